@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.18)
+project(ibat VERSION 1.0.0 DESCRIPTION "InfiniBand address translation and IPoIB" LANGUAGES C)
+
+include(GNUInstallDirs)
+include(cmake/Conventions.cmake)
+
+add_subdirectory(common)
+add_subdirectory(ibat)
+add_subdirectory(ioctl-shim)
+add_subdirectory(provider)
+add_subdirectory(samples)
+
+if(IBAT_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
+
+install(DIRECTORY include/ibat include/iba TYPE INCLUDE)

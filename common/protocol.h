@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What clients and the provider say over the stream socket: a header, then a body, in host byte
+ * order. A reply repeats its request's id and operation, and replies come in any order.
+ *
+ * Operations are only ever added, and bodies only grow at their end. A reader takes the part it
+ * knows and treats missing fields as zero. A failed request's reply has a cause, and a sentence
+ * with the particulars as its body. Text is UTF-8, with no final NUL unless stated.
+ */
+#ifndef COMMON_PROTOCOL_H
+#define COMMON_PROTOCOL_H
+
+#include <assert.h>
+
+#include <ibat/types.h>
+
+#define RUNTIME_DIR_VARIABLE "IBAT_RUNTIME_DIR"
+#define RUNTIME_DIR_DEFAULT "/run/ibat"
+#define SOCKET_NAME "ibatd.sock"
+
+#define PROTOCOL_VERSION 1
+
+/* The longest bodies. Only those who may change settings may send more than the first. */
+#define REQUEST_BODY_MAX 4096
+#define PRIVILEGED_BODY_MAX (16U << 20)
+#define REPLY_BODY_MAX (256U << 20)
+
+/* Past this many unanswered requests the provider stops reading from a client. */
+#define CLIENT_REQUESTS_MAX 4096
+
+struct message_header {
+	uint32_t length; /* of the body */
+	uint16_t version;
+	uint16_t operation;
+	uint64_t id;
+	uint32_t cause; /* enum ibat_cause; 0 in a request */
+	uint32_t reserved;
+};
+
+enum operation {
+	/* Nothing -> a list of struct ibat_adapter, by number. */
+	OP_ADAPTERS = 1,
+	/* Nothing -> a list of struct ibat_address, by adapter. */
+	OP_ADDRESSES = 2,
+	/* struct ibat_query -> struct ibat_path. */
+	OP_RESOLVE = 3,
+	/* struct ibat_query, by MAC -> nothing. Privileged. */
+	OP_FORGET = 4,
+	/* "ports", "neighbours", "groups" or "stats" -> JSON. */
+	OP_REPORT = 5,
+
+	/* These belong to common/protocol_registry.h. */
+	OP_REGISTRY_FIRST = 0x100,
+	OP_REGISTRY_LAST = 0x1ff,
+};
+
+/* A list is this, then its items. */
+struct list_header {
+	uint32_t count;
+	uint32_t item_size;
+};
+
+static_assert(sizeof(struct message_header) == 24, "fixed layout");
+static_assert(sizeof(struct ibat_query) == 96, "fixed layout");
+static_assert(sizeof(struct ibat_path) == 184, "fixed layout");
+static_assert(sizeof(struct ibat_adapter) == 152, "fixed layout");
+static_assert(sizeof(struct ibat_address) == 32, "fixed layout");
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef COMMON_UTIL_H
+#define COMMON_UTIL_H
+
+#include <stddef.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define container_of(pointer, type, member) \
+	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define PRINTF_LIKE(format_at, arguments_at) \
+	__attribute__((format(printf, format_at, arguments_at)))
+
+#endif

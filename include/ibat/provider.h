@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The provider as a library: what ibatd runs, for a program that wants it inside. */
+#ifndef IBAT_PROVIDER_H
+#define IBAT_PROVIDER_H
+
+#include <stddef.h>
+
+#include <ibat/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ibat_provider;
+
+struct ibat_provider_options {
+	size_t size;		 /* sizeof this structure */
+	const char *config_file; /* NULL: /etc/ibat/ibat.reg, which need not exist */
+	const char *runtime_dir; /* NULL: $IBAT_RUNTIME_DIR, or else /run/ibat */
+	/* Gets every message, a failure's cause too, with its syslog(3) level. Any thread may call.
+	 */
+	void (*log)(void *context, int level, const char *message);
+	void *context;
+};
+
+/* Those that return int give 0 or a negative errno. */
+
+/* Validates the settings file, and starts nothing. */
+IBAT_API int ibat_provider_check(const struct ibat_provider_options *options);
+
+/* Loads the settings, starts the adapters and listens. Clients are served during run(). */
+IBAT_API int ibat_provider_open(const struct ibat_provider_options *options,
+				struct ibat_provider **provider);
+
+/* Serves until stopped, on the calling thread; then leaves the groups that it joined. */
+IBAT_API int ibat_provider_run(struct ibat_provider *provider);
+
+/* These two are safe in any thread and in a signal handler. */
+IBAT_API void ibat_provider_stop(struct ibat_provider *provider);
+IBAT_API void ibat_provider_reload(struct ibat_provider *provider);
+
+IBAT_API void ibat_provider_close(struct ibat_provider *provider);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

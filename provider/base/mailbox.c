@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "provider/base/mailbox.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+struct mailbox {
+	pthread_mutex_t lock;
+	size_t first, count; /* under lock */
+	size_t letter_size, capacity;
+	unsigned char *letters;
+	int bell;
+	struct event *rung;
+	void (*deliver)(void *context, const void *letter);
+	void *context;
+};
+
+static void *slot(struct mailbox *mailbox, size_t index)
+{
+	return mailbox->letters + index % mailbox->capacity * mailbox->letter_size;
+}
+
+/* Takes only the letters already there, so that a busy sender cannot hold the loop. */
+static void on_bell(evutil_socket_t fd, short what, void *context)
+{
+	struct mailbox *mailbox = context;
+	size_t first, count;
+	eventfd_t rings;
+	bool more;
+
+	eventfd_read(fd, &rings);
+	pthread_mutex_lock(&mailbox->lock);
+	first = mailbox->first;
+	count = mailbox->count;
+	pthread_mutex_unlock(&mailbox->lock);
+
+	for (size_t i = 0; i < count; i++)
+		mailbox->deliver(mailbox->context, slot(mailbox, first + i));
+
+	pthread_mutex_lock(&mailbox->lock);
+	mailbox->count -= count;
+	more = mailbox->count;
+	/* Starting over when empty keeps a quiet mailbox within its first pages. */
+	mailbox->first = more ? (first + count) % mailbox->capacity : 0;
+	pthread_mutex_unlock(&mailbox->lock);
+	if (more)
+		eventfd_write(fd, 1);
+}
+
+int mailbox_open(struct event_base *events, size_t letter_size, size_t capacity,
+		 void (*deliver)(void *context, const void *letter), void *context,
+		 struct mailbox **mailbox)
+{
+	struct mailbox *box = malloc(sizeof(*box));
+
+	if (!box)
+		return -ENOMEM;
+	*box = (struct mailbox){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.letter_size = letter_size,
+		.capacity = capacity,
+		.letters = calloc(capacity, letter_size),
+		.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.deliver = deliver,
+		.context = context,
+	};
+	if (box->bell >= 0)
+		box->rung = event_new(events, box->bell, EV_READ | EV_PERSIST, on_bell, box);
+	if (!box->letters || !box->rung || event_add(box->rung, NULL)) {
+		int err = box->bell < 0 ? -errno : -ENOMEM;
+
+		mailbox_close(box);
+		return err;
+	}
+	*mailbox = box;
+	return 0;
+}
+
+int mailbox_post(struct mailbox *mailbox, const void *letter, size_t size)
+{
+	size_t before;
+
+	pthread_mutex_lock(&mailbox->lock);
+	before = mailbox->count;
+	if (before < mailbox->capacity)
+		memcpy(slot(mailbox, mailbox->first + mailbox->count++), letter, size);
+	pthread_mutex_unlock(&mailbox->lock);
+
+	if (!before)
+		eventfd_write(mailbox->bell, 1);
+	return before < mailbox->capacity ? 0 : -ENOBUFS;
+}
+
+void mailbox_close(struct mailbox *mailbox)
+{
+	if (!mailbox)
+		return;
+	if (mailbox->rung)
+		event_free(mailbox->rung);
+	if (mailbox->bell >= 0)
+		close(mailbox->bell);
+	free(mailbox->letters);
+	free(mailbox);
+}

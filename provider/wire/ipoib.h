@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* IPoIB's layouts (RFC 4391), and the group record that its link parameters come from. */
+#ifndef PROVIDER_WIRE_IPOIB_H
+#define PROVIDER_WIRE_IPOIB_H
+
+#include <endian.h>
+
+#include "common/address.h"
+
+#define IPOIB_QKEY_DEFAULT 0x0b1b
+#define QPN_MULTICAST 0xffffff
+#define LINK_MTU_MAX 4096
+
+struct ipoib_header {
+	ibat_be16 ethertype;
+	ibat_be16 reserved;
+};
+
+/* The 20-byte link address. A UD-only node sends the flags clear and ignores them on receipt. */
+struct ipoib_address {
+	uint8_t flags;
+	uint8_t qpn[3];
+	struct ibat_gid gid;
+};
+
+static inline uint32_t ipoib_address_qpn(const struct ipoib_address *address)
+{
+	return (uint32_t)(address->qpn[0] << 16 | address->qpn[1] << 8 | address->qpn[2]);
+}
+
+static inline struct ipoib_address ipoib_address_make(uint32_t qpn, const struct ibat_gid *gid)
+{
+	return (struct ipoib_address){
+		.qpn = { (uint8_t)(qpn >> 16), (uint8_t)(qpn >> 8), (uint8_t)qpn },
+		.gid = *gid,
+	};
+}
+
+/* The SA's MCMemberRecord. */
+struct member_record {
+	struct ibat_gid mgid;
+	struct ibat_gid port_gid;
+	ibat_be32 qkey;
+	ibat_be16 mlid;
+	uint8_t mtu; /* like rate and packet_life: selector 2, code 6 */
+	uint8_t traffic_class;
+	ibat_be16 pkey;
+	uint8_t rate;
+	uint8_t packet_life;
+	ibat_be32 sl_flow_hop; /* SL 4, flow label 20, hop limit 8 */
+	uint8_t scope_state;   /* scope 4, join state 4 */
+	uint8_t proxy_join;
+	uint8_t reserved[6];
+};
+
+static inline uint8_t member_sl(const struct member_record *group)
+{
+	return (uint8_t)(be32toh(group->sl_flow_hop) >> 28);
+}
+
+/* ff12:401b:P::ffff:ffff. An MGID always carries the P_Key with the full-member bit. */
+static inline struct ibat_gid mgid_broadcast(uint16_t pkey)
+{
+	pkey |= PKEY_FULL_MEMBER;
+	return (struct ibat_gid){ { 0xff, 0x12, 0x40, 0x1b, (uint8_t)(pkey >> 8),
+				    (uint8_t)pkey, [12] = 0xff, 0xff, 0xff, 0xff } };
+}
+
+/* An IP group's MGID: its low 28 or 80 bits, under the broadcast group's scope and P_Key. */
+static inline struct ibat_gid mgid_for_ip(const struct ibat_gid *broadcast,
+					  const struct ibat_ip *group)
+{
+	struct ibat_gid mgid = *broadcast;
+
+	if (ip_is_v4(group)) {
+		memcpy(mgid.raw + 12, group->raw + 12, 4);
+		mgid.raw[12] &= 0x0f;
+	} else {
+		mgid.raw[2] = 0x60;
+		memcpy(mgid.raw + 6, group->raw + 6, 10);
+	}
+	return mgid;
+}
+
+/* The Ethernet address of the IP group, or the broadcast, that an MGID stands for. */
+static inline struct ibat_mac mac_for_mgid(const struct ibat_gid *mgid)
+{
+	const uint8_t *low = mgid->raw + 12;
+
+	if (mgid->raw[2] == 0x60)
+		return (struct ibat_mac){ { 0x33, 0x33, low[0], low[1], low[2], low[3] } };
+	if (low[0] == 0xff)
+		return MAC_BROADCAST;
+	return (struct ibat_mac){ { 0x01, 0x00, 0x5e, low[1] & 0x7f, low[2], low[3] } };
+}
+
+#endif
