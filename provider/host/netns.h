@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/* One network namespace's interfaces, addresses, routes and neighbours, followed by netlink. */
+#ifndef PROVIDER_HOST_NETNS_H
+#define PROVIDER_HOST_NETNS_H
+
+#include <stdbool.h>
+
+#include <ibat/types.h>
+
+#include "provider/base/runtime.h"
+#include "provider/base/why.h"
+
+struct netns;
+
+struct netns_address {
+	struct ibat_ip ip;
+	uint8_t prefix_length; /* at most 32 for IPv4 */
+	bool tentative;	       /* duplicate address detection has not passed it */
+};
+
+struct netns_route {
+	uint32_t ifindex; /* for a local destination, the interface that has it */
+	struct ibat_ip source;
+	struct ibat_ip gateway; /* zero if on the link */
+	bool local;
+	bool broadcast;
+};
+
+enum netns_change {
+	NETNS_LINK = 1 << 0,
+	NETNS_ADDRESS = 1 << 1,
+	NETNS_ROUTE = 1 << 2,
+};
+
+/* Embedded by its owner. A callback may remove its own listener. */
+struct netns_listener {
+	/* ifindex is 0 if any interface may be concerned. */
+	void (*changed)(struct netns_listener *listener, uint32_t ifindex,
+			enum netns_change change);
+	struct netns_listener *prev, *next;
+};
+
+/* name: one of ip-netns, a path, or "" for our own. */
+int netns_open(const struct runtime *runtime, const char *name, struct netns **netns,
+	       struct why *why);
+void netns_close(struct netns *netns);
+
+void netns_listen(struct netns *netns, struct netns_listener *listener);
+void netns_unlisten(struct netns *netns, struct netns_listener *listener);
+
+/* Calls function inside the namespace, to open something there, and returns its result. */
+int netns_run(struct netns *netns, int (*function)(void *context), void *context);
+
+/* These two fill in what fits, and return how many there are. */
+size_t netns_addresses(struct netns *netns, uint32_t ifindex, struct netns_address *addresses,
+		       size_t capacity);
+/* The IP groups of both families that the host listens to, as of this call. */
+size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *groups, size_t capacity);
+
+/* The kernel's choice, or -ENETUNREACH. source may be unspecified, and ifindex 0. */
+int netns_route(struct netns *netns, const struct ibat_ip *source,
+		const struct ibat_ip *destination, uint32_t ifindex, struct netns_route *route);
+
+/* An address that the host believes to be at that MAC, or -ENOENT. */
+int netns_neighbour_at(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,
+		       struct ibat_ip *ip);
+
+int netns_set_mtu(struct netns *netns, uint32_t ifindex, uint32_t mtu);
+int netns_set_mac(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac);
+int netns_set_up(struct netns *netns, uint32_t ifindex);
+
+#endif

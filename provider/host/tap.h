@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* The Ethernet card that the host sees. */
+#ifndef PROVIDER_HOST_TAP_H
+#define PROVIDER_HOST_TAP_H
+
+#include "provider/host/frames.h"
+#include "provider/host/netns.h"
+#include "provider/registry/settings.h"
+
+struct tap {
+	struct frame_port frames;
+	uint32_t ifindex;
+};
+
+/*
+ * Creates the interface or takes it over, with no carrier and the offloads that the settings allow.
+ * It is persistent, so that its addresses and routes outlive a restart or a crash.
+ */
+int tap_open(struct tap *tap, struct netns *netns, const char *name,
+	     const struct settings *settings, struct why *why);
+int tap_set_carrier(struct tap *tap, bool carrier);
+
+/* With remove, the interface goes too. */
+void tap_close(struct tap *tap, bool remove);
+
+#endif

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The thread that moves packets between the host and the link. It forwards what it has been given
+ * routes for, and hands the rest to the control thread, which alone calls the functions here.
+ */
+#ifndef PROVIDER_IPOIB_DATAPATH_H
+#define PROVIDER_IPOIB_DATAPATH_H
+
+#include "provider/base/runtime.h"
+#include "provider/host/frames.h"
+#include "provider/link/link.h"
+#include "provider/registry/settings.h"
+
+struct datapath;
+
+/* What a frame is routed by: an MGID, or a unicast MAC followed by zeros. */
+struct route_key {
+	uint8_t raw[16];
+};
+
+static inline struct route_key route_key_for_mac(const struct ibat_mac *mac)
+{
+	struct route_key key = { { 0 } };
+
+	memcpy(key.raw, mac, sizeof(*mac));
+	return key;
+}
+
+static inline struct route_key route_key_for_mgid(const struct ibat_gid *mgid)
+{
+	struct route_key key;
+
+	memcpy(key.raw, mgid, sizeof(*mgid));
+	return key;
+}
+
+/* Run on the control thread. Data is valid during the call, and its checksums are filled in. */
+struct datapath_events {
+	/*
+	 * From the host: an Ethernet frame that wire_classify() does not call plain, or that has no
+	 * route (then a large TCP frame comes as its segments). key is where it was going.
+	 */
+	void (*frame)(void *context, const struct route_key *key, const uint8_t *frame,
+		      size_t length);
+	/* From the link: a datagram that must be translated. */
+	void (*datagram)(void *context, const struct link_datagram *datagram);
+	/* A route was used at or after its report_at. Once for each datapath_set_route(). */
+	void (*route_used)(void *context, const struct route_key *key);
+};
+
+struct datapath_identity {
+	struct ibat_mac mac;
+	struct ibat_gid broadcast_mgid;
+	uint32_t ip_mtu;
+};
+
+/* The link and the host outlive the datapath. */
+int datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
+		  const struct settings *settings, const struct datapath_events *events,
+		  void *context, struct datapath **datapath, struct why *why);
+void datapath_close(struct datapath *datapath);
+
+/* Start once the link is bound, stop before it is bound anew. Routes and senders are kept. */
+int datapath_start(struct datapath *datapath, const struct datapath_identity *identity);
+void datapath_stop(struct datapath *datapath);
+
+/* Adds or replaces a route, with no gap in traffic. report_at may be MSEC_NEVER. */
+int datapath_set_route(struct datapath *datapath, const struct route_key *key,
+		       const struct link_address *address, msec_t report_at);
+void datapath_remove_route(struct datapath *datapath, const struct route_key *key);
+
+/*
+ * Names the source MAC of what arrives from a LID and QPN, or with LID 0 (RoCE) a GID and QPN.
+ * Packets from other senders are delivered too, from one fixed, locally administered MAC.
+ */
+int datapath_set_sender(struct datapath *datapath, uint16_t lid,
+			const struct ipoib_address *address, const struct ibat_mac *mac);
+/* Does nothing if that sender has been given another MAC since. */
+void datapath_remove_sender(struct datapath *datapath, uint16_t lid,
+			    const struct ipoib_address *address, const struct ibat_mac *mac);
+
+/* Sends a datagram, IPoIB header first, by a route already set. -ENOBUFS if the queue is full. */
+int datapath_send(struct datapath *datapath, const struct route_key *key, const uint8_t *datagram,
+		  size_t length);
+
+/* Hands the host an Ethernet frame, whose checksums the host will verify. */
+int datapath_deliver(struct datapath *datapath, const uint8_t *frame, size_t length);
+
+void datapath_counters(struct datapath *datapath, struct counter_sink *sink);
+
+#endif

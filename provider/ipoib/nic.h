@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The control side of the Ethernet view: it runs a datapath, translates ARP, ND and DHCP, holds
+ * packets that wait for a path or a join, and follows the host's multicast groups.
+ */
+#ifndef PROVIDER_IPOIB_NIC_H
+#define PROVIDER_IPOIB_NIC_H
+
+#include "provider/host/frames.h"
+#include "provider/host/netns.h"
+#include "provider/link/link.h"
+#include "provider/resolve/resolver.h"
+
+struct nic;
+
+/* All of it outlives the NIC. */
+struct nic_config {
+	const struct runtime *runtime;
+	const struct settings *settings; /* read at each use */
+	const struct partition *partition;
+	struct link *link;
+	struct frame_port *host;
+	struct netns *netns; /* NULL if the frames do not come from an interface */
+	uint32_t ifindex;
+};
+
+int nic_open(const struct nic_config *config, struct nic **nic, struct why *why);
+void nic_close(struct nic *nic);
+
+/* The resolver is created with this backend, and then given to the NIC. */
+struct neighbour_backend *nic_backend(struct nic *nic);
+void nic_set_resolver(struct nic *nic, struct resolver *resolver);
+
+/*
+ * Call whenever the partition is up and anything may have changed. If something has, it binds the
+ * link, attaches to the broadcast group, starts the datapath, and announces the host's addresses.
+ */
+int nic_up(struct nic *nic, const struct resolver_self *self, uint32_t ip_mtu, struct why *why);
+void nic_down(struct nic *nic);
+
+/* Its own, the datapath's and the link's. */
+void nic_counters(struct nic *nic, struct counter_sink *sink);
+
+#endif

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A port's multicast memberships. The SA keeps one for each port and group and does not count, so
+ * the counting is done here. A membership is kept up, through refusals and SM restarts, until left.
+ */
+#ifndef PROVIDER_PORT_GROUPS_H
+#define PROVIDER_PORT_GROUPS_H
+
+#include "provider/port/port.h"
+#include "provider/registry/settings.h"
+
+#define PORT_GROUPS_MAX 2048
+
+enum member_role {
+	/* Never joins, leaves or creates: it reads the record of a group that the kernel is in. */
+	MEMBER_OBSERVER,
+	/* Joins an existing group, to send only. */
+	MEMBER_SENDER,
+	/* Joins with the template's values, so creating the group if there is none. */
+	MEMBER_RECEIVER,
+	/* Joins on the group's own terms; only if it does not exist, creates it from the template.
+	 */
+	MEMBER_BROADCAST,
+};
+
+struct group;
+
+/* Embedded by its owner, who fills in the first three fields. */
+struct membership {
+	enum member_role role;
+	const struct settings *settings; /* read at each request */
+	/*
+	 * After each attempt, and when a membership is lost; never from inside groups_join(). It
+	 * may join and leave, this membership included.
+	 */
+	void (*changed)(struct membership *membership);
+
+	/*
+	 * 0 when joined. Otherwise -EINPROGRESS (no outcome yet), -ENETDOWN (port), -ETIMEDOUT (SA
+	 * silent), -ENOENT (no such group), -EMSGSIZE (the port's MTU is too small), -ERANGE (the
+	 * port is too slow) or -ECONNREFUSED. A silent SA does not end a membership once held.
+	 */
+	int status;
+	/* The SA's record: when joined, and with -EMSGSIZE and -ERANGE. */
+	struct member_record record;
+
+	struct group *group;
+	bool news;
+	struct membership *prev, *next;
+};
+
+/*
+ * template gives the MGID, the P_Key and the values to create the group with: for an IP group, the
+ * broadcast group's record with the MGID replaced. A port with no SA answers with the template.
+ */
+int groups_join(struct group_table *table, struct membership *membership,
+		const struct member_record *template);
+void groups_leave(struct membership *membership);
+
+/* For reports. */
+struct group_view {
+	const struct member_record *record;
+	int status;
+	uint8_t join_state; /* the bits that we hold at the SA */
+	unsigned int members;
+};
+
+void groups_visit(struct group_table *table,
+		  void (*visit)(void *context, const struct group_view *group), void *context);
+
+/* The record of a joined group that this MAC stands for in that partition, or NULL. */
+const struct member_record *groups_find_mac(struct group_table *table, uint16_t pkey,
+					    const struct ibat_mac *mac);
+
+/* Whether a leave is still on its way, which a clean stop waits for. */
+bool groups_leaving(const struct group_table *table);
+
+/* For port.c. */
+struct group_table *group_table_create(const struct runtime *runtime, struct port *port, bool poll);
+void group_table_destroy(struct group_table *table);
+/* The SA may have forgotten us: join everything again, or fail everything if the port is down. */
+void group_table_restart(struct group_table *table);
+/* In port.c: a poll found that the SA has forgotten us. */
+void port_forgotten(struct port *port);
+
+#endif

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/* A physical port, shared by its adapters: its state and tables, SA client and memberships. */
+#ifndef PROVIDER_PORT_PORT_H
+#define PROVIDER_PORT_PORT_H
+
+#include <stdbool.h>
+
+#include "provider/base/counters.h"
+#include "provider/base/runtime.h"
+#include "provider/base/why.h"
+#include "provider/wire/ipoib.h"
+
+#define PORT_PKEYS_MAX 256
+
+/* PortInfo's numbering, which is also that of enum ibv_port_state. */
+enum port_state {
+	PORT_UNKNOWN = 0, /* not read yet */
+	PORT_DOWN = 1,
+	PORT_INIT = 2,
+	PORT_ARMED = 3,
+	PORT_ACTIVE = 4,
+};
+
+/* What never changes. */
+struct port_identity {
+	char device[IBAT_DEVICE_NAME_SIZE];
+	ibat_be64 ca_guid;
+	ibat_be64 port_guid;
+	uint8_t number;
+	bool roce;
+};
+
+struct port_attr {
+	enum port_state state;
+	struct ibat_gid gid; /* index 0 */
+	uint32_t mtu;	     /* bytes */
+	uint32_t rate_mbps;
+	uint16_t lid;
+	uint16_t sm_lid;
+	uint8_t lmc;
+	uint8_t sm_sl;
+	uint16_t pkey_count;
+	uint16_t pkeys[PORT_PKEYS_MAX];
+};
+
+struct port;
+struct umad_sa_packet;
+
+/* How a port reaches its hardware. Neither call may block. */
+struct port_driver {
+	/* Sends to the SA as attr locates it. NULL on a port that has no SA. */
+	int (*send_mad)(struct port_driver *driver, const struct port_attr *attr,
+			const struct umad_sa_packet *mad, msec_t timeout);
+	/* NULL, or whether the kernel has an IPoIB interface, up or down, in that partition. */
+	bool (*kernel_uses)(struct port_driver *driver, uint16_t pkey);
+	void (*close)(struct port_driver *driver);
+	/* It cannot tell when an SM restarts, so the port must poll one of its memberships. */
+	bool eventless;
+};
+
+/* Embedded by its owner. */
+struct port_listener {
+	/* Read port_attr() again. With doubt, LIDs and paths learned earlier may now be wrong. */
+	void (*changed)(struct port_listener *listener, bool doubt);
+	struct port_listener *prev, *next;
+};
+
+/* For drivers. The port owns the driver from a successful port_create() on. */
+
+int port_create(const struct runtime *runtime, const struct port_identity *identity,
+		struct port_driver *driver, struct port **port);
+/* After any event, with all attributes read anew. reregister: the SM asked clients to. */
+void port_update(struct port *port, const struct port_attr *attr, bool reregister);
+void port_receive_mad(struct port *port, const struct umad_sa_packet *mad, size_t length);
+
+/* For adapters. */
+
+void port_destroy(struct port *port);
+const struct port_identity *port_identity(const struct port *port);
+const struct port_attr *port_attr(const struct port *port);
+void port_listen(struct port *port, struct port_listener *listener);
+void port_unlisten(struct port *port, struct port_listener *listener);
+
+/* NULL on a port that has no SA. */
+struct sa_client *port_sa(struct port *port);
+struct group_table *port_groups(struct port *port);
+bool port_kernel_uses(struct port *port, uint16_t pkey);
+
+/* The index of the partition's key, a full one before a limited one, or -ENOENT. */
+int port_attr_find_pkey(const struct port_attr *attr, uint16_t pkey);
+
+void port_counters(struct port *port, struct counter_sink *sink);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* The provider's registry: the store, the file that keeps it, and the settings read from it. */
+#ifndef PROVIDER_REGISTRY_CONFIG_H
+#define PROVIDER_REGISTRY_CONFIG_H
+
+#include <stdbool.h>
+
+#include "provider/base/log.h"
+#include "provider/base/why.h"
+#include "provider/registry/settings.h"
+
+/* In place of an adapter's number: Services\ipoib\Parameters. */
+#define CONFIG_SERVICE UINT32_MAX
+
+struct config;
+
+/* Logs a warning for each value that is out of range or has no effect. */
+int config_open(const char *path, bool may_be_absent, struct logger *log, struct config **config,
+		struct why *why);
+
+/* Reads the file again. On failure nothing changes. */
+int config_reload(struct config *config, struct why *why);
+
+void config_close(struct config *config);
+
+/* Fills in the numbers of the keys that are our adapters, ascending; returns how many exist. */
+size_t config_adapters(const struct config *config, uint32_t *numbers, size_t capacity);
+
+/* The adapter's own values over the service's, over the defaults. */
+void config_settings(const struct config *config, uint32_t adapter, struct settings *settings);
+
+/* Whether an adapter running with one must restart to take the other. */
+bool settings_need_restart(const struct settings *running, const struct settings *wanted);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* One question on its way to an answer, whichever kind of adapter works on it. */
+#ifndef PROVIDER_RESOLVE_LOOKUP_H
+#define PROVIDER_RESOLVE_LOOKUP_H
+
+#include <stdbool.h>
+
+#include <ibat/types.h>
+
+#include "provider/base/clock.h"
+
+/* What the host's routing table says of a destination IP address. */
+enum destination_kind {
+	DESTINATION_ON_LINK,
+	DESTINATION_SELF,
+	DESTINATION_BROADCAST,
+	DESTINATION_BEHIND_GATEWAY,
+};
+
+/* Embedded, zeroed, by the asker, who fills in the first part. */
+struct lookup {
+	struct ibat_query query; /* by IP, source is filled in */
+	enum destination_kind kind;
+	struct ibat_ip gateway;
+	/* Once, unless cancelled. err is a cause's errno. It may free this lookup, but no other. */
+	void (*done)(struct lookup *lookup, int err);
+
+	/* The answer; the asker completes what describes the adapter and its port. */
+	struct ibat_path path;
+	msec_t valid_until; /* 0 if it must not be reused */
+
+	/* Set by whoever makes the lookup wait. */
+	void (*cancel)(struct lookup *lookup);
+	void *waiting_on;
+	bool neighbour_confirmed;
+	bool path_fetched;
+	struct lookup *prev, *next;
+};
+
+/* For the asker, while a lookup waits. done is not called. */
+static inline void lookup_cancel(struct lookup *lookup)
+{
+	lookup->cancel(lookup);
+}
+
+#endif

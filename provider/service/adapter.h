@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* What the service needs of an adapter, whatever its Link. */
+#ifndef PROVIDER_SERVICE_ADAPTER_H
+#define PROVIDER_SERVICE_ADAPTER_H
+
+#include "provider/host/netns.h"
+#include "provider/resolve/resolver.h"
+
+struct adapter;
+struct adapter_set;
+
+struct adapter_ops {
+	/* Fills in what info lacks: the service knows number, link, interface and the port. */
+	void (*describe)(struct adapter *adapter, struct ibat_adapter *info);
+	/* The lookup may be done before this returns. */
+	void (*lookup)(struct adapter *adapter, struct lookup *lookup);
+	/* Live settings have changed in adapter->settings. */
+	void (*reconfigure)(struct adapter *adapter);
+	void (*counters)(struct adapter *adapter, struct counter_sink *sink);
+	/* Ends waiting lookups with -ECANCELED. for_good: it is not just restarting. */
+	void (*stop)(struct adapter *adapter, bool for_good);
+};
+
+struct adapter {
+	/* The service's. */
+	const struct runtime *runtime;
+	struct adapter_set *set;
+	uint32_t number;
+	struct settings settings; /* link and interface are always filled in */
+	struct netns *netns;
+	const char *state; /* a word, and unless it is "up", why */
+	struct why why;
+	struct adapter *prev, *next;
+
+	/* Set by a start function that succeeds. Until then ops is NULL, and the service retries.
+	 */
+	const struct adapter_ops *ops;
+	void *private;
+	uint32_t ifindex;
+	struct port *port;
+	struct resolver *resolver;	   /* NULL if it has none */
+	const struct partition *partition; /* likewise */
+};
+
+/* The kinds. On failure they leave nothing behind. */
+int tap_adapter_start(struct adapter *adapter, struct why *why);
+int kernel_adapter_start(struct adapter *adapter, struct why *why);
+
+/* The kernel's IPoIB and RoCE interfaces, which Link=kernel can serve. */
+void kernel_interfaces_visit(struct netns *netns,
+			     void (*visit)(void *context, const char *name, uint32_t ifindex),
+			     void *context);
+
+/* What the service offers the kinds. */
+
+/* Sets adapter->port to the shared port, opening it if it is the first user. The service lets go.
+ */
+int adapter_use_port(struct adapter *adapter, const struct port_identity *identity,
+		     int (*open)(const struct runtime *runtime,
+				 const struct port_identity *identity, struct port **port,
+				 struct why *why),
+		     struct why *why);
+
+/* Sets adapter->resolver, tied to the port's other adapters. The kind destroys it. */
+int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *backend,
+			    bool lid_from_sa);
+
+/* Records the state, and logs it if it is news. why is NULL for "up". */
+void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why);
+
+/* Answers given for this peer, or with NULL for any, may no longer hold. */
+void adapter_withdraw(struct adapter *adapter, const struct ibat_mac *mac);
+
+/* Has the service stop and start it, once control is back in the loop. */
+void adapter_request_restart(struct adapter *adapter);
+
+const char *adapter_runtime_dir(const struct adapter *adapter);
+
+#endif

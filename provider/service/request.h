@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* A client's request, as its handler sees it. */
+#ifndef PROVIDER_SERVICE_REQUEST_H
+#define PROVIDER_SERVICE_REQUEST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "provider/base/why.h"
+
+struct client;
+
+/* Exactly one of request_reply() and request_fail() ends it, now or later. */
+struct request {
+	uint16_t operation;
+	bool privileged;     /* from root or our own user */
+	const uint8_t *body; /* unaligned, and gone when the handler returns */
+	size_t length;
+
+	/* A handler that answers later sets these. If the client goes, abandon ends the request. */
+	void (*abandon)(struct request *request);
+	void *context;
+
+	uint64_t id;
+	struct client *client;
+	struct request *prev, *next;
+};
+
+/* Copies the part of the body that fits, and zeroes the rest of the structure. */
+void request_read(const struct request *request, void *structure, size_t size);
+
+void request_reply(struct request *request, const void *body, size_t length);
+/* With a NULL why, the client uses the cause's own sentence. */
+void request_fail(struct request *request, int err, const struct why *why);
+
+#endif
