@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+/* Entering a namespace, and following its news. */
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/rtnetlink.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "provider/base/hash.h"
+#include "provider/base/thread.h"
+#include "provider/host/netns_private.h"
+
+#define NAMED_NAMESPACES "/var/run/netns"
+#define MESSAGE_SIZE_MAX 32768
+#define NEWS_BUFFER_SIZE (1 << 20)
+#define NEWS_PER_TURN 256
+#define RESYNC_DELAY 100
+#define LOAD_TRIES 20
+
+struct errand {
+	int fd;
+	int (*function)(void *context);
+	void *context;
+	int result;
+};
+
+static void *run_errand(void *context)
+{
+	struct errand *errand = context;
+
+	errand->result =
+		setns(errand->fd, CLONE_NEWNET) ? -errno : errand->function(errand->context);
+	return NULL;
+}
+
+/* A thread of its own, since one without privilege over its first namespace could not go back. */
+int netns_run(struct netns *netns, int (*function)(void *context), void *context)
+{
+	struct errand errand = { .fd = netns->fd, .function = function, .context = context };
+	pthread_t thread;
+	int err;
+
+	if (netns->fd < 0)
+		return function(context);
+	err = thread_start(&thread, "ibat-netns", run_errand, &errand);
+	if (err)
+		return err;
+	pthread_join(thread, NULL);
+	return errand.result;
+}
+
+void netns_listen(struct netns *netns, struct netns_listener *listener)
+{
+	DL_APPEND(netns->listeners, listener);
+}
+
+void netns_unlisten(struct netns *netns, struct netns_listener *listener)
+{
+	if (netns->next_to_tell == listener)
+		netns->next_to_tell = listener->next;
+	DL_DELETE(netns->listeners, listener);
+}
+
+void netns_tell(struct netns *netns, uint32_t ifindex, enum netns_change change)
+{
+	for (struct netns_listener *listener = netns->listeners; listener;
+	     listener = netns->next_to_tell) {
+		netns->next_to_tell = listener->next;
+		listener->changed(listener, ifindex, change);
+	}
+}
+
+static int receive_news(struct nl_msg *message, void *context)
+{
+	struct netns *netns = context;
+
+	switch (nlmsg_hdr(message)->nlmsg_type) {
+	case RTM_NEWLINK:
+	case RTM_DELLINK:
+	case RTM_NEWADDR:
+	case RTM_DELADDR:
+		interfaces_receive(netns, message);
+		break;
+	case RTM_NEWNEIGH:
+	case RTM_DELNEIGH:
+		neighbours_receive(netns, message);
+		break;
+	default:
+		netns_tell(netns, 0, NETNS_ROUTE);
+	}
+	return NL_OK;
+}
+
+/* News from before the gap must not be applied on top of a table read after it. */
+static void discard_news(struct netns *netns)
+{
+	while (recv(nl_socket_get_fd(netns->news), NULL, 0, MSG_DONTWAIT) >= 0 || errno == ENOBUFS)
+		;
+}
+
+static void resync(struct timer *timer)
+{
+	struct netns *netns = container_of(timer, struct netns, resync_timer);
+
+	discard_news(netns);
+	if (interfaces_load(netns)) {
+		timer_arm(netns->runtime->clock, timer, RESYNC_DELAY);
+		return;
+	}
+	netns_tell(netns, 0, NETNS_LINK);
+	netns_tell(netns, 0, NETNS_ADDRESS);
+	netns_tell(netns, 0, NETNS_ROUTE);
+	neighbours_receive(netns, NULL);
+}
+
+static void read_news(evutil_socket_t fd, short what, void *context)
+{
+	struct netns *netns = context;
+	int result = 0;
+
+	for (int i = 0; i < NEWS_PER_TURN && result >= 0; i++)
+		result = nl_recvmsgs_default(netns->news);
+	if (result >= 0 || result == -NLE_AGAIN)
+		return;
+	log_at(netns->runtime->log, LOG_DEBUG, "missed netlink messages; reading the tables again");
+	resync(&netns->resync_timer);
+}
+
+static int connect_socket(struct nl_sock **sock)
+{
+	*sock = nl_socket_alloc();
+	if (!*sock)
+		return -ENOMEM;
+	if (nl_connect(*sock, NETLINK_ROUTE))
+		return errno ? -errno : -EIO;
+	nl_socket_disable_auto_ack(*sock);
+	/* A buffer that any message fits saves libnl a system call to measure each. */
+	nl_socket_disable_msg_peek(*sock);
+	nl_socket_set_msg_buf_size(*sock, MESSAGE_SIZE_MAX);
+	return 0;
+}
+
+static int open_inside(void *context)
+{
+	static const int groups[] = {
+		RTNLGRP_LINK,	    RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR, RTNLGRP_IPV4_ROUTE,
+		RTNLGRP_IPV6_ROUTE, RTNLGRP_IPV4_RULE,	 RTNLGRP_IPV6_RULE,
+	};
+	struct netns *netns = context;
+	int err;
+
+	err = connect_socket(&netns->requests);
+	if (!err)
+		err = connect_socket(&netns->news);
+	if (err)
+		return err;
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
+		if (nl_socket_add_membership(netns->news, groups[i]))
+			return -errno;
+	nl_socket_set_nonblocking(netns->news);
+	nl_socket_set_buffer_size(netns->news, NEWS_BUFFER_SIZE, 0);
+	nl_socket_modify_cb(netns->news, NL_CB_VALID, NL_CB_CUSTOM, receive_news, netns);
+
+	netns->igmp = fopen("/proc/thread-self/net/igmp", "re");
+	netns->igmp6 = fopen("/proc/thread-self/net/igmp6", "re");
+	return 0;
+}
+
+static int find_namespace(struct netns *netns, const char *name, struct why *why)
+{
+	char path[PATH_MAX];
+
+	if (!*name)
+		return 0;
+	snprintf(path, sizeof(path), "%s%s", strchr(name, '/') ? "" : NAMED_NAMESPACES "/", name);
+	netns->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (netns->fd < 0)
+		return fail(why, -errno, "cannot open the network namespace %s: %m", path);
+	return 0;
+}
+
+static int start_following(struct netns *netns, const char *name, struct why *why)
+{
+	int err = netns_run(netns, open_inside, netns);
+	int tries = LOAD_TRIES;
+
+	if (err == -EINVAL && *name)
+		return fail(why, err, "%s is not a network namespace", name);
+	if (err == -EPERM && *name)
+		return fail(why, err, "entering the network namespace %s needs CAP_SYS_ADMIN",
+			    name);
+	if (err)
+		return fail(why, err, "cannot open a netlink socket: %s", strerror(-err));
+
+	do
+		err = interfaces_load(netns);
+	while (err == -EINTR && --tries);
+	if (err)
+		return fail(why, err, "cannot list the network interfaces: %s", strerror(-err));
+
+	netns->news_event = event_new(netns->runtime->events, nl_socket_get_fd(netns->news),
+				      EV_READ | EV_PERSIST, read_news, netns);
+	if (!netns->news_event || event_add(netns->news_event, NULL))
+		return fail(why, -ENOMEM, "out of memory");
+	return 0;
+}
+
+int netns_open(const struct runtime *runtime, const char *name, struct netns **netns,
+	       struct why *why)
+{
+	struct netns *opened = malloc(sizeof(*opened));
+	int err;
+
+	if (!opened)
+		return fail(why, -ENOMEM, "out of memory");
+	*opened = (struct netns){ .runtime = runtime, .fd = -1, .resync_timer.fire = resync };
+	err = find_namespace(opened, name, why);
+	if (!err)
+		err = start_following(opened, name, why);
+	if (err) {
+		netns_close(opened);
+		return err;
+	}
+	*netns = opened;
+	return 0;
+}
+
+void netns_close(struct netns *netns)
+{
+	timer_cancel(netns->runtime->clock, &netns->resync_timer);
+	if (netns->news_event)
+		event_free(netns->news_event);
+	interfaces_clear(netns);
+	nl_socket_free(netns->news);
+	nl_socket_free(netns->requests);
+	if (netns->igmp)
+		fclose(netns->igmp);
+	if (netns->igmp6)
+		fclose(netns->igmp6);
+	if (netns->fd >= 0)
+		close(netns->fd);
+	free(netns);
+}
