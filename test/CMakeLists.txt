@@ -15,3 +15,27 @@ foreach(source ${unit_sources})
   add_test(NAME unit/${name} COMMAND unit_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(unit/${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77 TIMEOUT 120)
 endforeach()
+
+# Each file in programs/ is a helper for the scripts, which have it on their PATH. It may use the
+# provider's internals, the client libraries and rdma-core; only what it calls is linked.
+pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
+file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${program_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:ibat_win32>
+    $<TARGET_NAME_IF_EXISTS:ibat> test_support PkgConfig::RDMACM)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+endforeach()
+
+# Each script in lab/ and guest/ is a test. ctest's own timeout would not let it clean up.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lab/*.sh guest/*.sh)
+foreach(script ${scripts})
+  string(REGEX REPLACE "\\.sh$" "" name ${script})
+  get_filename_component(label ${script} DIRECTORY)
+  add_test(NAME ${name}
+    COMMAND timeout --foreground --verbose 600 bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 660
+    ENVIRONMENT IBAT_BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# What every test script shares: the built programs on PATH, a scratch directory, assertions and
+# clean-up. A test ends at its first failure.
+set -Eeuo pipefail
+shopt -s inherit_errexit
+
+source_dir=$(realpath -- "$(dirname "${BASH_SOURCE[0]}")/../..")
+build_dir=$(realpath -m -- "${IBAT_BUILD_DIR:-$source_dir/build}")
+export PATH=$build_dir/bin:$build_dir/test/bin:$PATH:/usr/sbin:/sbin LC_ALL=C.UTF-8
+
+scratch=$(mktemp -d)
+exit_commands=()
+
+at_exit() { # COMMAND...: these run last to first, and find the test's status in $exit_status
+	exit_commands=("$(printf '%q ' "$@")" "${exit_commands[@]}")
+}
+
+clean_up() {
+	local exit_status=$? command jobs
+	trap - ERR
+	set +e
+	mapfile -t jobs < <(jobs -pr)
+	((${#jobs[@]} == 0)) || kill "${jobs[@]}" 2>/dev/null
+	for command in "${exit_commands[@]}"; do
+		eval "$command"
+	done
+	rm -rf "$scratch"
+	exit "$exit_status"
+}
+trap clean_up EXIT
+trap '((BASH_SUBSHELL)) || fail "status $? from: $BASH_COMMAND"' ERR
+
+fail() { # MESSAGE...
+	printf 'FAIL %s:%s: %s\n' "${0##*/}" "${BASH_LINENO[-2]}" "$*" >&2
+	exit 1
+}
+
+skip() { # REASON...
+	printf 'SKIP: %s\n' "$*" >&2
+	exit 77
+}
+
+pass() { # WHAT
+	printf 'ok: %s\n' "$1" >&2
+}
+
+require() { # PROGRAM...: skips the test without them
+	local program
+	for program; do
+		type -P "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+mismatch() { # WHAT EXPECTED ACTUAL
+	fail "$1"$'\n'"  expected: $2"$'\n'"  actual:   $3"
+}
+
+assert_eq() { # WHAT EXPECTED ACTUAL
+	[[ $3 == "$2" ]] || mismatch "$@"
+	pass "$1"
+}
+
+assert_ne() { # WHAT UNWANTED ACTUAL
+	[[ $3 != "$2" ]] || mismatch "$1" "anything but $2" "$3"
+	pass "$1"
+}
+
+assert_match() { # WHAT REGEX ACTUAL
+	[[ $3 =~ $2 ]] || mismatch "$1" "a match of $2" "$3"
+	pass "$1"
+}
+
+assert_le() { # WHAT LIMIT ACTUAL
+	[[ $3 =~ ^-?[0-9]+$ && $3 -le $2 ]] || mismatch "$1" "at most $2" "$3"
+	pass "$1"
+}
+
+assert_ge() { # WHAT LIMIT ACTUAL
+	[[ $3 =~ ^-?[0-9]+$ && $3 -ge $2 ]] || mismatch "$1" "at least $2" "$3"
+	pass "$1"
+}
+
+assert_json() { # WHAT EXPECTED JQ-FILTER JSON: strings are compared bare, the rest compact
+	local actual
+	actual=$(jq -rc "$3" <<<"$4") || actual=$4
+	assert_eq "$1" "$2" "$actual"
+}
+
+assert_ok() { # WHAT COMMAND...
+	local output
+	output=$("${@:2}" 2>&1) || mismatch "$1" "success of ${*:2}" "status $?: $output"
+	pass "$1"
+}
+
+assert_fails() { # WHAT REGEX COMMAND...: it fails, and says so on standard error
+	local errors
+	if errors=$("${@:3}" 2>&1 >/dev/null); then
+		mismatch "$1" "failure of ${*:3}" "success"
+	fi
+	assert_match "$1" "$2" "$errors"
+}
+
+# wait_until WHAT COMMAND...: repeats COMMAND until it succeeds, for $patience seconds at most.
+wait_until() {
+	local end=$((SECONDS + ${patience:-60})) output=$scratch/wait.$BASHPID
+	until "${@:2}" >"$output" 2>&1; do
+		((SECONDS < end)) || mismatch "$1" "success of ${*:2} in ${patience:-60} s" "$(<"$output")"
+		sleep 0.1
+	done
+	pass "$1"
+}
+
+# prints EXPECTED COMMAND...: a condition for wait_until.
+prints() {
+	local actual
+	actual=$("${@:2}") || return
+	echo "'$actual', not '$1'"
+	[[ $actual == "$1" ]]
+}
+
+# json JQ-FILTER COMMAND...: filters what COMMAND prints.
+json() {
+	"${@:2}" | jq -rc "$1"
+}

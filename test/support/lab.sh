@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# For tests in test/lab: a lab in $lab that is taken down when the test ends.
+
+# shellcheck source=test/support/assert.sh
+source "$(dirname "${BASH_SOURCE[0]}")/assert.sh"
+# shellcheck source=samples/lab/cache.sh
+source "$source_dir/samples/lab/cache.sh"
+
+lab=$scratch/lab
+
+require_lab() {
+	require ibsim saquery jq ip ping
+	find_opensm >/dev/null || skip "OpenSM is missing"
+	unshare --net true || unshare --map-root-user --net true || skip "no network namespaces"
+	(: <>/dev/net/tun) || skip "/dev/net/tun cannot be opened"
+}
+
+lab_finish() { # DIR
+	local log
+	if ((exit_status != 0 && exit_status != 77)); then
+		for log in "$1"/*/ibatd.log; do
+			[[ ! -s $log ]] || tail -v -n 25 "$log" >&2
+		done
+	fi
+	ibat-lab down "$1"
+}
+
+lab_up() { # IBAT-LAB-OPTION...
+	require_lab
+	at_exit lab_finish "$lab"
+	ibat-lab up "$lab" "$@"
+}
+
+lab_down() {
+	ibat-lab down "$lab"
+}
+
+on() { # HOST COMMAND...
+	ibat-lab exec "$lab" "$@"
+}
+
+# start_on HOST COMMAND...: in the background, with the command's own pid in $!.
+start_on() {
+	ibat-lab exec "$lab" "$@" &
+}
+
+umad_on() { # NODE COMMAND...
+	ibat-lab umad "$lab" "$@"
+}
+
+sm() { # start | stop | kill | reload | LINE
+	ibat-lab sm "$lab" "$@"
+}
+
+ibsim_console() { # LINE
+	ibat-lab console "$lab" "$1"
+}
+
+listening() { # HOST TCP-PORT
+	[[ -n $(on "$1" ss -Hltn "sport = :$2") ]]
+}
+
+reaches() { # HOST ADDRESS
+	on "$1" ping -c 1 -W 1 "$2"
+}
+
+link_state() { # HOST: of its first adapter
+	json '.[0].state' on "$1" ibatctl ports --json
+}
+
+# path_queries [HOST]: how many PathRecord requests OpenSM has logged, from mixed6.topo's HOST or all.
+path_queries() {
+	local guid=${1:+0x20000000000${1#h}1}
+	awk -v guid="$guid" '/osm_pr_rcv_process: Requester port GUID/ && (!guid || $NF == guid) { n++ }
+		END { print n + 0 }' "$lab/opensm.log"
+}
