@@ -1,0 +1,10 @@
+# Each library that resolves carries its own hidden copy of the client, and so needs only libc.
+add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
+  client/channel.c
+  client/failure.c
+  client/lookup.c
+  client/stream.c
+)
+target_link_libraries(ibat_client PUBLIC Threads::Threads)
+
+add_subdirectory(ibatctl)

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* A command of ibatctl. To add one, declare it here and list it in main.c. */
+#ifndef IBAT_IBATCTL_COMMAND_H
+#define IBAT_IBATCTL_COMMAND_H
+
+#include <getopt.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "ibat/client/channel.h"
+
+/* main() has dealt with --json, --help and --version, and has taken them out. */
+struct invocation {
+	struct channel *channel;
+	bool json;
+	int argc;
+	char **argv; /* from the command's name on */
+};
+
+/* A command's result for a wrong command line, which makes the exit status 2 rather than 1. */
+#define BAD_USAGE 2
+
+struct command {
+	const char *name;
+	const char *arguments; /* for the synopsis; may be NULL */
+	const char *summary;
+	const char *help; /* options and examples */
+	/* 0, usage_error(), or a negative errno after which main() prints failure_sentence(). */
+	int (*run)(const struct invocation *invocation);
+};
+
+extern const struct command command_ports;
+extern const struct command command_neighbours;
+extern const struct command command_groups;
+extern const struct command command_stats;
+extern const struct command command_resolve;
+extern const struct command command_mac_to_gid;
+extern const struct command command_mac_to_path;
+extern const struct command command_reg;
+
+#define usage_error(...) (failure_set(IBAT_CAUSE_INVALID, __VA_ARGS__), BAD_USAGE)
+
+/* getopt_long(), but for a bad option it sets the sentence and returns '?'. */
+int next_option(const struct invocation *invocation, const struct option *options);
+
+/* Decimal, or hexadecimal after 0x. Returns 0, or usage_error() naming what and its range. */
+int parse_number(const char *what, const char *text, uint64_t max, uint64_t *number);
+
+/* Prints the value and releases it. NULL stands for a value that could not be built. */
+int print_json(json_t *value);
+
+#endif

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+/* The commands that show one of the provider's reports. */
+#include <stdio.h>
+#include <string.h>
+
+#include "ibat/ibatctl/command.h"
+#include "ibat/ibatctl/table.h"
+
+static const struct field port_fields[] = {
+	{ .key = "adapter", .label = "Adapter" },
+	{ .key = "state", .label = "State" },
+	{ .key = "reason", .label = "Reason" },
+	{ .key = "link", .label = "Link" },
+	{ .key = "device", .label = "Device" },
+	{ .key = "port", .label = "Port" },
+	{ .key = "link_layer", .label = "Link layer" },
+	{ .key = "port_guid", .label = "Port GUID" },
+	{ .key = "gid", .label = "GID" },
+	{ .key = "lid", .label = "LID" },
+	{ .key = "qpn", .label = "QPN", .notation = NOTATION_HEX },
+	{ .key = "mac", .label = "MAC" },
+	{ .key = "pkey", .label = "P_Key", .notation = NOTATION_HEX },
+	{ .key = "membership", .label = "Membership" },
+	{ .key = "mtu", .label = "MTU" },
+	{ .key = "rate_gbps", .label = "Rate", .unit = " Gb/s" },
+	{ .key = "path_source", .label = "Path source" },
+	{ .key = "addresses", .label = "Addresses" },
+	{ 0 },
+};
+
+static const struct field neighbour_fields[] = {
+	{ .key = "interface", .label = "INTERFACE" },
+	{ .key = "ip", .label = "IP" },
+	{ .key = "mac", .label = "MAC" },
+	{ .key = "gid", .label = "GID" },
+	{ .key = "qpn", .label = "QPN", .notation = NOTATION_HEX },
+	{ .key = "lid", .label = "LID" },
+	{ .key = "age_s", .label = "AGE", .unit = " s" },
+	{ .key = "state", .label = "STATE" },
+	{ 0 },
+};
+
+static const struct field group_fields[] = {
+	{ .key = "device", .label = "DEVICE" },
+	{ .key = "port", .label = "PORT" },
+	{ .key = "mgid", .label = "MGID" },
+	{ .key = "mlid", .label = "MLID", .notation = NOTATION_HEX },
+	{ .key = "pkey", .label = "P_KEY", .notation = NOTATION_HEX },
+	{ .key = "qkey", .label = "Q_KEY", .notation = NOTATION_HEX },
+	{ .key = "mtu", .label = "MTU" },
+	{ .key = "rate_gbps", .label = "RATE", .unit = " Gb/s" },
+	{ .key = "sl", .label = "SL" },
+	{ .key = "join_state", .label = "JOIN" },
+	{ .key = "members", .label = "MEMBERS" },
+	{ .key = "state", .label = "STATE" },
+	{ 0 },
+};
+
+static const char *text_of(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+static void print_ports(const json_t *ports)
+{
+	for (size_t i = 0; i < json_array_size(ports); i++) {
+		const json_t *port = json_array_get(ports, i);
+
+		printf("%s%s\n", i ? "\n" : "", text_of(port, "interface"));
+		print_fields(port, port_fields, "  ");
+	}
+}
+
+static void print_neighbours(const json_t *neighbours)
+{
+	print_table(neighbours, neighbour_fields);
+}
+
+static void print_groups(const json_t *groups)
+{
+	print_table(groups, group_fields);
+}
+
+static void print_stats(const json_t *scopes)
+{
+	for (size_t i = 0; i < json_array_size(scopes); i++) {
+		const json_t *scope = json_array_get(scopes, i);
+		json_t *counters = json_object_get(scope, "counters");
+		const char *name;
+		json_t *value;
+
+		printf("%s%s %s\n", i ? "\n" : "", text_of(scope, "scope"), text_of(scope, "name"));
+		json_object_foreach(counters, name, value)
+			printf("  %-28s %14lld  %s\n", name, json_integer_value(value),
+			       text_of(json_object_get(scope, "help"), name));
+	}
+}
+
+/* A report has the name of its command. */
+static int show_report(const struct invocation *invocation, void (*print)(const json_t *rows),
+		       const char *if_empty)
+{
+	const char *name = invocation->argv[0];
+	struct reply reply;
+	json_t *rows;
+	int err;
+
+	if (invocation->argc > 1)
+		return usage_error("%s takes no arguments", name);
+	err = channel_call(invocation->channel, OP_REPORT, name, strlen(name), &reply);
+	if (err)
+		return err;
+	rows = json_loadb(reply.body, reply.length, 0, NULL);
+	free(reply.body);
+	if (!rows)
+		return failure_set(IBAT_CAUSE_SYSTEM, "the provider's report is not JSON");
+	if (invocation->json)
+		return print_json(rows);
+
+	if (json_array_size(rows))
+		print(rows);
+	else
+		puts(if_empty);
+	json_decref(rows);
+	return 0;
+}
+
+static int run_ports(const struct invocation *invocation)
+{
+	return show_report(invocation, print_ports, "There are no adapters.");
+}
+
+static int run_neighbours(const struct invocation *invocation)
+{
+	return show_report(invocation, print_neighbours, "No neighbours are known.");
+}
+
+static int run_groups(const struct invocation *invocation)
+{
+	return show_report(invocation, print_groups, "No groups are joined.");
+}
+
+static int run_stats(const struct invocation *invocation)
+{
+	return show_report(invocation, print_stats, "There are no counters.");
+}
+
+const struct command command_ports = {
+	.name = "ports",
+	.summary = "list the adapters, and why any is down",
+	.help = "Examples:\n"
+		"  ibatctl ports\n"
+		"  ibatctl ports --json | jq -r '.[].port_guid'\n",
+	.run = run_ports,
+};
+
+const struct command command_neighbours = {
+	.name = "neighbours",
+	.summary = "list the peers that each adapter knows",
+	.help = "Examples:\n"
+		"  ibatctl neighbours\n"
+		"  ibatctl neighbours --json | jq -r '.[].gid'\n",
+	.run = run_neighbours,
+};
+
+const struct command command_groups = {
+	.name = "groups",
+	.summary = "list each port's multicast groups",
+	.help = "Examples:\n"
+		"  ibatctl groups\n"
+		"  ibatctl groups --json | jq -r '.[].mgid'\n",
+	.run = run_groups,
+};
+
+const struct command command_stats = {
+	.name = "stats",
+	.summary = "print the counters of the service, its ports and its adapters",
+	.help = "Examples:\n"
+		"  ibatctl stats\n"
+		"  ibatctl stats --json | jq '.[].counters'\n",
+	.run = run_stats,
+};
