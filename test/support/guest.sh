@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# For tests in test/guest. Sourcing this starts the test again as root in a guest, so it comes
+# first. Nothing there needs cleaning up.
+
+# shellcheck source=test/support/assert.sh
+source "$(dirname "${BASH_SOURCE[0]}")/assert.sh"
+
+enter_guest() { # ARGUMENT...
+	local opensm
+	# shellcheck source=samples/lab/cache.sh
+	source "$source_dir/samples/lab/cache.sh"
+	[[ $(uname -m) == x86_64 ]] || skip "the guest runs this machine's programs, and is x86-64"
+	require qemu-system-x86_64 busybox cpio depmod make rdma saquery jq
+	cached kernel >/dev/null || require apt-get
+	opensm=$(find_opensm) || skip "OpenSM is missing"
+	rm -rf "$scratch"
+	exec "$source_dir/test/guest/vmlab" "IBAT_BUILD_DIR=$build_dir" "PATH=$PATH:${opensm%/*}" \
+		"IBAT_IBACM=$(cached ibacm)" bash "$0" "$@"
+}
+
+[[ -n ${VMLAB_SIMIB-} ]] || enter_guest "$@"
+
+# Emulated programs are slow, and slower still on a busy machine.
+patience=120
+opensm_log=/run/opensm.log
+
+subnets_up() {
+	grep -cs 'SUBNET UP' $opensm_log || true
+}
+
+subnet_up_since() { # COUNT
+	[[ $(subnets_up) -gt $1 ]]
+}
+
+# sm_start [OPENSM-OPTION...]: on simib0. With -D 0x0b its log names each SA request.
+sm_start() {
+	local before
+	before=$(subnets_up)
+	OSM_CACHE_DIR=/run OSM_TMP_DIR=/run \
+		opensm -g 0x0200000000000011 -f $opensm_log -d2 "$@" >/dev/null &
+	opensm_pid=$!
+	wait_until "the subnet is up" subnet_up_since "${before:-0}"
+}
+
+sm_stop() { # [SIGNAL]
+	kill "-${1:-TERM}" "$opensm_pid"
+	wait "$opensm_pid" || true
+}
+
+# fabric_up [OPENSM-OPTION...]: two InfiniBand adapters on one cable, under OpenSM.
+#     simib0   port GUID 0x0200000000000011   Linux's ib0, down
+#     simib1   port GUID 0x0200000000000021   Linux's ib1, down
+fabric_up() {
+	modprobe -a ib_uverbs ib_umad ib_ipoib rdma_ucm
+	insmod "$VMLAB_SIMIB"
+	sm_start "$@"
+}
+
+# Two Soft-RoCE devices on the ends of a veth pair with an MTU of 9000.
+#     rxe0   veth0   192.0.2.1/24   2001:db8::1/64
+#     rxe1   veth1   192.0.2.2/24   2001:db8::2/64
+roce_up() {
+	modprobe -a crc32_generic veth rdma_rxe rdma_ucm
+	echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+	ip -batch - <<-END
+		link add veth0 address 02:00:00:00:00:01 mtu 9000 type veth peer name veth1 address 02:00:00:00:00:02 mtu 9000
+		address add 192.0.2.1/24 dev veth0
+		address add 192.0.2.2/24 dev veth1
+		link set veth0 up
+		link set veth1 up
+		address add 2001:db8::1/64 dev veth0
+		address add 2001:db8::2/64 dev veth1
+	END
+	# Both ends are local addresses, and traffic between them must still cross the pair.
+	echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+	ip -6 -batch - <<-END
+		rule add pref 10 oif veth0 to 2001:db8::2 lookup main
+		rule add pref 11 oif veth1 to 2001:db8::1 lookup main
+		rule add pref 100 lookup local
+		rule del pref 0
+	END
+	rdma link add rxe0 type rxe netdev veth0
+	rdma link add rxe1 type rxe netdev veth1
+}
+
+# Puts ibacm, its provider and ib_acme where Debian would install them.
+require_ibacm() {
+	! type -P ibacm >/dev/null || return 0
+	[[ -n $IBAT_IBACM ]] || skip "ibacm is missing"
+	cp -a "$IBAT_IBACM"/usr/{bin,sbin,lib} /usr/
+}
