@@ -1,0 +1,2 @@
+target_sources(ibat_core PRIVATE
+  verbs.c verbs_device.c verbs_groups.c verbs_handles.c verbs_queue.c verbs_routes.c)

@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: MIT
+#include "provider/link/verbs.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/path_record.h"
+#include "provider/link/verbs_device.h"
+#include "provider/link/verbs_groups.h"
+#include "provider/link/verbs_routes.h"
+
+/* link.fd is an epoll set of the completion channel and the bell. */
+struct verbs_link {
+	struct link link;
+	struct verbs_queue queue;
+	struct verbs_routes routes;
+	struct verbs_groups groups;
+	struct event *device_events;
+	int bell;
+	bool sender_waits; /* reserve has said -EAGAIN */
+};
+
+static struct verbs_link *verbs_of(struct link *link)
+{
+	return container_of(link, struct verbs_link, link);
+}
+
+/* The control thread's half */
+
+static bool entry_is_ipv4(const struct ibv_gid_entry *entry)
+{
+	return IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)(const void *)&entry->gid);
+}
+
+/*
+ * An MGID is an IPv6 address, and RoCE cannot send to one from an IPv4 GID. Multicast then leaves
+ * from an IPv6 GID of the same interface, and so on the same VLAN.
+ */
+static int find_group_source(const struct verbs_queue *queue, const struct ibv_port_attr *port,
+			     struct ibv_gid_entry *source, struct why *why)
+{
+	uint32_t count = (uint32_t)MIN(port->gid_tbl_len, UINT8_MAX + 1);
+	struct ibv_gid_entry entry;
+
+	if (!entry_is_ipv4(source))
+		return 0;
+	for (uint32_t index = 0; index < count; index++) {
+		if (ibv_query_gid_ex(queue->context, queue->port_number, index, &entry, 0) ||
+		    entry.ndev_ifindex != source->ndev_ifindex ||
+		    entry.gid_type != source->gid_type || entry_is_ipv4(&entry))
+			continue;
+		*source = entry;
+		return 0;
+	}
+	return fail(why, -EADDRNOTAVAIL,
+		    "IPoIB's multicast needs an IPv6 GID, and the interface of GID %u on %s has "
+		    "none; enable IPv6 on it (a link-local address is enough)",
+		    source->gid_index, queue->context->device->name);
+}
+
+/* Sets where the link's unicast and multicast come from. */
+static int choose_sources(struct verbs_link *verbs, const struct link_binding *binding,
+			  const struct ibv_port_attr *port, struct ibat_gid *group_source,
+			  struct why *why)
+{
+	const struct verbs_queue *queue = &verbs->queue;
+	const char *device = queue->context->device->name;
+	struct ibv_gid_entry source;
+	int err;
+
+	verbs->routes.grh_required = port->flags & IBV_QPF_GRH_REQUIRED;
+	verbs->routes.unicast_gid_index = (uint8_t)binding->gid_index;
+	verbs->routes.group_gid_index = (uint8_t)binding->gid_index;
+	*group_source = binding->gid;
+	if (!queue->roce)
+		return 0;
+
+	if (binding->gid_index > UINT8_MAX ||
+	    ibv_query_gid_ex(queue->context, queue->port_number, binding->gid_index, &source, 0))
+		return fail(why, -EADDRNOTAVAIL, "%s port %u has no usable GID at index %u", device,
+			    queue->port_number, binding->gid_index);
+	err = find_group_source(queue, port, &source, why);
+	if (err)
+		return err;
+	verbs->routes.group_gid_index = (uint8_t)source.gid_index;
+	memcpy(group_source, &source.gid, sizeof(*group_source));
+
+	err = verbs_groups_listen(&verbs->groups, source.ndev_ifindex);
+	if (err)
+		return fail(why, err, "cannot join IPv6 groups on the interface of %s: %s", device,
+			    strerror(-err));
+	return 0;
+}
+
+static void verbs_unbind(struct link *link)
+{
+	struct verbs_link *verbs = verbs_of(link);
+
+	verbs_queue_stop(&verbs->queue);
+	verbs_routes_reset(&verbs->routes);
+	verbs_groups_listen(&verbs->groups, 0);
+}
+
+static int verbs_bind(struct link *link, const struct link_binding *binding, struct why *why)
+{
+	struct verbs_link *verbs = verbs_of(link);
+	struct verbs_queue *queue = &verbs->queue;
+	const char *device = queue->context->device->name;
+	struct ibat_gid group_source;
+	struct ibv_port_attr port;
+	uint32_t port_mtu;
+	int err;
+
+	verbs_unbind(link);
+	err = -ibv_query_port(queue->context, queue->port_number, &port);
+	if (err)
+		return fail(why, err, "cannot query %s: %s", device, strerror(-err));
+
+	/* Soft-RoCE would report success for larger datagrams, and drop them. */
+	port_mtu = mtu_bytes((uint8_t)port.active_mtu);
+	if (binding->mtu > port_mtu)
+		return fail(why, -EMSGSIZE, "the group's MTU is %u, but that of %s port %u is %u",
+			    binding->mtu, device, queue->port_number, port_mtu);
+
+	err = choose_sources(verbs, binding, &port, &group_source, why);
+	return err ? err : verbs_queue_start(queue, binding, &group_source, why);
+}
+
+static int verbs_open_route(struct link *link, const struct link_address *address,
+			    struct link_route **route)
+{
+	return verbs_route_open(&verbs_of(link)->routes, address, route);
+}
+
+static void verbs_close_route(struct link *link, struct link_route *route)
+{
+	verbs_route_close(&verbs_of(link)->routes, route);
+}
+
+static int verbs_attach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)
+{
+	return verbs_groups_attach(&verbs_of(link)->groups, mgid, mlid);
+}
+
+static void verbs_detach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)
+{
+	verbs_groups_detach(&verbs_of(link)->groups, mgid, mlid);
+}
+
+static void verbs_counters(struct link *link, struct counter_sink *sink)
+{
+	const struct verbs_counters *counters = &verbs_of(link)->queue.counters;
+
+	VERBS_COUNTERS(COUNTER_PUT)
+}
+
+static void verbs_close(struct link *link)
+{
+	struct verbs_link *verbs = verbs_of(link);
+
+	if (verbs->device_events)
+		event_free(verbs->device_events);
+	verbs_queue_stop(&verbs->queue);
+	verbs_routes_destroy(&verbs->routes);
+	verbs_groups_clear(&verbs->groups);
+	verbs_queue_close(&verbs->queue);
+	if (verbs->bell >= 0)
+		close(verbs->bell);
+	if (link->fd >= 0)
+		close(link->fd);
+	ibv_close_device(verbs->queue.context);
+	free(verbs);
+}
+
+/*
+ * The kernel keeps events for every open context until they are read. The port acts on its own copy
+ * of them, and a queue pair that fails is noticed by its flushed receives.
+ */
+static void on_device_event(evutil_socket_t fd, short what, void *context)
+{
+	struct verbs_link *verbs = context;
+	struct ibv_async_event event;
+	int err;
+
+	while (!(err = verbs_device_event(verbs->queue.context, &event)))
+		log_at(verbs->queue.log, LOG_DEBUG, "%s: %s", verbs->queue.context->device->name,
+		       ibv_event_type_str(event.event_type));
+	if (err != -EAGAIN)
+		event_del(verbs->device_events);
+}
+
+/* The datapath's half */
+
+static int verbs_reserve(struct link *link, struct link_route *route, struct link_buffer *buffers,
+			 unsigned int count)
+{
+	struct verbs_link *verbs = verbs_of(link);
+	int reserved = verbs_route_reserve(&verbs->routes, route, buffers, count);
+
+	if (reserved == -EAGAIN && !verbs->sender_waits) {
+		verbs->sender_waits = true;
+		verbs->queue.counters.link_send_queue_full++;
+	}
+	return reserved;
+}
+
+static void verbs_send(struct link *link, struct link_route *route,
+		       const struct link_buffer *buffers, unsigned int count)
+{
+	verbs_route_send(&verbs_of(link)->routes, route, buffers, count);
+}
+
+static void verbs_flush(struct link *link)
+{
+	verbs_queue_flush(&verbs_of(link)->queue);
+}
+
+static unsigned int verbs_receive(struct link *link, struct link_datagram *datagrams,
+				  unsigned int count)
+{
+	struct verbs_link *verbs = verbs_of(link);
+
+	verbs_routes_advance(&verbs->routes);
+	return verbs_queue_receive(&verbs->queue, datagrams, count);
+}
+
+static void verbs_release(struct link *link)
+{
+	verbs_queue_release(&verbs_of(link)->queue);
+}
+
+static bool verbs_arm(struct link *link)
+{
+	struct verbs_link *verbs = verbs_of(link);
+	bool want_room = !verbs_routes_advance(&verbs->routes) || verbs->sender_waits;
+
+	if (verbs_queue_arm(&verbs->queue, want_room))
+		return true;
+	if (!verbs_queue_is_full(&verbs->queue))
+		verbs->sender_waits = false;
+	return false;
+}
+
+/* Takes one cause of the wake-up: fd stays readable if there is another. */
+static void verbs_disarm(struct link *link, bool readable)
+{
+	struct verbs_link *verbs = verbs_of(link);
+	eventfd_t rings;
+	int err;
+
+	if (!readable)
+		return;
+	err = verbs_queue_event(&verbs->queue);
+	if (err)
+		eventfd_read(verbs->bell, &rings);
+	/* The channel of a device that is gone is readable for ever. */
+	if (err == -ENODEV)
+		epoll_ctl(link->fd, EPOLL_CTL_DEL, verbs->queue.channel->fd, NULL);
+}
+
+static const struct link_ops verbs_ops = {
+	.bind = verbs_bind,
+	.unbind = verbs_unbind,
+	.route_open = verbs_open_route,
+	.route_close = verbs_close_route,
+	.attach = verbs_attach,
+	.detach = verbs_detach,
+	.counters = verbs_counters,
+	.close = verbs_close,
+	.reserve = verbs_reserve,
+	.send = verbs_send,
+	.flush = verbs_flush,
+	.receive = verbs_receive,
+	.release = verbs_release,
+	.arm = verbs_arm,
+	.disarm = verbs_disarm,
+};
+
+static int watch_descriptors(struct verbs_link *verbs, struct event_base *events)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	verbs->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	verbs->link.fd = epoll_create1(EPOLL_CLOEXEC);
+	if (verbs->bell < 0 || verbs->link.fd < 0 ||
+	    epoll_ctl(verbs->link.fd, EPOLL_CTL_ADD, verbs->bell, &readable) ||
+	    epoll_ctl(verbs->link.fd, EPOLL_CTL_ADD, verbs->queue.channel->fd, &readable))
+		return -errno;
+
+	verbs->device_events = event_new(events, verbs->queue.context->async_fd,
+					 EV_READ | EV_PERSIST, on_device_event, verbs);
+	return !verbs->device_events || event_add(verbs->device_events, NULL) ? -ENOMEM : 0;
+}
+
+static int set_up(struct verbs_link *verbs, const struct runtime *runtime, struct why *why)
+{
+	struct verbs_queue *queue = &verbs->queue;
+	const char *device = queue->context->device->name;
+	struct ibv_port_attr port;
+	int err = -ibv_query_port(queue->context, queue->port_number, &port);
+
+	if (err)
+		return fail(why, err, "cannot query %s port %u: %s", device, queue->port_number,
+			    strerror(-err));
+	queue->roce = port.link_layer == IBV_LINK_LAYER_ETHERNET;
+	err = verbs_queue_open(queue, why);
+	if (err)
+		return err;
+	verbs->link.qpn = queue->qp->qp_num;
+	verbs->groups.qp = queue->qp;
+
+	err = watch_descriptors(verbs, runtime->events);
+	if (!err)
+		err = verbs_routes_init(&verbs->routes, queue, runtime->clock, verbs->bell);
+	return err ? fail(why, err, "cannot set up a link on %s: %s", device, strerror(-err)) : 0;
+}
+
+int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t port_number,
+		    const struct settings *settings, struct link **link, struct why *why)
+{
+	struct verbs_link *verbs = calloc(1, sizeof(*verbs));
+	int err;
+
+	if (!verbs)
+		return fail(why, -ENOMEM, "out of memory");
+	err = verbs_device_open(device, &verbs->queue.context, why);
+	if (err) {
+		free(verbs);
+		return err;
+	}
+	verbs->link = (struct link){ .ops = &verbs_ops, .fd = -1 };
+	verbs->bell = -1;
+	verbs->queue.log = runtime->log;
+	verbs->queue.port_number = port_number;
+	verbs->queue.send_depth = MAX(settings->send_depth, 1);
+	verbs->queue.receive_depth = MAX(settings->receive_depth, 1);
+
+	err = set_up(verbs, runtime, why);
+	if (err) {
+		verbs_close(&verbs->link);
+		return err;
+	}
+	*link = &verbs->link;
+	return 0;
+}

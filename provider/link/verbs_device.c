@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#include "provider/link/verbs_device.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+static int open_listed(struct ibv_device *device, struct ibv_context **context, struct why *why)
+{
+	*context = ibv_open_device(device);
+	if (*context) {
+		fcntl((*context)->async_fd, F_SETFL, O_NONBLOCK);
+		return 0;
+	}
+	if (errno == EACCES || errno == EPERM)
+		return fail(why, -errno,
+			    "cannot open %s: %m; give this user read and write access to "
+			    "/dev/infiniband/%s",
+			    device->name, device->dev_name);
+	return fail(why, errno ? -errno : -EIO, "cannot open %s: %m", device->name);
+}
+
+int verbs_device_open(const char *name, struct ibv_context **context, struct why *why)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	int err = fail(why, -ENODEV, "there is no RDMA device %s", name);
+
+	if (!devices)
+		return err;
+	for (struct ibv_device **device = devices; *device; device++)
+		if (!strcmp((*device)->name, name))
+			err = open_listed(*device, context, why);
+	ibv_free_device_list(devices);
+	return err;
+}
+
+int verbs_device_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	if (ibv_get_async_event(context, event))
+		return errno == EAGAIN ? -EAGAIN : -ENODEV;
+	ibv_ack_async_event(event);
+	return event->event_type == IBV_EVENT_DEVICE_FATAL ? -ENODEV : 0;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* What the verbs link and the verbs port both need of a device. */
+#ifndef PROVIDER_LINK_VERBS_DEVICE_H
+#define PROVIDER_LINK_VERBS_DEVICE_H
+
+#include <infiniband/verbs.h>
+
+#include "provider/base/why.h"
+
+/* Reading its asynchronous events does not block. */
+int verbs_device_open(const char *name, struct ibv_context **context, struct why *why);
+
+/* Takes and acknowledges the next event. -EAGAIN: there is none. Otherwise the device is gone. */
+int verbs_device_event(struct ibv_context *context, struct ibv_async_event *event);
+
+#endif

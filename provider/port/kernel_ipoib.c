@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "provider/port/kernel_ipoib.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "provider/wire/ipoib.h"
+
+static DIR *open_directory(const char *sysfs, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", sysfs, name);
+	return opendir(path);
+}
+
+/* False unless the interface has a 20-byte address by that name. */
+static bool read_address(DIR *interfaces, const char *interface, const char *name,
+			 struct ipoib_address *address)
+{
+	char path[PATH_MAX], text[3 * sizeof(*address) + 1];
+	ssize_t length;
+	int file;
+
+	snprintf(path, sizeof(path), "%s/%s", interface, name);
+	file = openat(dirfd(interfaces), path, O_RDONLY | O_CLOEXEC);
+	if (file < 0)
+		return false;
+	length = read(file, text, sizeof(text));
+	close(file);
+	if (length != sizeof(text) - 1)
+		return false;
+	text[length] = '\0';
+	for (size_t i = 0; i < sizeof(*address); i++)
+		((uint8_t *)address)[i] = (uint8_t)strtoul(text + 3 * i, NULL, 16);
+	return true;
+}
+
+/* The broadcast address names the partition: a child made by "ip link add" has no pkey file. */
+static bool is_interface_of(DIR *interfaces, const char *name, ibat_be64 port_guid, uint16_t pkey)
+{
+	struct ipoib_address own, broadcast;
+
+	return read_address(interfaces, name, "address", &own) && gid_guid(&own.gid) == port_guid &&
+	       read_address(interfaces, name, "broadcast", &broadcast) &&
+	       pkey_same_partition((uint16_t)(broadcast.gid.raw[4] << 8 | broadcast.gid.raw[5]),
+				   pkey);
+}
+
+static bool may_have_visible_interface(const char *sysfs, ibat_be64 port_guid, uint16_t pkey)
+{
+	DIR *interfaces = open_directory(sysfs, "class/net");
+	struct dirent *entry;
+
+	if (!interfaces)
+		return true;
+	while ((entry = readdir(interfaces)) &&
+	       !is_interface_of(interfaces, entry->d_name, port_guid, pkey))
+		;
+	closedir(interfaces);
+	return entry != NULL;
+}
+
+/*
+ * sysfs lists the interfaces of one network namespace, but a directory's link count includes those
+ * of all, and each namespace has at least its loopback here.
+ */
+static bool may_have_other_namespaces(const char *sysfs)
+{
+	DIR *virtual = open_directory(sysfs, "devices/virtual/net");
+	struct stat status;
+	nlink_t listed = 0;
+	bool hidden;
+
+	if (!virtual)
+		return true;
+	while (readdir(virtual))
+		listed++;
+	hidden = fstat(dirfd(virtual), &status) || status.st_nlink != listed;
+	closedir(virtual);
+	return hidden;
+}
+
+static bool may_be_loaded(const char *sysfs)
+{
+	DIR *modules = open_directory(sysfs, "module");
+	bool absent;
+
+	if (!modules)
+		return true;
+	absent = faccessat(dirfd(modules), "ib_ipoib", F_OK, 0) && errno == ENOENT;
+	closedir(modules);
+	return !absent;
+}
+
+bool kernel_ipoib_may_use(const char *sysfs, ibat_be64 port_guid, uint16_t pkey)
+{
+	return may_be_loaded(sysfs) && (may_have_other_namespaces(sysfs) ||
+					may_have_visible_interface(sysfs, port_guid, pkey));
+}

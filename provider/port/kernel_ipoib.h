@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Whether Linux's own IPoIB may hold memberships that ours would share. */
+#ifndef PROVIDER_PORT_KERNEL_IPOIB_H
+#define PROVIDER_PORT_KERNEL_IPOIB_H
+
+#include <stdbool.h>
+
+#include <ibat/types.h>
+
+/* False only if it certainly has no interface, up or down, on that port and in that partition. */
+bool kernel_ipoib_may_use(const char *sysfs, ibat_be64 port_guid, uint16_t pkey);
+
+#endif

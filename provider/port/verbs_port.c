@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: MIT
+/* A port as libibverbs shows it. A thread reads it, since each query is a firmware command. */
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/path_record.h"
+#include "provider/base/mailbox.h"
+#include "provider/base/thread.h"
+#include "provider/link/verbs_device.h"
+#include "provider/port/drivers.h"
+#include "provider/port/kernel_ipoib.h"
+#include "provider/port/mad_channel.h"
+#include "provider/registry/settings.h"
+
+/* No event tells of a change between Down and Init, or of a RoCE port's MTU or speed. */
+#define REREAD_INTERVAL_MS 1000
+#define REPORTS_MAX 16
+
+struct port_report {
+	struct port_attr attr;
+	bool reregister;
+	bool reopened; /* the device went away and is back */
+};
+
+struct verbs_port {
+	struct port_driver driver;
+	const struct runtime *runtime;
+	struct port_identity identity;
+	struct port *port;
+	struct mad_channel *mads;
+	struct mailbox *reports;
+	pthread_t watcher;
+	bool watching;
+	int stop;
+
+	/* The watcher's. */
+	struct ibv_context *context; /* NULL while the device is gone */
+	struct port_report report;
+	bool unreported;
+};
+
+/* Finding */
+
+struct search {
+	const char *device;
+	uint32_t number;
+	struct port_identity found;
+	unsigned int matches;
+	struct why all, matching; /* names, each after ", " */
+};
+
+/* On RoCE, GID 0 is made from the MAC, and is hidden from other network namespaces. */
+static ibat_be64 read_port_guid(struct ibv_context *context, uint8_t number, ibat_be64 ca_guid)
+{
+	union ibv_gid gid;
+
+	if (!ibv_query_gid(context, number, 0, &gid) && gid.global.interface_id)
+		return gid.global.interface_id;
+	return htobe64(be64toh(ca_guid) + number - 1);
+}
+
+static void add_name(struct why *names, const char *device, unsigned int number)
+{
+	why_set(names, "%s, %s port %u", names->text, device, number);
+}
+
+static void search_port(struct search *search, struct ibv_context *context, uint8_t number)
+{
+	struct port_identity *found = &search->found;
+	const char *name = context->device->name;
+	struct ibv_port_attr attr;
+
+	if (ibv_query_port(context, number, &attr))
+		return;
+	add_name(&search->all, name, number);
+	if ((*search->device && strcmp(search->device, name) != 0) ||
+	    (search->number != SETTING_UNSET && search->number != number))
+		return;
+	add_name(&search->matching, name, number);
+	search->matches++;
+
+	memset(found, 0, sizeof(*found));
+	snprintf(found->device, sizeof(found->device), "%s", name);
+	found->ca_guid = ibv_get_device_guid(context->device);
+	found->port_guid = read_port_guid(context, number, found->ca_guid);
+	found->number = number;
+	found->roce = attr.link_layer == IBV_LINK_LAYER_ETHERNET;
+}
+
+static int search_device(struct search *search, const char *name, struct why *why)
+{
+	struct ibv_context *context;
+	struct ibv_device_attr attr;
+	int err = verbs_device_open(name, &context, why);
+
+	/* A device that cannot be opened matters only if it could have been the one. */
+	if (err)
+		return *search->device && strcmp(search->device, name) != 0 ? 0 : err;
+	if (!ibv_query_device(context, &attr))
+		for (unsigned int number = 1; number <= attr.phys_port_cnt; number++)
+			search_port(search, context, (uint8_t)number);
+	ibv_close_device(context);
+	return 0;
+}
+
+/* With only_named, the other devices are left unopened. */
+static int search_devices(struct search *search, bool only_named, struct why *why)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	int err = 0;
+
+	if (!devices)
+		return 0;
+	search->all.text[0] = '\0';
+	for (struct ibv_device **device = devices; *device && !err; device++)
+		/* iWARP has no datagram service. */
+		if ((*device)->transport_type == IBV_TRANSPORT_IB &&
+		    (!only_named || !strcmp((*device)->name, search->device)))
+			err = search_device(search, (*device)->name, why);
+	ibv_free_device_list(devices);
+	return err;
+}
+
+int verbs_port_find(const char *device, uint32_t number, struct port_identity *identity,
+		    struct why *why)
+{
+	struct search search = { .device = device, .number = number };
+	int err = search_devices(&search, *device, why);
+
+	if (!err && !search.matches && *device)
+		err = search_devices(&search, false, why);
+	if (err)
+		return err;
+	if (search.matches > 1)
+		return fail(why, -ENOTUNIQ,
+			    "several ports fit, so set Device and Port to one of: %s",
+			    search.matching.text + 2);
+	if (!*search.all.text)
+		return fail(why, -ENODEV,
+			    "there is no InfiniBand or RoCE device; load its driver and ib_uverbs "
+			    "and install ibverbs-providers, or use Link=soft");
+	if (!search.matches)
+		return fail(why, -ENODEV, "no port fits Device and Port; the ports are: %s",
+			    search.all.text + 2);
+	*identity = search.found;
+	return 0;
+}
+
+/* Reading */
+
+/* The encodings are in ibv_query_port(3). Both are one bit of several. */
+static uint32_t port_rate_mbps(const struct ibv_port_attr *port)
+{
+	static const uint32_t lane_mbps[] = {
+		2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000
+	};
+	static const uint32_t lanes[] = { 1, 4, 8, 12, 2 };
+	int speed = ffs(port->active_speed), width = ffs(port->active_width);
+
+	if (!speed || !width || width > (int)ARRAY_SIZE(lanes))
+		return 0;
+	return lane_mbps[speed - 1] * lanes[width - 1];
+}
+
+static enum port_state state_of(const struct ibv_port_attr *port)
+{
+	/* The link is recovering from an error, and either does or goes down. */
+	if (port->state == IBV_PORT_ACTIVE_DEFER)
+		return PORT_ACTIVE;
+	return port->state == IBV_PORT_NOP ? PORT_DOWN : (enum port_state)port->state;
+}
+
+static void read_tables(struct verbs_port *verbs, const struct ibv_port_attr *port,
+			struct port_attr *attr)
+{
+	uint8_t number = verbs->identity.number;
+	union ibv_gid gid;
+
+	if (!ibv_query_gid(verbs->context, number, 0, &gid))
+		memcpy(&attr->gid, &gid, sizeof(gid));
+	attr->pkey_count = MIN(port->pkey_tbl_len, PORT_PKEYS_MAX);
+	for (int index = 0; index < attr->pkey_count; index++) {
+		ibat_be16 pkey;
+
+		attr->pkeys[index] =
+			ibv_query_pkey(verbs->context, number, index, &pkey) ? 0 : be16toh(pkey);
+	}
+}
+
+/* The tables are slow to read, so that is done only after an event or a change of state. */
+static void read_port(struct verbs_port *verbs)
+{
+	struct port_attr *attr = &verbs->report.attr, before = *attr;
+	struct ibv_port_attr port;
+
+	if (!verbs->context) {
+		attr->state = PORT_DOWN;
+	} else if (!ibv_query_port(verbs->context, verbs->identity.number, &port)) {
+		attr->state = state_of(&port);
+		attr->mtu = mtu_bytes((uint8_t)port.active_mtu);
+		attr->rate_mbps = port_rate_mbps(&port);
+		if (!verbs->identity.roce) {
+			attr->lid = port.lid;
+			attr->sm_lid = port.sm_lid;
+			attr->lmc = port.lmc;
+			attr->sm_sl = port.sm_sl;
+		}
+		if (verbs->unreported || attr->state != before.state)
+			read_tables(verbs, &port, attr);
+	}
+	if (attr->state != before.state || attr->mtu != before.mtu ||
+	    attr->rate_mbps != before.rate_mbps || attr->lid != before.lid ||
+	    attr->sm_lid != before.sm_lid || attr->sm_sl != before.sm_sl)
+		verbs->unreported = true;
+}
+
+/* Watching */
+
+/* Whether memberships may be gone even if the port looks as it did. */
+static bool calls_for_rejoining(enum ibv_event_type type)
+{
+	return type == IBV_EVENT_CLIENT_REREGISTER || type == IBV_EVENT_SM_CHANGE ||
+	       type == IBV_EVENT_PORT_ACTIVE;
+}
+
+static void take_events(struct verbs_port *verbs)
+{
+	struct ibv_async_event event;
+	int err;
+
+	while (!(err = verbs_device_event(verbs->context, &event))) {
+		if (event.element.port_num != verbs->identity.number)
+			continue;
+		verbs->unreported = true;
+		verbs->report.reregister |= calls_for_rejoining(event.event_type);
+	}
+	if (err == -EAGAIN)
+		return;
+	log_at(verbs->runtime->log, LOG_ERR, "%s has failed or been removed",
+	       verbs->identity.device);
+	ibv_close_device(verbs->context);
+	verbs->context = NULL;
+}
+
+static void reopen_device(struct verbs_port *verbs)
+{
+	struct why ignored;
+
+	if (verbs_device_open(verbs->identity.device, &verbs->context, &ignored))
+		return;
+	verbs->unreported = true;
+	verbs->report.reregister = verbs->report.reopened = true;
+}
+
+static void *watch(void *context)
+{
+	struct verbs_port *verbs = context;
+	struct pollfd watched[] = { { verbs->stop, POLLIN, 0 }, { -1, POLLIN, 0 } };
+
+	for (;;) {
+		watched[1].fd = verbs->context ? verbs->context->async_fd : -1;
+		poll(watched, ARRAY_SIZE(watched), REREAD_INTERVAL_MS);
+		if (watched[0].revents)
+			return NULL;
+		if (verbs->context)
+			take_events(verbs);
+		else
+			reopen_device(verbs);
+		read_port(verbs);
+		if (verbs->unreported &&
+		    !mailbox_post(verbs->reports, &verbs->report, sizeof(verbs->report)))
+			verbs->unreported = verbs->report.reregister = verbs->report.reopened =
+				false;
+	}
+}
+
+/* The driver */
+
+static struct verbs_port *verbs_of(struct port_driver *driver)
+{
+	return container_of(driver, struct verbs_port, driver);
+}
+
+static void on_mad(void *context, const void *mad, size_t length)
+{
+	struct verbs_port *verbs = context;
+
+	port_receive_mad(verbs->port, mad, length);
+}
+
+static int open_mads(struct verbs_port *verbs, struct why *why)
+{
+	if (verbs->identity.roce)
+		return 0;
+	mad_channel_close(verbs->mads);
+	verbs->mads = NULL;
+	return mad_channel_open(verbs->runtime, &verbs->identity, false, on_mad, verbs,
+				&verbs->mads, why);
+}
+
+static void on_report(void *context, const void *letter)
+{
+	const struct port_report *report = letter;
+	struct verbs_port *verbs = context;
+	struct why why;
+
+	if ((report->reopened || !verbs->mads) && open_mads(verbs, &why))
+		log_at(verbs->runtime->log, LOG_ERR, "%s", why.text);
+	port_update(verbs->port, &report->attr, report->reregister);
+}
+
+static int send_mad(struct port_driver *driver, const struct port_attr *attr,
+		    const struct umad_sa_packet *mad, msec_t timeout)
+{
+	struct verbs_port *verbs = verbs_of(driver);
+
+	return verbs->mads ? mad_channel_send_sa(verbs->mads, attr, mad, timeout) : -ENODEV;
+}
+
+static bool kernel_uses(struct port_driver *driver, uint16_t pkey)
+{
+	return kernel_ipoib_may_use("/sys", verbs_of(driver)->identity.port_guid, pkey);
+}
+
+static void close_driver(struct port_driver *driver)
+{
+	struct verbs_port *verbs = verbs_of(driver);
+
+	if (verbs->watching) {
+		eventfd_write(verbs->stop, 1);
+		pthread_join(verbs->watcher, NULL);
+	}
+	if (verbs->stop >= 0)
+		close(verbs->stop);
+	mailbox_close(verbs->reports);
+	mad_channel_close(verbs->mads);
+	if (verbs->context)
+		ibv_close_device(verbs->context);
+	free(verbs);
+}
+
+static int start_watching(struct verbs_port *verbs)
+{
+	int err = mailbox_open(verbs->runtime->events, sizeof(struct port_report), REPORTS_MAX,
+			       on_report, verbs, &verbs->reports);
+
+	if (err)
+		return err;
+	verbs->stop = eventfd(0, EFD_CLOEXEC);
+	if (verbs->stop < 0)
+		return -errno;
+	err = thread_start(&verbs->watcher, "ibat-port", watch, verbs);
+	verbs->watching = !err;
+	return err;
+}
+
+static int start(struct verbs_port *verbs, struct why *why)
+{
+	struct port_attr first;
+	int err = verbs_device_open(verbs->identity.device, &verbs->context, why);
+
+	if (!err)
+		err = open_mads(verbs, why);
+	if (err)
+		return err;
+	read_port(verbs);
+	first = verbs->report.attr;
+	verbs->unreported = false;
+
+	err = start_watching(verbs);
+	if (!err)
+		err = port_create(verbs->runtime, &verbs->identity, &verbs->driver, &verbs->port);
+	if (err)
+		return fail(why, err, "cannot watch %s: %s", verbs->identity.device,
+			    strerror(-err));
+	port_update(verbs->port, &first, false);
+	return 0;
+}
+
+int verbs_port_open(const struct runtime *runtime, const struct port_identity *identity,
+		    struct port **port, struct why *why)
+{
+	struct verbs_port *verbs = calloc(1, sizeof(*verbs));
+	int err;
+
+	if (!verbs)
+		return fail(why, -ENOMEM, "out of memory");
+	verbs->runtime = runtime;
+	verbs->identity = *identity;
+	verbs->stop = -1;
+	verbs->driver.close = close_driver;
+	if (!identity->roce) {
+		verbs->driver.send_mad = send_mad;
+		verbs->driver.kernel_uses = kernel_uses;
+	}
+
+	err = start(verbs, why);
+	if (err) {
+		close_driver(&verbs->driver);
+		return err;
+	}
+	*port = verbs->port;
+	return 0;
+}
