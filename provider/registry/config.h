@@ -32,4 +32,26 @@ void config_settings(const struct config *config, uint32_t adapter, struct setti
 /* Whether an adapter running with one must restart to take the other. */
 bool settings_need_restart(const struct settings *running, const struct settings *wanted);
 
+struct store;
+
+/* Valid until the next reload or commit. */
+const struct store *config_store(const struct config *config);
+
+/*
+ * A change is begun and ended on the control thread, and saved on any other. It starts from the
+ * file as it is then, so that edits made there by hand are kept.
+ */
+struct config_change;
+
+typedef int config_edit_fn(struct store *store, void *context, struct why *why);
+
+struct config_change *config_change_begin(const struct config *config);
+
+/* Waits for the disk. */
+int config_change_save(struct config_change *change, config_edit_fn *edit, void *context,
+		       struct why *why);
+
+/* Frees the change, and adopts it if it was saved. True if edits made by hand came with it. */
+bool config_change_end(struct config *config, struct config_change *change);
+
 #endif

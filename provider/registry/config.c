@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+#include "provider/registry/config.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "common/read_file.h"
+#include "provider/registry/disk.h"
+#include "provider/registry/keys.h"
+#include "provider/registry/review.h"
+
+/* A file, and what it says. */
+struct version {
+	struct bytes bytes;
+	struct store *store;
+};
+
+struct config {
+	struct version current;
+	bool may_be_absent;
+	struct logger *log;
+	char path[];
+};
+
+struct config_change {
+	const char *path;
+	struct bytes base;
+	bool edited_by_hand;
+	struct version saved;
+};
+
+static void clear_version(struct version *version)
+{
+	store_close(version->store);
+	free(version->bytes.data);
+	*version = (struct version){ 0 };
+}
+
+static int copy_bytes(const struct bytes *bytes, struct bytes *copy)
+{
+	struct reg_data data;
+	int err = reg_data_copy(&(struct reg_data){ .bytes = *bytes }, &data);
+
+	*copy = data.bytes;
+	return err;
+}
+
+/* As on Windows, a program can open our two keys before anything is in them. */
+static int open_store(const char *path, const struct bytes *bytes, struct store **store,
+		      struct why *why)
+{
+	struct store_key *key;
+	int err = store_open(path, bytes, NULL, store, why);
+
+	if (!err)
+		err = store_imply(*store, SERVICE_PATH, &key, why);
+	return err ? err : store_imply(*store, CLASS_PATH, &key, why);
+}
+
+/* if_absent stands in for a missing file; with NULL that is an error. */
+static int read_bytes(const char *path, const struct bytes *if_absent, struct bytes *bytes,
+		      struct why *why)
+{
+	int err = read_file(path, REGISTRY_FILE_MAX, bytes);
+
+	if (err == -ENOENT && if_absent)
+		err = copy_bytes(if_absent, bytes);
+	return err ? fail(why, err, "cannot read %s: %s", path, strerror(-err)) : 0;
+}
+
+int config_reload(struct config *config, struct why *why)
+{
+	const struct bytes empty = { 0 };
+	struct version read = { 0 };
+	int err = read_bytes(config->path, config->may_be_absent ? &empty : NULL, &read.bytes, why);
+
+	if (!err)
+		err = open_store(config->path, &read.bytes, &read.store, why);
+	if (err) {
+		clear_version(&read);
+		return err;
+	}
+	clear_version(&config->current);
+	config->current = read;
+	review_store(read.store, config->log);
+	return 0;
+}
+
+int config_open(const char *path, bool may_be_absent, struct logger *log, struct config **config,
+		struct why *why)
+{
+	size_t path_size = strlen(path) + 1;
+	struct config *opened = calloc(1, sizeof(*opened) + path_size);
+	int err;
+
+	if (!opened)
+		return fail(why, -ENOMEM, "out of memory");
+	opened->may_be_absent = may_be_absent;
+	opened->log = log;
+	memcpy(opened->path, path, path_size);
+	err = config_reload(opened, why);
+	if (err)
+		config_close(opened);
+	else
+		*config = opened;
+	return err;
+}
+
+void config_close(struct config *config)
+{
+	if (config)
+		clear_version(&config->current);
+	free(config);
+}
+
+size_t config_adapters(const struct config *config, uint32_t *numbers, size_t capacity)
+{
+	return keys_adapters(config->current.store, numbers, capacity);
+}
+
+void config_settings(const struct config *config, uint32_t adapter, struct settings *settings)
+{
+	struct setting_value value;
+
+	memset(settings, 0, sizeof(*settings));
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		keys_value(config->current.store, adapter, setting, &value);
+		setting_put(setting, &value, settings);
+	}
+}
+
+const struct store *config_store(const struct config *config)
+{
+	return config->current.store;
+}
+
+struct config_change *config_change_begin(const struct config *config)
+{
+	struct config_change *change = calloc(1, sizeof(*change));
+
+	if (!change || copy_bytes(&config->current.bytes, &change->base)) {
+		free(change);
+		return NULL;
+	}
+	change->path = config->path;
+	return change;
+}
+
+static int catch_up(struct config_change *change, struct why *why)
+{
+	struct stat status;
+	struct bytes now;
+
+	if (!stat(change->path, &status) && !S_ISREG(status.st_mode))
+		return fail(why, -EIO, "cannot save %s: it is not a regular file", change->path);
+	if (read_bytes(change->path, &change->base, &now, why))
+		return -EIO;
+	change->edited_by_hand =
+		now.size != change->base.size || memcmp(now.data, change->base.data, now.size) != 0;
+	free(change->base.data);
+	change->base = now;
+	return 0;
+}
+
+static int write_edited(const struct config_change *change, config_edit_fn *edit, void *context,
+			struct bytes *bytes, struct why *why)
+{
+	struct store *store = NULL;
+	int err = open_store(change->path, &change->base, &store, why);
+
+	if (err)
+		why_set(why, "%s; mend the file first, so that its edits are not lost", why->text);
+	else
+		err = edit(store, context, why);
+	if (!err)
+		err = reg_file_write(&store->file, bytes, why);
+	store_close(store);
+	return err;
+}
+
+int config_change_save(struct config_change *change, config_edit_fn *edit, void *context,
+		       struct why *why)
+{
+	struct version *saved = &change->saved;
+	int err = catch_up(change, why);
+
+	if (!err)
+		err = write_edited(change, edit, context, &saved->bytes, why);
+	/* Reading it back first means that we run on exactly what the next start will find. */
+	if (!err) {
+		err = open_store(change->path, &saved->bytes, &saved->store, why);
+		if (err)
+			why_set(why, "the change would leave %s", why->text);
+	}
+	if (!err)
+		err = disk_replace(change->path, &change->base, &saved->bytes, why);
+	if (err)
+		clear_version(saved);
+	return err;
+}
+
+bool config_change_end(struct config *config, struct config_change *change)
+{
+	bool by_hand = change->saved.store && change->edited_by_hand;
+
+	if (change->saved.store) {
+		clear_version(&config->current);
+		config->current = change->saved;
+	}
+	if (by_hand)
+		review_store(config->current.store, config->log);
+	free(change->base.data);
+	free(change);
+	return by_hand;
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include "provider/registry/review.h"
+
+#include "provider/registry/keys.h"
+
+#define BUS_PATH CONTROL_SET_PATH "\\Services\\ibbus\\Parameters"
+
+struct review {
+	const struct store *store;
+	struct logger *log;
+	size_t warnings;
+};
+
+static void warn(struct review *review, const struct reg_entry *entry, const struct why *why)
+{
+	if (review->warnings++ < REVIEW_WARNINGS_MAX)
+		log_at(review->log, LOG_WARNING, "%s:%u: %s", review->store->name, entry->line,
+		       why->text);
+}
+
+static bool fault_in_setting(const struct store *store, uint32_t adapter,
+			     const struct setting *setting, const struct reg_entry *entry,
+			     struct why *why)
+{
+	struct setting_value value, link;
+	const char *reason;
+
+	if (keys_check_scope(setting, adapter, why)) {
+		why_set(why, "%s, so it has no effect", why->text);
+		return true;
+	}
+	if (setting_decode(setting, &entry->data, &value, why)) {
+		if (keys_value(store, adapter, setting, &value) == ORIGIN_SERVICE)
+			why_set(why, "%s; using the service-wide value", why->text);
+		else
+			why_set(why, "%s; using the default", why->text);
+		if (!setting_is_unset(setting, &value))
+			why_set(why, "%s, %s", why->text, setting_format(setting, &value).chars);
+		return true;
+	}
+	keys_value(store, adapter, setting_find("Link"), &link);
+	reason = setting_no_effect(setting, &value,
+				   adapter == CONFIG_SERVICE ? SETTING_UNSET : link.number);
+	if (reason)
+		why_set(why, "%s has no effect: %s", setting->name, reason);
+	else if (entry->same_value)
+		why_set(why, "%s replaces the value on line %u", setting->name,
+			entry->same_value->line);
+	return reason || entry->same_value;
+}
+
+/* In another card's key, only a slip for one of our own names is suspect. */
+static bool fault_in_name(const struct reg_entry *entry, bool ours, struct why *why)
+{
+	const struct setting *meant = setting_resembling(entry->name);
+
+	if (!meant || (!ours && meant->flags & SETTING_COMMON_NAME))
+		return false;
+	why_set(why, "\"%.*s\" is not a setting; did you mean %s?",
+		(int)strcspn(entry->name, "\r\n"), entry->name, meant->name);
+	return true;
+}
+
+static void review_settings(struct review *review, const struct store_key *key, uint32_t adapter)
+{
+	bool ours = keys_find(review->store, adapter);
+	struct why why;
+
+	for (const struct store_value *value = key->values; value; value = value->hh.next) {
+		const struct reg_entry *entry = value->entry;
+		const struct setting *setting = setting_find(entry->name);
+
+		if (setting ? ours && fault_in_setting(review->store, adapter, setting, entry, &why)
+			    : fault_in_name(entry, ours, &why))
+			warn(review, entry, &why);
+	}
+}
+
+/* The original's bus driver made an adapter for each port and partition from these. */
+static void review_bus(struct review *review, const struct store_key *key)
+{
+	static const char *const names[] = { "StaticChild", "PartitionKey" };
+	struct why why;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const struct reg_entry *entry = store_value(key, names[i]);
+
+		why_set(&why,
+			"%s has no effect under ibbus: give each partition an adapter's key with "
+			"its own PartitionKey",
+			names[i]);
+		if (entry)
+			warn(review, entry, &why);
+	}
+	for (const struct store_key *subkey = key->subkeys; subkey; subkey = subkey->hh.next)
+		review_bus(review, subkey);
+}
+
+static void review_stray(struct review *review, const struct store_key *key)
+{
+	struct why why;
+
+	for (const struct store_value *value = key->values; value; value = value->hh.next) {
+		const struct setting *setting = setting_find(value->entry->name);
+
+		if (!setting || setting->flags & SETTING_COMMON_NAME)
+			continue;
+		why_set(&why, "%s has no effect in this key: settings go in %s, or in %s\\NNNN",
+			setting->name, SERVICE_PATH, CLASS_PATH);
+		warn(review, value->entry, &why);
+	}
+}
+
+static void review_key(struct review *review, const struct store_key *key)
+{
+	uint32_t adapter;
+
+	if (key == store_find(review->store, BUS_PATH)) {
+		review_bus(review, key);
+		return;
+	}
+	/* What lies below a card's key describes its dialog and its bindings. */
+	if (keys_number(review->store, key, &adapter)) {
+		review_settings(review, key, adapter);
+		if (adapter != CONFIG_SERVICE)
+			return;
+	} else {
+		review_stray(review, key);
+	}
+	for (const struct store_key *subkey = key->subkeys; subkey; subkey = subkey->hh.next)
+		review_key(review, subkey);
+}
+
+void review_store(const struct store *store, struct logger *log)
+{
+	struct review review = { store, log, 0 };
+
+	review_key(&review, store->root);
+	if (review.warnings > REVIEW_WARNINGS_MAX)
+		log_at(log, LOG_WARNING, "%s: %zu more warnings", store->name,
+		       review.warnings - REVIEW_WARNINGS_MAX);
+}

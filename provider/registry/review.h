@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PROVIDER_REGISTRY_REVIEW_H
+#define PROVIDER_REGISTRY_REVIEW_H
+
+#include "provider/base/log.h"
+#include "provider/registry/store.h"
+
+/* Past this many, warnings are only counted. */
+#define REVIEW_WARNINGS_MAX 100
+
+/* Warns, by file and line, of each value that will not do what its writer meant. */
+void review_store(const struct store *store, struct logger *log);
+
+#endif
