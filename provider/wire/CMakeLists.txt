@@ -1,2 +1,2 @@
-target_sources(ibat_core PRIVATE arp.c classify.c ip_packet.c)
+target_sources(ibat_core PRIVATE arp.c classify.c dhcp.c ip_packet.c nd.c)
 target_sources(ibat_core PRIVATE checksum.c)

@@ -5,6 +5,9 @@
 #include <net/ethernet.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
+#include <stddef.h>
+
+#include "provider/wire/checksum.h"
 
 #define EXTENSION_UNIT 8
 
@@ -72,4 +75,34 @@ int ip_packet_read(uint16_t ethertype, const uint8_t *packet, size_t length, str
 	if (ethertype == ETHERTYPE_IPV6)
 		return read_v6(packet, length, ip);
 	return -EBADMSG;
+}
+
+static void put_be16(uint8_t *field, ibat_be16 value)
+{
+	memcpy(field, &value, sizeof(value));
+}
+
+void ip_packet_resize(struct ip_packet *ip, uint8_t *packet, size_t payload_length)
+{
+	size_t total = ip->header_length + payload_length;
+
+	ip->payload_length = payload_length;
+	if (packet[0] >> 4 == 6) {
+		put_be16(packet + offsetof(struct ip6_hdr, ip6_plen),
+			 htobe16((uint16_t)(total - sizeof(struct ip6_hdr))));
+		return;
+	}
+	put_be16(packet + offsetof(struct iphdr, tot_len), htobe16((uint16_t)total));
+	put_be16(packet + offsetof(struct iphdr, check), 0);
+	put_be16(packet + offsetof(struct iphdr, check),
+		 checksum_finish(checksum_add(0, packet, ip->header_length)));
+}
+
+ibat_be16 ip_packet_checksum(const struct ip_packet *ip, const uint8_t *payload)
+{
+	/* The ::ffff before an IPv4 address adds nothing to a one's complement sum. */
+	struct ibat_ip addresses[] = { ip->source, ip->destination };
+	uint32_t sum = checksum_pseudo_v6(addresses, ip->protocol, ip->payload_length);
+
+	return checksum_finish(checksum_add(sum, payload, ip->payload_length));
 }

@@ -17,4 +17,10 @@ struct ip_packet {
 /* 0, or -EBADMSG if it is not IP, or is shorter than its headers say. */
 int ip_packet_read(uint16_t ethertype, const uint8_t *packet, size_t length, struct ip_packet *ip);
 
+/* Sets the lengths in ip and in the packet's header, and IPv4's header checksum. */
+void ip_packet_resize(struct ip_packet *ip, uint8_t *packet, size_t payload_length);
+
+/* Of the pseudo-header and the payload: 0 if the payload's own checksum is right. */
+ibat_be16 ip_packet_checksum(const struct ip_packet *ip, const uint8_t *payload);
+
 #endif
