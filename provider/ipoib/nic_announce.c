@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: MIT
+/* The ARP and ND that we send in the host's name: solicitations, and news of its addresses. */
+#include <stdlib.h>
+
+#include "provider/ipoib/nic_private.h"
+#include "provider/wire/arp.h"
+#include "provider/wire/nd.h"
+
+/* Repeated because it may be lost, and because our peers may be coming up too. */
+#define ANNOUNCEMENTS 3
+#define ANNOUNCE_INTERVAL_MSEC 1000
+
+#define LOOPBACK_IFINDEX 1
+#define V4_PREFIX_BITS 96
+
+void announce_read_addresses(struct nic *nic)
+{
+	const struct nic_config *config = &nic->config;
+	struct netns_address *addresses;
+	size_t count;
+
+	if (!config->netns)
+		return;
+	count = netns_addresses(config->netns, config->ifindex, NULL, 0);
+	addresses = calloc(count + 1, sizeof(*addresses));
+	if (!addresses)
+		return;
+	netns_addresses(config->netns, config->ifindex, addresses, count);
+	free(nic->addresses);
+	nic->addresses = addresses;
+	nic->address_count = count;
+}
+
+static bool on_subnet(const struct netns_address *address, const struct ibat_ip *ip)
+{
+	unsigned int bits = address->prefix_length + (ip_is_v4(ip) ? V4_PREFIX_BITS : 0U);
+	unsigned int whole = bits / 8, rest = bits % 8;
+
+	return !memcmp(&address->ip, ip, whole) &&
+	       (!rest || !((address->ip.raw[whole] ^ ip->raw[whole]) >> (8 - rest)));
+}
+
+struct ibat_ip announce_source_for(struct nic *nic, const struct ibat_ip *target)
+{
+	struct ibat_ip source = ip_is_v4(target) ? ip_from_v4(0) : (struct ibat_ip){ { 0 } };
+
+	for (size_t i = 0; i < nic->address_count; i++) {
+		const struct netns_address *address = &nic->addresses[i];
+
+		if (address->tentative || ip_is_v4(&address->ip) != ip_is_v4(target))
+			continue;
+		if (on_subnet(address, target))
+			return address->ip;
+		if (ip_is_unspecified(&source) || ip_is_link_local(&address->ip))
+			source = address->ip;
+	}
+	return source;
+}
+
+bool announce_forbidden(struct nic *nic, const struct ibat_ip *ip)
+{
+	struct netns_route route;
+
+	if (!nic->config.netns || ip_is_unspecified(ip))
+		return false;
+	for (size_t i = 0; i < nic->address_count; i++)
+		if (ip_equal(&nic->addresses[i].ip, ip))
+			return false;
+	return !netns_route(nic->config.netns, &(struct ibat_ip){ { 0 } }, ip, 0, &route) &&
+	       route.local && route.ifindex != nic->config.ifindex &&
+	       route.ifindex != LOOPBACK_IFINDEX;
+}
+
+/* These are made as the host would make them, and take the same way to the link. */
+static void transmit(struct nic *nic, const struct ibat_gid *mgid, uint16_t ethertype,
+		     uint8_t *frame, size_t packet_length)
+{
+	struct route_key key = route_key_for_mgid(mgid);
+	struct ibat_mac receiver = mac_for_mgid(mgid);
+
+	frame_write_header(frame, &receiver, &nic->self.mac, ethertype);
+	nic_transmit(nic, &key, frame, ETH_HLEN + packet_length);
+}
+
+static void send_arp_request(struct nic *nic, const struct ibat_ip *source,
+			     const struct ibat_ip *target)
+{
+	struct arp_message arp = {
+		.operation = ARPOP_REQUEST,
+		.sender_ip = *source,
+		.target_ip = *target,
+		.sender.mac = nic->self.mac,
+	};
+	uint8_t frame[ETH_HLEN + ARP_SIZE_MAX];
+
+	transmit(nic, &nic->identity.broadcast_mgid, ETHERTYPE_ARP, frame,
+		 arp_write(FORM_ETHERNET, &arp, frame + ETH_HLEN));
+}
+
+static void send_nd(struct nic *nic, const struct nd_message *nd)
+{
+	struct ibat_gid mgid = mgid_for_ip(&nic->identity.broadcast_mgid, &nd->destination_ip);
+	uint8_t frame[ETH_HLEN + ND_SIZE_MAX];
+
+	transmit(nic, &mgid, ETHERTYPE_IPV6, frame, nd_write(FORM_ETHERNET, nd, frame + ETH_HLEN));
+}
+
+void announce_solicit(struct nic *nic, const struct ibat_ip *target)
+{
+	struct ibat_ip source = announce_source_for(nic, target);
+
+	if (ip_is_v4(target)) {
+		send_arp_request(nic, &source, target);
+		return;
+	}
+	/* From :: it would claim the target, and could make its owner give the address up. */
+	if (!ip_is_unspecified(&source))
+		send_nd(nic, &(struct nd_message){ .type = ND_NEIGHBOR_SOLICIT,
+						   .source_ip = source,
+						   .destination_ip = nd_solicited_node(target),
+						   .target_ip = *target,
+						   .has_source = true,
+						   .source.mac = nic->self.mac });
+}
+
+static void advertise(struct nic *nic, const struct ibat_ip *ip)
+{
+	/* Without this flag, neighbours would drop their routes through a host that is a router. */
+	bool router = multicast_host_listens(nic, &IP_ALL_ROUTERS);
+
+	send_nd(nic,
+		&(struct nd_message){ .type = ND_NEIGHBOR_ADVERT,
+				      .flags = ND_FLAG_OVERRIDE | (router ? ND_FLAG_ROUTER : 0),
+				      .source_ip = *ip,
+				      .destination_ip = IP_ALL_NODES,
+				      .target_ip = *ip,
+				      .has_target = true,
+				      .target.mac = nic->self.mac });
+}
+
+static void announce_all(struct timer *timer)
+{
+	struct nic *nic = container_of(timer, struct nic, announce);
+
+	for (size_t i = 0; i < nic->address_count; i++) {
+		const struct netns_address *address = &nic->addresses[i];
+
+		if (address->tentative)
+			continue;
+		if (ip_is_v4(&address->ip))
+			send_arp_request(nic, &address->ip, &address->ip);
+		else
+			advertise(nic, &address->ip);
+		nic->counters.announcements++;
+	}
+	if (--nic->announcements_left)
+		timer_arm(nic->clock, timer, clock_jitter(nic->clock, ANNOUNCE_INTERVAL_MSEC));
+}
+
+void announce_init(struct nic *nic)
+{
+	nic->announce.fire = announce_all;
+}
+
+void announce_free(struct nic *nic)
+{
+	free(nic->addresses);
+}
+
+void announce_start(struct nic *nic)
+{
+	announce_read_addresses(nic);
+	nic->announcements_left = ANNOUNCEMENTS;
+	announce_all(&nic->announce);
+}
+
+void announce_stop(struct nic *nic)
+{
+	timer_cancel(nic->clock, &nic->announce);
+}

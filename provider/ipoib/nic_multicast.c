@@ -1,0 +1,444 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The groups that the host listens or sends to, and the broadcast group: their memberships, their
+ * attachments and their routes. Whatever happens to one, settle() brings the three into line.
+ */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/path_record.h"
+#include "provider/base/hash.h"
+#include "provider/ipoib/nic_private.h"
+
+#define GROUPS_MAX 1024
+
+/* How long a refused send-only join is remembered: this at first, doubling up to the second. */
+#define REFUSAL_MSEC_MIN 500
+#define REFUSAL_MSEC_MAX 4000
+
+/* Lets one reading of the host's groups serve a burst of reports. */
+#define FOLLOW_DELAY_MSEC 2
+
+#define IPV6_SCOPE_LINK 2
+
+struct seat {
+	struct membership membership;
+	struct multicast_group *group;
+	bool taken;
+};
+
+struct multicast_group {
+	struct route_key key; /* the MGID */
+	struct nic *nic;
+	struct seat receiver; /* taken while the host listens */
+	struct seat sender;   /* taken while it sends, unless the other serves */
+	struct installed_route route;
+	bool attached;
+	uint16_t attached_mlid;
+	bool listed; /* among the host's groups when they were last read */
+	bool used;   /* sent to since the last rescan */
+	msec_t refused_until;
+	msec_t refusal_span;
+	UT_hash_handle hh;
+};
+
+static struct ibat_gid mgid_of(const struct multicast_group *group)
+{
+	struct ibat_gid mgid;
+
+	memcpy(&mgid, &group->key, sizeof(mgid));
+	return mgid;
+}
+
+static struct multicast_group *find_group(struct nic *nic, const struct route_key *key)
+{
+	struct multicast_group *group;
+
+	HASH_FIND(hh, nic->groups, key, sizeof(*key), group);
+	return group;
+}
+
+static struct route_key key_for_ip(struct nic *nic, const struct ibat_ip *ip)
+{
+	struct ibat_gid mgid = mgid_for_ip(&nic->broadcast.mgid, ip);
+
+	return route_key_for_mgid(&mgid);
+}
+
+static struct link_address address_of(struct nic *nic, const struct member_record *record)
+{
+	const struct settings *settings = nic->config.settings;
+	struct link_address address = {
+		.gid = record->mgid,
+		.qpn = QPN_MULTICAST,
+		.flow_label = be32toh(record->sl_flow_hop) >> 8 & 0xfffff,
+		.lid = be16toh(record->mlid),
+		.sl = member_sl(record),
+		.rate = record->rate & SELECTED_CODE,
+		.traffic_class = record->traffic_class,
+		.hop_limit = be32toh(record->sl_flow_hop) & 0xff,
+		.global = true,
+	};
+
+	if (!nic_on_roce(nic))
+		return address;
+	if (settings->service_level != SETTING_UNSET)
+		address.sl = (uint8_t)settings->service_level;
+	if (settings->traffic_class != SETTING_UNSET)
+		address.traffic_class = (uint8_t)settings->traffic_class;
+	/* RoCE v2 makes it the time to live. */
+	if (!address.hop_limit)
+		address.hop_limit = 1;
+	return address;
+}
+
+/* NULL detaches. */
+static int attach(struct multicast_group *group, const struct member_record *record)
+{
+	struct link *link = group->nic->config.link;
+	struct ibat_gid mgid = mgid_of(group);
+	int err;
+
+	if (group->attached && (!record || be16toh(record->mlid) != group->attached_mlid)) {
+		link->ops->detach(link, &mgid, group->attached_mlid);
+		group->attached = false;
+	}
+	if (!record || group->attached)
+		return 0;
+	group->attached_mlid = be16toh(record->mlid);
+	err = link->ops->attach(link, &mgid, group->attached_mlid);
+	group->attached = !err;
+	return err;
+}
+
+static int route(struct multicast_group *group, const struct member_record *record)
+{
+	struct link_address address = address_of(group->nic, record);
+	/* One report in each period tells the rescan that the group is not idle. */
+	bool watched = !group->used && group != group->nic->broadcast_group;
+	int err = nic_install_route(group->nic, &group->key, &group->route, &address,
+				    watched ? 0 : MSEC_NEVER);
+
+	if (!err)
+		nic_release(group->nic, &group->key);
+	return err;
+}
+
+static bool joined(const struct seat *seat)
+{
+	return seat->taken && !seat->membership.status;
+}
+
+static bool joining(const struct seat *seat)
+{
+	return seat->taken && seat->membership.status == -EINPROGRESS;
+}
+
+static void leave(struct seat *seat)
+{
+	if (seat->taken)
+		groups_leave(&seat->membership);
+	seat->taken = false;
+}
+
+/* Nobody listening is the usual cause, and no fault, so it is counted but not logged. */
+static void remember_refusal(struct multicast_group *group)
+{
+	msec_t span = group->refusal_span ? 2 * group->refusal_span : REFUSAL_MSEC_MIN;
+
+	group->refusal_span = span < REFUSAL_MSEC_MAX ? span : REFUSAL_MSEC_MAX;
+	group->refused_until = clock_now(group->nic->clock) + group->refusal_span;
+}
+
+static void settle(struct multicast_group *group)
+{
+	const struct seat *seat = joined(&group->receiver) ? &group->receiver : &group->sender;
+	struct nic *nic = group->nic;
+	int err = 0;
+
+	if (joined(&group->receiver)) {
+		leave(&group->sender);
+		err = attach(group, &seat->membership.record);
+	} else if (!joining(&group->receiver)) {
+		attach(group, NULL);
+	}
+	if (err) {
+		struct ibat_gid mgid = mgid_of(group);
+
+		log_at(nic->config.runtime->log, LOG_WARNING,
+		       "%s: cannot receive from the group %s: %s", nic->config.settings->interface,
+		       gid_text(&mgid).chars, strerror(-err));
+	}
+
+	if (joined(seat)) {
+		group->refusal_span = 0;
+		route(group, &seat->membership.record);
+	} else if (!joining(&group->receiver) && !joining(&group->sender)) {
+		if (group->sender.taken)
+			remember_refusal(group);
+		leave(&group->sender);
+		nic_remove_route(nic, &group->key, &group->route);
+		nic->counters.tx_no_group += held_drop(&nic->held, &group->key);
+	}
+}
+
+static void on_membership(struct membership *membership)
+{
+	settle(container_of(membership, struct seat, membership)->group);
+}
+
+static void join(struct multicast_group *group, struct seat *seat, enum member_role role)
+{
+	struct nic *nic = group->nic;
+	struct member_record template = nic->broadcast;
+
+	if (seat->taken)
+		return;
+	template.mgid = mgid_of(group);
+	seat->group = group;
+	seat->membership = (struct membership){
+		.role = role,
+		.settings = nic->config.settings,
+		.changed = on_membership,
+	};
+	seat->taken = !groups_join(port_groups(nic->config.partition->port), &seat->membership,
+				   &template);
+	if (!seat->taken)
+		nic->counters.groups_over_limit++;
+	settle(group);
+}
+
+static void remove_group(struct nic *nic, struct multicast_group *group)
+{
+	leave(&group->receiver);
+	leave(&group->sender);
+	settle(group);
+	HASH_DEL(nic->groups, group);
+	free(group);
+}
+
+static void remove_groups(struct nic *nic)
+{
+	struct multicast_group *group, *next;
+
+	HASH_ITER(hh, nic->groups, group, next)
+		remove_group(nic, group);
+	nic->broadcast_group = NULL;
+}
+
+/* A sweep of IPv6 addresses sends to a group for each, so the oldest of those give way. */
+static bool make_room(struct nic *nic)
+{
+	struct multicast_group *group, *next;
+
+	if (HASH_COUNT(nic->groups) < GROUPS_MAX)
+		return true;
+	HASH_ITER(hh, nic->groups, group, next) {
+		if (!group->listed && group != nic->broadcast_group) {
+			remove_group(nic, group);
+			return true;
+		}
+	}
+	nic->counters.groups_over_limit++;
+	return false;
+}
+
+static struct multicast_group *need_group(struct nic *nic, const struct route_key *key)
+{
+	struct multicast_group *group = find_group(nic, key);
+
+	if (group || !make_room(nic))
+		return group;
+	group = calloc(1, sizeof(*group));
+	if (!group)
+		return NULL;
+	group->key = *key;
+	group->nic = nic;
+	HASH_ADD(hh, nic->groups, key, sizeof(*key), group);
+	if (HASH_ADDED(group->hh))
+		return group;
+	free(group);
+	return NULL;
+}
+
+static bool reaches_link(const struct ibat_ip *ip)
+{
+	return ip_is_v4(ip) || (ip->raw[1] & 0xf) >= IPV6_SCOPE_LINK;
+}
+
+static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
+{
+	struct multicast_group *group, *next;
+
+	for (group = nic->groups; group; group = group->hh.next)
+		group->listed = false;
+	for (size_t i = 0; i < count; i++) {
+		struct route_key key = key_for_ip(nic, &ips[i]);
+
+		group = reaches_link(&ips[i]) ? need_group(nic, &key) : NULL;
+		if (group)
+			group->listed = true;
+	}
+	HASH_ITER(hh, nic->groups, group, next) {
+		if (group->listed) {
+			join(group, &group->receiver, MEMBER_RECEIVER);
+		} else if (group->receiver.taken) {
+			leave(&group->receiver);
+			settle(group);
+		}
+	}
+}
+
+static void follow_host(struct timer *timer)
+{
+	struct nic *nic = container_of(timer, struct nic, follow_host);
+	struct ibat_ip *ips = nic->config.netns ? calloc(GROUPS_MAX, sizeof(*ips)) : NULL;
+	size_t count;
+
+	nic->follow_due = false;
+	if (!ips)
+		return;
+	count = netns_groups(nic->config.netns, nic->config.ifindex, ips, GROUPS_MAX);
+	if (count > GROUPS_MAX) {
+		nic->counters.groups_over_limit += count - GROUPS_MAX;
+		count = GROUPS_MAX;
+	}
+	listen_to(nic, ips, count);
+	free(ips);
+}
+
+void multicast_follow_host(struct nic *nic)
+{
+	if (!nic->up || nic->follow_due)
+		return;
+	nic->follow_due = true;
+	timer_arm(nic->clock, &nic->follow_host, FOLLOW_DELAY_MSEC);
+}
+
+bool multicast_host_listens(struct nic *nic, const struct ibat_ip *ip)
+{
+	struct route_key key = key_for_ip(nic, ip);
+	const struct multicast_group *group = find_group(nic, &key);
+
+	return group && group->listed;
+}
+
+static void arm_rescan(struct nic *nic)
+{
+	nic->rescan_seconds = nic->config.settings->leave_rescan;
+	timer_arm(nic->clock, &nic->rescan, (msec_t)nic->rescan_seconds * MSEC_PER_SEC);
+}
+
+static void rescan(struct timer *timer)
+{
+	struct nic *nic = container_of(timer, struct nic, rescan);
+	struct multicast_group *group, *next;
+
+	HASH_ITER(hh, nic->groups, group, next) {
+		if (group->listed || group == nic->broadcast_group)
+			continue;
+		if (group->used) {
+			group->used = false;
+			settle(group);
+		} else {
+			remove_group(nic, group);
+		}
+	}
+	/* A host can be set to join and leave without a report. */
+	multicast_follow_host(nic);
+	arm_rescan(nic);
+}
+
+void multicast_init(struct nic *nic)
+{
+	nic->follow_host.fire = follow_host;
+	nic->rescan.fire = rescan;
+}
+
+/* Whether IP groups joined on the terms of one broadcast record suit the other. */
+static bool same_terms(const struct member_record *a, const struct member_record *b)
+{
+	return gid_equal(&a->mgid, &b->mgid) && a->qkey == b->qkey && a->mtu == b->mtu &&
+	       a->rate == b->rate && a->traffic_class == b->traffic_class &&
+	       a->sl_flow_hop == b->sl_flow_hop;
+}
+
+/* The partition holds this membership, so only the attachment and the route are ours. */
+static int use_broadcast_group(struct nic *nic)
+{
+	struct route_key key = route_key_for_mgid(&nic->broadcast.mgid);
+	int err;
+
+	nic->broadcast_group = need_group(nic, &key);
+	if (!nic->broadcast_group)
+		return -ENOMEM;
+	err = attach(nic->broadcast_group, &nic->broadcast);
+	return err ? err : route(nic->broadcast_group, &nic->broadcast);
+}
+
+int multicast_up(struct nic *nic, struct why *why)
+{
+	const struct member_record *broadcast = &nic->config.partition->group;
+	int err;
+
+	if (!same_terms(&nic->broadcast, broadcast))
+		remove_groups(nic);
+	nic->broadcast = *broadcast;
+	err = use_broadcast_group(nic);
+	if (err)
+		return fail(why, err, "cannot use the broadcast group %s: %s",
+			    gid_text(&broadcast->mgid).chars, strerror(-err));
+
+	for (struct multicast_group *group = nic->groups; group; group = group->hh.next)
+		if (group != nic->broadcast_group)
+			settle(group);
+	follow_host(&nic->follow_host);
+	if (nic->rescan_seconds != nic->config.settings->leave_rescan)
+		arm_rescan(nic);
+	return 0;
+}
+
+void multicast_down(struct nic *nic)
+{
+	remove_groups(nic);
+	timer_cancel(nic->clock, &nic->follow_host);
+	timer_cancel(nic->clock, &nic->rescan);
+	nic->follow_due = false;
+	nic->rescan_seconds = 0;
+}
+
+bool multicast_routed(struct nic *nic, const struct route_key *key)
+{
+	const struct multicast_group *group = find_group(nic, key);
+
+	return group && group->route.present;
+}
+
+void multicast_hold(struct nic *nic, const struct route_key *key, const uint8_t *frame,
+		    size_t length)
+{
+	struct multicast_group *group = need_group(nic, key);
+
+	if (group)
+		group->used = true;
+	if (!group || group == nic->broadcast_group ||
+	    (!joining(&group->receiver) && clock_now(nic->clock) < group->refused_until)) {
+		nic->counters.tx_no_group++;
+		return;
+	}
+	held_add(&nic->held, key, frame, length);
+	if (group->receiver.taken || group->sender.taken)
+		settle(group);
+	else
+		join(group, &group->sender, MEMBER_SENDER);
+}
+
+void multicast_route_used(struct nic *nic, const struct route_key *key)
+{
+	struct multicast_group *group = find_group(nic, key);
+
+	if (!group)
+		return;
+	group->used = true;
+	group->route.report_at = MSEC_NEVER;
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: MIT
+/* Keeps the datapath's routes and senders in step with the resolver's peers. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/path_record.h"
+#include "provider/base/hash.h"
+#include "provider/ipoib/nic_private.h"
+#include "provider/wire/arp.h"
+#include "provider/wire/ip_packet.h"
+
+#define SOLICIT_INTERVAL_MSEC 1000
+/* After a path is refused, a stream of frames must not become a stream of queries. */
+#define NO_PATH_MSEC 1000
+
+/* A peer that the resolver has given, or refused, a path to. */
+struct destination {
+	struct route_key key;
+	struct installed_route route;
+	msec_t refused_until;
+	UT_hash_handle hh;
+};
+
+static struct ibat_mac mac_of_key(const struct route_key *key)
+{
+	struct ibat_mac mac;
+
+	memcpy(&mac, key->raw, sizeof(mac));
+	return mac;
+}
+
+static struct destination *find_destination(struct nic *nic, const struct route_key *key)
+{
+	struct destination *destination;
+
+	HASH_FIND(hh, nic->destinations, key, sizeof(*key), destination);
+	return destination;
+}
+
+static struct destination *need_destination(struct nic *nic, const struct route_key *key)
+{
+	struct destination *destination = find_destination(nic, key);
+
+	if (destination)
+		return destination;
+	destination = calloc(1, sizeof(*destination));
+	if (!destination)
+		return NULL;
+	destination->key = *key;
+	HASH_ADD(hh, nic->destinations, key, sizeof(*key), destination);
+	if (HASH_ADDED(destination->hh))
+		return destination;
+	free(destination);
+	return NULL;
+}
+
+static void forget_destination(struct nic *nic, const struct ibat_mac *mac)
+{
+	struct route_key key = route_key_for_mac(mac);
+	struct destination *destination = find_destination(nic, &key);
+
+	if (!destination)
+		return;
+	nic_remove_route(nic, &key, &destination->route);
+	HASH_DEL(nic->destinations, destination);
+	free(destination);
+}
+
+static struct link_address address_by_path(struct nic *nic, const struct peer *peer,
+					   const struct ibat_path_record *path)
+{
+	return (struct link_address){
+		.gid = path->dgid,
+		.qpn = ipoib_address_qpn(&peer->address),
+		.flow_label = path_flow_label(path),
+		.lid = be16toh(path->dlid),
+		.sl = path_sl(path),
+		.rate = path->rate & SELECTED_CODE,
+		.traffic_class = path->traffic_class,
+		.hop_limit = path_hop_limit(path),
+		.global = path_hop_limit(path) > 1 || nic_on_roce(nic),
+	};
+}
+
+static void on_route(struct neighbour_backend *backend, const struct peer *peer,
+		     const struct ibat_path_record *path, msec_t recheck_at)
+{
+	struct nic *nic = container_of(backend, struct nic, backend);
+	struct route_key key = route_key_for_mac(&peer->mac);
+	struct destination *destination = need_destination(nic, &key);
+
+	if (!destination)
+		return;
+	if (path) {
+		struct link_address address = address_by_path(nic, peer, path);
+
+		if (!nic_install_route(nic, &key, &destination->route, &address, recheck_at)) {
+			nic_release(nic, &key);
+			return;
+		}
+	}
+	nic_remove_route(nic, &key, &destination->route);
+	destination->refused_until = clock_now(nic->clock) + NO_PATH_MSEC;
+	nic->counters.tx_no_path += held_drop(&nic->held, &key);
+}
+
+static void on_peer_changed(struct neighbour_backend *backend, const struct peer *before,
+			    const struct peer *after)
+{
+	struct nic *nic = container_of(backend, struct nic, backend);
+
+	if (before)
+		datapath_remove_sender(nic->datapath, before->lid, &before->address, &before->mac);
+	/* If this fails its packets still arrive, from the MAC of all unknown senders. */
+	if (after)
+		datapath_set_sender(nic->datapath, after->lid, &after->address, &after->mac);
+	else if (before)
+		forget_destination(nic, &before->mac);
+}
+
+static void on_solicit(struct neighbour_backend *backend, const struct ibat_ip *target)
+{
+	announce_solicit(container_of(backend, struct nic, backend), target);
+}
+
+void unicast_init(struct nic *nic)
+{
+	nic->backend = (struct neighbour_backend){
+		.solicit = on_solicit,
+		.peer_changed = on_peer_changed,
+		.route = on_route,
+	};
+}
+
+void unicast_free(struct nic *nic)
+{
+	struct destination *destination = nic->destinations, *next;
+
+	HASH_CLEAR(hh, nic->destinations);
+	for (; destination; destination = next) {
+		next = destination->hh.next;
+		free(destination);
+	}
+}
+
+bool unicast_routed(struct nic *nic, const struct route_key *key)
+{
+	const struct destination *destination = find_destination(nic, key);
+
+	return destination && destination->route.present;
+}
+
+/* The host's table comes first, because a packet for a gateway does not name the gateway. */
+static int next_hop(struct nic *nic, const struct ibat_mac *mac, const struct packet *packet,
+		    struct ibat_ip *ip)
+{
+	struct arp_message arp;
+	struct ip_packet header;
+
+	if (nic->config.netns &&
+	    !netns_neighbour_at(nic->config.netns, nic->config.ifindex, mac, ip))
+		return 0;
+	if (!ip_packet_read(packet->ethertype, packet->data, packet->length, &header))
+		*ip = header.destination;
+	else if (packet->ethertype == ETHERTYPE_ARP &&
+		 !arp_read(FORM_ETHERNET, packet->data, packet->length, &arp))
+		*ip = arp.target_ip;
+	else
+		return -ENOENT;
+	return 0;
+}
+
+void unicast_hold(struct nic *nic, const struct route_key *key, const uint8_t *frame, size_t length)
+{
+	const struct destination *destination = find_destination(nic, key);
+	struct packet packet = packet_of_frame(frame, length);
+	struct ibat_mac mac = mac_of_key(key);
+	struct ibat_ip ip;
+
+	if (destination && clock_now(nic->clock) < destination->refused_until) {
+		nic->counters.tx_no_path++;
+		return;
+	}
+	held_add(&nic->held, key, frame, length);
+	if (resolver_route(nic->resolver, &mac) != -ENXIO)
+		return;
+
+	/* The host remembers a peer from before we started. Found again, it gets the same MAC. */
+	nic->counters.unknown_mac_frames++;
+	if (held_ask_due(&nic->held, key, SOLICIT_INTERVAL_MSEC) &&
+	    !next_hop(nic, &mac, &packet, &ip))
+		announce_solicit(nic, &ip);
+}
+
+void unicast_route_used(struct nic *nic, const struct route_key *key)
+{
+	struct destination *destination = find_destination(nic, key);
+	struct ibat_mac mac = mac_of_key(key);
+
+	if (!destination)
+		return;
+	destination->route.report_at = MSEC_NEVER;
+	resolver_route(nic->resolver, &mac);
+}
+
+int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,
+		  uint16_t lid, struct ibat_mac *mac)
+{
+	const struct peer *peer = resolver_learn(nic->resolver, ip, address, lid);
+	struct route_key key;
+
+	if (!peer)
+		return -ENXIO;
+	*mac = peer->mac;
+	key = route_key_for_mac(mac);
+	if (held_any(&nic->held, &key))
+		resolver_route(nic->resolver, mac);
+	return 0;
+}
