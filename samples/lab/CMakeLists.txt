@@ -2,7 +2,7 @@
 set(lab_dir ${CMAKE_INSTALL_DATADIR}/ibat/lab)
 file(RELATIVE_PATH ibat_bin_to_lab ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/ibat/lab)
 
-foreach(program ibat-lab)
+foreach(program ibat-lab ibat-demo)
   configure_file(${program} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program} @ONLY)
   install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program} TYPE BIN)
 endforeach()

@@ -63,8 +63,22 @@ host_start() { # HOST
 	pid_of "ibatd.$1" >"$dir/$1/ibatd.pid"
 }
 
+host_ctl() { # HOST IBATCTL-ARGUMENT...
+	IBAT_RUNTIME_DIR=$live/run/$1 ibatctl "${@:2}"
+}
+
 host_ports() { # HOST
-	IBAT_RUNTIME_DIR=$live/run/$1 ibatctl ports --json 2>/dev/null
+	host_ctl "$1" ports --json 2>/dev/null
+}
+
+# In the file, a misspelt name is kept and a wrong value means the default. `reg set` refuses both.
+host_check_settings() { # HOST
+	local setting error
+	for setting in "${settings[@]}"; do
+		await "ibatd.$1" host_ports "$1" >/dev/null
+		error=$(host_ctl "$1" reg set -- "${setting%%=*}" "${setting#*=}" 2>&1) ||
+			die "--set $setting: ${error#ibatctl: }"
+	done
 }
 
 # Whether each link is up, or down for a reason that waiting will not cure.
@@ -101,11 +115,10 @@ hosts_up() {
 		host_configure "$host" >"$dir/$host/ibat.reg"
 		: >"$dir/$host/ibatd.log"
 	done
-	((${#settings[@]} == 0)) || ibatd --check --config "$dir/${hosts[0]}/ibat.reg" >/dev/null ||
-		die "ibatd refuses the settings"
 	for host in "${hosts[@]}"; do
 		host_start "$host"
 	done
+	host_check_settings "${hosts[0]}"
 	for host in "${hosts[@]}"; do
 		host_finish "$host"
 	done

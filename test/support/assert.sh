@@ -106,7 +106,7 @@ wait_until() {
 	local end=$((SECONDS + ${patience:-60})) output=$scratch/wait.$BASHPID
 	until "${@:2}" >"$output" 2>&1; do
 		((SECONDS < end)) || mismatch "$1" "success of ${*:2} in ${patience:-60} s" "$(<"$output")"
-		sleep 0.1
+		sleep "${pause:-0.1}"
 	done
 	pass "$1"
 }

@@ -75,3 +75,46 @@ path_queries() {
 	awk -v guid="$guid" '/osm_pr_rcv_process: Requester port GUID/ && (!guid || $NF == guid) { n++ }
 		END { print n + 0 }' "$lab/opensm.log"
 }
+
+set_on() { # HOST NAME VALUE
+	on "$1" ibatctl reg set "$2" "$3" >/dev/null
+}
+
+resolved() { # HOST ADDRESS JQ-FILTER
+	json "$3" on "$1" ibatctl resolve "$2" --json
+}
+
+echo_counts() { # HOST: the echo requests that its kernel has sent, and the replies
+	on "$1" nstat -asz IcmpOutEchos IcmpInEchoReps |
+		awk '{ n[$1] = $2 } END { print n["IcmpOutEchos"], n["IcmpInEchoReps"] }'
+}
+
+unanswered_echoes() { # HOST
+	echo_counts "$1" | awk '{ print $1 - $2 }'
+}
+
+echo_replies_reach() { # HOST COUNT
+	(($(echo_counts "$1" | cut -d' ' -f2) >= $2))
+}
+
+declare -A flood_pid flood_excused
+
+flood_start() { # HOST ADDRESS
+	flood_excused[$1]=$(unanswered_echoes "$1")
+	start_on "$1" nice ping -q -f "$2" >/dev/null
+	flood_pid[$1]=$!
+	flood_flows "$1"
+}
+
+flood_flows() { # HOST
+	wait_until "$1's flood flows" \
+		echo_replies_reach "$1" $(($(echo_counts "$1" | cut -d' ' -f2) + 200))
+}
+
+# flood_stop WHAT HOST: asserts that nothing was lost. ping's own count would miss a reply on its way.
+flood_stop() {
+	flood_flows "$2"
+	kill "${flood_pid[$2]}"
+	wait "${flood_pid[$2]}" || true
+	patience=10 wait_until "$1" prints "${flood_excused[$2]}" unanswered_echoes "$2"
+}
