@@ -3,6 +3,7 @@ add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
   client/channel.c
   client/failure.c
   client/lookup.c
+  client/registry.c
   client/stream.c
 )
 target_link_libraries(ibat_client PUBLIC Threads::Threads)

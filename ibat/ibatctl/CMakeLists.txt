@@ -6,7 +6,7 @@ add_executable(ibatctl
   main.c
   path.c
   query.c
-  report.c
+  reg.c report.c
   resolve.c
   table.c
 )

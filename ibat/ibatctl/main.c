@@ -6,7 +6,7 @@
 
 static const struct command *const commands[] = {
 	&command_ports,	  &command_neighbours, &command_groups,	     &command_stats,
-	&command_resolve, &command_mac_to_gid, &command_mac_to_path,
+	&command_resolve, &command_mac_to_gid, &command_mac_to_path, &command_reg,
 };
 
 struct common_options {

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/read_file.h"
+#include "ibat/client/registry.h"
+#include "ibat/ibatctl/command.h"
+#include "ibat/ibatctl/table.h"
+
+struct job {
+	const struct invocation *invocation;
+	enum registry_operation operation;
+	struct registry_arguments arguments;
+	char **operands;
+};
+
+static const struct field setting_fields[] = {
+	{ .key = "name", .label = "NAME" },   { .key = "text", .label = "VALUE" },
+	{ .key = "origin", .label = "FROM" }, { .key = "effect", .label = "EFFECT" },
+	{ .key = "range", .label = "RANGE" }, { 0 },
+};
+
+static void print_reply(const struct job *job, const json_t *reply)
+{
+	const json_t *notes = json_object_get(reply, "notes");
+	const char *text = json_string_value(json_object_get(reply, "text"));
+
+	if (job->operation == OP_SETTINGS_LIST)
+		print_table(reply, setting_fields);
+	else if (job->operation == OP_SETTING_GET && text)
+		puts(text);
+	for (size_t i = 0; i < json_array_size(notes); i++)
+		fprintf(stderr, "ibatctl: note: %s\n", json_string_value(json_array_get(notes, i)));
+}
+
+static int ask(struct job *job)
+{
+	struct reply reply;
+	json_t *json;
+	int err = registry_call(job->invocation->channel, job->operation, &job->arguments, &reply);
+
+	if (err)
+		return err;
+	json = json_loadb(reply.body, reply.length, 0, NULL);
+	free(reply.body);
+	if (!json)
+		return failure_set(IBAT_CAUSE_SYSTEM, "the provider's reply is not JSON");
+	if (job->invocation->json)
+		return print_json(json);
+	print_reply(job, json);
+	json_decref(json);
+	return 0;
+}
+
+static int set(struct job *job)
+{
+	job->arguments.data = job->operands[1];
+	job->arguments.data_length = strlen(job->operands[1]);
+	return ask(job);
+}
+
+static int import(struct job *job)
+{
+	const char *path = strcmp(job->operands[0], "-") ? job->operands[0] : "/dev/stdin";
+	struct bytes file;
+	int err = read_file(path, REGISTRY_FILE_MAX, &file);
+
+	if (err)
+		return failure_set(IBAT_CAUSE_SYSTEM, "cannot read %s: %s", path, strerror(-err));
+	job->arguments.name = path;
+	job->arguments.data = file.data;
+	job->arguments.data_length = file.size;
+	err = ask(job);
+	free(file.data);
+	return err;
+}
+
+static int write_file(const char *path, const struct reply *content)
+{
+	FILE *file = fopen(path, "wbe");
+	bool whole = file && fwrite(content->body, 1, content->length, file) == content->length;
+
+	if (!file || fclose(file) || !whole)
+		return failure_set(IBAT_CAUSE_SYSTEM, "cannot write %s: %m", path);
+	return 0;
+}
+
+static int export(struct job *job)
+{
+	const char *path = job->operands[0];
+	struct reply reply;
+	int err = registry_call(job->invocation->channel, job->operation, &job->arguments, &reply);
+
+	if (err)
+		return err;
+	if (!strcmp(path, "-")) {
+		fwrite(reply.body, 1, reply.length, stdout);
+	} else {
+		err = write_file(path, &reply);
+		if (!err && job->invocation->json)
+			err = print_json(
+				json_pack("{sI s[]}", "bytes", (json_int_t)reply.length, "notes"));
+	}
+	free(reply.body);
+	return err;
+}
+
+static const struct action {
+	const char *name;
+	const char *operands;
+	int operand_count;
+	enum registry_operation operation;
+	int (*run)(struct job *job);
+} actions[] = {
+	{ "list", "no argument", 0, OP_SETTINGS_LIST, ask },
+	{ "get", "a NAME", 1, OP_SETTING_GET, ask },
+	{ "set", "a NAME and a VALUE", 2, OP_SETTING_SET, set },
+	{ "delete", "a NAME", 1, OP_SETTING_DELETE, ask },
+	{ "import", "a FILE", 1, OP_SETTINGS_IMPORT, import },
+	{ "export", "a FILE", 1, OP_SETTINGS_EXPORT, export },
+};
+
+static int parse_options(struct job *job)
+{
+	static const struct option options[] = {
+		{ "adapter", required_argument, NULL, 'a' },
+		{ "encoding", required_argument, NULL, 'e' },
+		{ 0 },
+	};
+
+	for (int option; (option = next_option(job->invocation, options)) != -1;) {
+		if (option == 'a' && !*optarg)
+			return usage_error("--adapter needs a number or an interface");
+		if (option == 'a')
+			job->arguments.scope = optarg;
+		else if (option == 'e')
+			job->arguments.encoding = optarg;
+		else
+			return BAD_USAGE;
+	}
+	return 0;
+}
+
+static int run_action(struct job *job, const struct action *action)
+{
+	const struct invocation *invocation = job->invocation;
+
+	if (invocation->argc - optind - 1 != action->operand_count)
+		return usage_error("reg %s takes %s", action->name, action->operands);
+	if (job->arguments.encoding && action->operation != OP_SETTINGS_IMPORT)
+		return usage_error("--encoding is only for reg import");
+	job->operation = action->operation;
+	job->operands = invocation->argv + optind + 1;
+	job->arguments.name = job->operands[0];
+	return action->run(job);
+}
+
+static int run(const struct invocation *invocation)
+{
+	struct job job = { .invocation = invocation };
+
+	if (parse_options(&job))
+		return BAD_USAGE;
+	for (size_t i = 0; optind < invocation->argc && i < ARRAY_SIZE(actions); i++)
+		if (!strcmp(invocation->argv[optind], actions[i].name))
+			return run_action(&job, &actions[i]);
+	return usage_error("reg takes list, get, set, delete, import or export");
+}
+
+const struct command command_reg = {
+	.name = "reg",
+	.arguments = "ACTION [--adapter ADAPTER]",
+	.summary = "read and change the settings",
+	.help = "Actions:\n"
+		"  list                 every setting, with its value and range\n"
+		"  get NAME             the value in effect\n"
+		"  set NAME VALUE       save a value and put it into effect\n"
+		"  delete NAME          go back to the service-wide value, or the default\n"
+		"  import FILE          merge a .reg file into the settings; - is standard input\n"
+		"  export FILE          write the settings as regedit would; - is standard "
+		"output\n\n"
+		"Options:\n"
+		"  --adapter ADAPTER    one adapter's own settings, by number or interface\n"
+		"  --encoding NAME      the code page of an imported file that is not Unicode\n\n"
+		"Examples:\n"
+		"  ibatctl reg set PathRecordSource SA\n"
+		"  ibatctl reg get PayloadMtu --adapter ibe0\n"
+		"  ibatctl reg import --encoding CP1252 old-server.reg\n",
+	.run = run,
+};
