@@ -78,6 +78,8 @@ int datapath_set_sender(struct datapath *datapath, uint16_t lid,
 /* Does nothing if that sender has been given another MAC since. */
 void datapath_remove_sender(struct datapath *datapath, uint16_t lid,
 			    const struct ipoib_address *address, const struct ibat_mac *mac);
+/* The source MAC that a packet from there gets. */
+struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_origin *origin);
 
 /* Sends a datagram, IPoIB header first, by a route already set. -ENOBUFS if the queue is full. */
 int datapath_send(struct datapath *datapath, const struct route_key *key, const uint8_t *datagram,

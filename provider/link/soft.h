@@ -7,6 +7,12 @@
 #include "provider/link/link.h"
 #include "provider/registry/settings.h"
 
+/*
+ * How long reserve goes on answering -EAGAIN for a peer that has no buffer free. The link's fd does
+ * not tell when that time is up, so a sender that waits must also ask again now and then.
+ */
+#define SOFT_WAIT_MSEC 20
+
 /* Links reach each other if they name the same directory, which is made if need be. */
 int soft_link_open(const struct runtime *runtime, const char *fabric,
 		   const struct settings *settings, struct link **link, struct why *why);

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "provider/base/thread.h"
+#include "provider/ipoib/datapath_private.h"
+
+/* How soon to ask again, if nothing wakes us, after the link was full or the host failed. */
+#define LINK_RETRY_MSEC 2
+#define HOST_RETRY_MSEC 1000
+
+static void sleep_until_work(struct datapath *datapath, enum progress transmit)
+{
+	struct link *link = datapath->link;
+	struct pollfd fds[] = {
+		{ .fd = link->fd, .events = POLLIN },
+		{ .fd = datapath->bell, .events = POLLIN },
+		{ .fd = transmit == PROGRESS_DRAINED ? datapath->host->fd : -1, .events = POLLIN },
+	};
+	int timeout = -1;
+	eventfd_t rings;
+
+	if (transmit != PROGRESS_DRAINED)
+		timeout = transmit == PROGRESS_LINK_FULL ? LINK_RETRY_MSEC : HOST_RETRY_MSEC;
+	if (!link->ops->arm(link))
+		return;
+	tally(&datapath->counters.datapath_sleeps, 1);
+	poll(fds, ARRAY_SIZE(fds), timeout);
+	link->ops->disarm(link, fds[0].revents & POLLIN);
+	if (fds[1].revents)
+		eventfd_read(datapath->bell, &rings);
+}
+
+/* Receiving comes first: the host answers during the write, and the answer leaves in this turn. */
+static void *run(void *context)
+{
+	struct datapath *datapath = context;
+
+	while (!datapath->stopping) {
+		enum progress receive, transmit;
+
+		live_reader_enter(&datapath->forwarding.reader);
+		receive = datapath_receive(datapath);
+		transmit = datapath_transmit(datapath);
+		live_reader_leave(&datapath->forwarding.reader);
+		if (receive != PROGRESS_MORE && transmit != PROGRESS_MORE)
+			sleep_until_work(datapath, transmit);
+	}
+	return NULL;
+}
+
+int datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
+		  const struct settings *settings, const struct datapath_events *events,
+		  void *context, struct datapath **datapath, struct why *why)
+{
+	/* Aligned and zeroed, and the parts of the tables that are never used take no memory. */
+	struct datapath *new = mmap(NULL, sizeof(*new), PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int err;
+
+	if (new == MAP_FAILED)
+		return fail(why, -ENOMEM, "no memory for the datapath");
+	new->link = link;
+	new->host = host;
+	new->send_checksums = settings->send_checksum != CHECKSUM_BYPASSED;
+	new->outgoing.segmenter.engine = checksum_engine(0);
+	new->coalescer.engine = checksum_engine(0);
+	new->coalescer.host = host;
+	new->coalescer.mode = settings->receive_checksum;
+	forwarding_init(&new->forwarding, runtime->clock, link, settings->send_depth);
+
+	new->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	err = new->bell < 0 ? -errno
+			    : reports_open(&new->reports, runtime->events, events, context);
+	if (err) {
+		datapath_close(new);
+		return fail(why, err, "cannot set up the datapath: %s", strerror(-err));
+	}
+	*datapath = new;
+	return 0;
+}
+
+void datapath_close(struct datapath *datapath)
+{
+	if (!datapath)
+		return;
+	datapath_stop(datapath);
+	forwarding_destroy(&datapath->forwarding);
+	reports_close(&datapath->reports);
+	if (datapath->bell >= 0)
+		close(datapath->bell);
+	munmap(datapath, sizeof(*datapath));
+}
+
+int datapath_start(struct datapath *datapath, const struct datapath_identity *identity)
+{
+	int err;
+
+	if (datapath->running)
+		return -EALREADY;
+	if (identity->ip_mtu > LINK_MTU_MAX - sizeof(struct ipoib_header))
+		return -EINVAL;
+	datapath->identity = *identity;
+	datapath->outgoing.segmenter.mtu = identity->ip_mtu;
+	datapath->stopping = false;
+	err = thread_start(&datapath->thread, "ibat-datapath", run, datapath);
+	datapath->running = !err;
+	return err;
+}
+
+/* What is half sent or still queued was made for this binding, and may not fit the next. */
+void datapath_stop(struct datapath *datapath)
+{
+	if (!datapath->running)
+		return;
+	datapath->stopping = true;
+	eventfd_write(datapath->bell, 1);
+	pthread_join(datapath->thread, NULL);
+	datapath->running = false;
+
+	tally(&datapath->counters.tx_undeliverable, datapath->outgoing.segmenter.remaining);
+	datapath->outgoing.segmenter.remaining = 0;
+	datapath->control_counters.tx_stopped += forwarding_discard_queue(&datapath->forwarding);
+}
+
+int datapath_set_route(struct datapath *datapath, const struct route_key *key,
+		       const struct link_address *address, msec_t report_at)
+{
+	return forwarding_set_route(&datapath->forwarding, key, address, report_at);
+}
+
+void datapath_remove_route(struct datapath *datapath, const struct route_key *key)
+{
+	forwarding_remove_route(&datapath->forwarding, key);
+}
+
+static struct link_origin origin_of(uint16_t lid, const struct ipoib_address *address)
+{
+	return (struct link_origin){
+		.sgid = address->gid,
+		.qpn = ipoib_address_qpn(address),
+		.lid = lid,
+	};
+}
+
+int datapath_set_sender(struct datapath *datapath, uint16_t lid,
+			const struct ipoib_address *address, const struct ibat_mac *mac)
+{
+	struct link_origin origin = origin_of(lid, address);
+
+	return forwarding_set_sender(&datapath->forwarding, &origin, mac);
+}
+
+void datapath_remove_sender(struct datapath *datapath, uint16_t lid,
+			    const struct ipoib_address *address, const struct ibat_mac *mac)
+{
+	struct link_origin origin = origin_of(lid, address);
+
+	forwarding_remove_sender(&datapath->forwarding, &origin, mac);
+}
+
+struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_origin *origin)
+{
+	const struct ibat_mac *mac = forwarding_sender(&datapath->forwarding, origin);
+
+	return mac ? *mac : MAC_UNKNOWN_SENDER;
+}
+
+int datapath_send(struct datapath *datapath, const struct route_key *key, const uint8_t *datagram,
+		  size_t length)
+{
+	int err;
+
+	if (!datapath->running) {
+		datapath->control_counters.tx_stopped++;
+		return -ENETDOWN;
+	}
+	if (length > sizeof(struct ipoib_header) + datapath->identity.ip_mtu)
+		return -EMSGSIZE;
+	err = forwarding_enqueue(&datapath->forwarding, key, datagram, length);
+	if (!err)
+		eventfd_write(datapath->bell, 1);
+	else if (err == -ENOBUFS)
+		datapath->control_counters.tx_queue_overflow++;
+	return err;
+}
+
+int datapath_deliver(struct datapath *datapath, const uint8_t *frame, size_t length)
+{
+	struct virtio_net_hdr no_offload = { 0 };
+	const struct iovec parts[] = {
+		{ &no_offload, sizeof(no_offload) },
+		{ (void *)frame, length },
+	};
+	ssize_t written = datapath->host->write(datapath->host, parts, ARRAY_SIZE(parts));
+
+	return written < 0 ? (int)written : 0;
+}
+
+static void put_thread_counters(const struct datapath_counters *counters, struct counter_sink *sink)
+{
+	DATAPATH_COUNTERS(COUNTER_PUT)
+}
+
+static void put_coalesce_counters(const struct coalesce_counters *counters,
+				  struct counter_sink *sink)
+{
+	COALESCE_COUNTERS(COUNTER_PUT)
+}
+
+void datapath_counters(struct datapath *datapath, struct counter_sink *sink)
+{
+	const struct control_counters *counters = &datapath->control_counters;
+
+	put_thread_counters(&datapath->counters, sink);
+	put_coalesce_counters(&datapath->coalescer.counters, sink);
+	CONTROL_COUNTERS(COUNTER_PUT)
+}

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+#include "provider/ipoib/forwarding.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define RECLAIM_MSEC 100
+
+struct sender {
+	struct live_entry entry;
+	struct ibat_mac mac;
+};
+
+static struct live_key key_of_route(const struct route_key *route)
+{
+	struct live_key key = { { 0 } };
+
+	memcpy(key.words, route, sizeof(*route));
+	return key;
+}
+
+static struct live_key key_of_sender(const struct link_origin *origin)
+{
+	struct live_key key = { { origin->qpn, origin->lid } };
+
+	if (!origin->lid)
+		memcpy(key.words + 1, &origin->sgid, sizeof(origin->sgid));
+	return key;
+}
+
+static void put_route(struct forwarding *forwarding, struct route *route)
+{
+	if (--route->users)
+		return;
+	forwarding->link->ops->route_close(forwarding->link, route->link_route);
+	free(route);
+}
+
+static void release_route(struct live_table *table, struct live_entry *entry)
+{
+	put_route(container_of(table, struct forwarding, routes),
+		  container_of(entry, struct route, entry));
+}
+
+static void release_sender(struct live_table *table, struct live_entry *entry)
+{
+	free(container_of(entry, struct sender, entry));
+}
+
+static void free_sent_datagrams(struct forwarding *forwarding)
+{
+	while (forwarding->freed != forwarding->sent) {
+		struct queued_datagram *datagram =
+			forwarding->queue[forwarding->freed++ % FORWARDING_QUEUE_MAX];
+
+		put_route(forwarding, datagram->route);
+		free(datagram);
+	}
+}
+
+/* Frees what the datapath is done with, and comes back later for the rest. */
+static void reclaim(struct forwarding *forwarding)
+{
+	bool routes_done = live_table_reclaim(&forwarding->routes);
+	bool senders_done = live_table_reclaim(&forwarding->senders);
+
+	free_sent_datagrams(forwarding);
+	if (forwarding->reclaim_due ||
+	    (routes_done && senders_done && forwarding->freed == forwarding->queued))
+		return;
+	forwarding->reclaim_due = true;
+	timer_arm(forwarding->clock, &forwarding->reclaim_timer, RECLAIM_MSEC);
+}
+
+static void on_reclaim_timer(struct timer *timer)
+{
+	struct forwarding *forwarding = container_of(timer, struct forwarding, reclaim_timer);
+
+	forwarding->reclaim_due = false;
+	reclaim(forwarding);
+}
+
+void forwarding_init(struct forwarding *forwarding, struct clock *clock, struct link *link,
+		     uint32_t queue_depth)
+{
+	forwarding->link = link;
+	forwarding->clock = clock;
+	forwarding->reclaim_timer.fire = on_reclaim_timer;
+	forwarding->queue_depth = MIN(queue_depth, FORWARDING_QUEUE_MAX);
+	forwarding->routes.reader = &forwarding->reader;
+	forwarding->routes.release = release_route;
+	forwarding->routes.seed = clock->random(clock);
+	forwarding->senders.reader = &forwarding->reader;
+	forwarding->senders.release = release_sender;
+	forwarding->senders.seed = clock->random(clock);
+}
+
+void forwarding_destroy(struct forwarding *forwarding)
+{
+	timer_cancel(forwarding->clock, &forwarding->reclaim_timer);
+	forwarding_discard_queue(forwarding);
+	live_table_clear(&forwarding->routes);
+	live_table_clear(&forwarding->senders);
+}
+
+struct route *forwarding_route(struct forwarding *forwarding, const struct route_key *key)
+{
+	struct live_key wanted = key_of_route(key);
+	struct live_entry *entry = live_table_find(&forwarding->routes, &wanted);
+
+	return entry ? container_of(entry, struct route, entry) : NULL;
+}
+
+int forwarding_set_route(struct forwarding *forwarding, const struct route_key *key,
+			 const struct link_address *address, msec_t report_at)
+{
+	struct route *route = malloc(sizeof(*route));
+	int err;
+
+	if (!route)
+		return -ENOMEM;
+	*route = (struct route){ .entry.key = key_of_route(key),
+				 .report_at = report_at,
+				 .users = 1 };
+	err = forwarding->link->ops->route_open(forwarding->link, address, &route->link_route);
+	if (err) {
+		free(route);
+		return err;
+	}
+	live_table_set(&forwarding->routes, &route->entry);
+	reclaim(forwarding);
+	return 0;
+}
+
+void forwarding_remove_route(struct forwarding *forwarding, const struct route_key *key)
+{
+	struct live_key unwanted = key_of_route(key);
+
+	live_table_remove(&forwarding->routes, &unwanted);
+	reclaim(forwarding);
+}
+
+const struct ibat_mac *forwarding_sender(struct forwarding *forwarding,
+					 const struct link_origin *origin)
+{
+	struct live_key wanted = key_of_sender(origin);
+	struct live_entry *entry = live_table_find(&forwarding->senders, &wanted);
+
+	return entry ? &container_of(entry, struct sender, entry)->mac : NULL;
+}
+
+int forwarding_set_sender(struct forwarding *forwarding, const struct link_origin *origin,
+			  const struct ibat_mac *mac)
+{
+	const struct ibat_mac *known = forwarding_sender(forwarding, origin);
+	struct sender *sender;
+
+	if (known && mac_equal(known, mac))
+		return 0;
+	sender = malloc(sizeof(*sender));
+	if (!sender)
+		return -ENOMEM;
+	*sender = (struct sender){ .entry.key = key_of_sender(origin), .mac = *mac };
+	live_table_set(&forwarding->senders, &sender->entry);
+	reclaim(forwarding);
+	return 0;
+}
+
+void forwarding_remove_sender(struct forwarding *forwarding, const struct link_origin *origin,
+			      const struct ibat_mac *mac)
+{
+	const struct ibat_mac *known = forwarding_sender(forwarding, origin);
+	struct live_key unwanted = key_of_sender(origin);
+
+	if (!known || !mac_equal(known, mac))
+		return;
+	live_table_remove(&forwarding->senders, &unwanted);
+	reclaim(forwarding);
+}
+
+/* The datagram keeps its route, which may thus be removed as soon as this returns. */
+int forwarding_enqueue(struct forwarding *forwarding, const struct route_key *key,
+		       const uint8_t *datagram, size_t length)
+{
+	struct route *route = forwarding_route(forwarding, key);
+	struct queued_datagram *copy;
+
+	if (!route)
+		return -EHOSTUNREACH;
+	free_sent_datagrams(forwarding);
+	if (forwarding->queued - forwarding->freed >= forwarding->queue_depth)
+		return -ENOBUFS;
+	copy = malloc(sizeof(*copy) + length);
+	if (!copy)
+		return -ENOMEM;
+	copy->route = route;
+	copy->length = (uint32_t)length;
+	memcpy(copy->data, datagram, length);
+	route->users++;
+
+	forwarding->queue[forwarding->queued % FORWARDING_QUEUE_MAX] = copy;
+	forwarding->queued++;
+	reclaim(forwarding);
+	return 0;
+}
+
+uint32_t forwarding_discard_queue(struct forwarding *forwarding)
+{
+	uint32_t unsent = forwarding->queued - forwarding->sent;
+
+	forwarding->sent += unsent;
+	free_sent_datagrams(forwarding);
+	return unsent;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* What the control thread has told the datapath: routes, senders, and datagrams to send. */
+#ifndef PROVIDER_IPOIB_FORWARDING_H
+#define PROVIDER_IPOIB_FORWARDING_H
+
+#include "provider/ipoib/datapath.h"
+#include "provider/ipoib/live_table.h"
+
+/* The largest SqDepth. */
+#define FORWARDING_QUEUE_MAX 1024
+
+struct route {
+	struct live_entry entry;
+	struct link_route *link_route;
+	msec_t report_at;   /* the datapath's, once the route is set */
+	unsigned int users; /* the control thread's: the table, and each queued datagram */
+};
+
+struct queued_datagram {
+	struct route *route;
+	uint32_t length;
+	uint8_t data[];
+};
+
+struct forwarding {
+	struct link *link;
+	struct clock *clock;
+	struct timer reclaim_timer;
+	bool reclaim_due;
+	struct live_reader reader;
+
+	/* The datapath takes from sent to queued; the control thread frees from freed to sent. */
+	_Atomic uint32_t queued, sent;
+	uint32_t freed, queue_depth;
+	struct queued_datagram *queue[FORWARDING_QUEUE_MAX];
+
+	struct live_table routes;
+	struct live_table senders;
+};
+
+/* The control thread's half. forwarding starts out zeroed. */
+void forwarding_init(struct forwarding *forwarding, struct clock *clock, struct link *link,
+		     uint32_t queue_depth);
+void forwarding_destroy(struct forwarding *forwarding);
+int forwarding_set_route(struct forwarding *forwarding, const struct route_key *key,
+			 const struct link_address *address, msec_t report_at);
+void forwarding_remove_route(struct forwarding *forwarding, const struct route_key *key);
+int forwarding_set_sender(struct forwarding *forwarding, const struct link_origin *origin,
+			  const struct ibat_mac *mac);
+void forwarding_remove_sender(struct forwarding *forwarding, const struct link_origin *origin,
+			      const struct ibat_mac *mac);
+int forwarding_enqueue(struct forwarding *forwarding, const struct route_key *key,
+		       const uint8_t *datagram, size_t length);
+/* Only while the datapath is stopped. Returns how many datagrams were not sent. */
+uint32_t forwarding_discard_queue(struct forwarding *forwarding);
+
+/* For the control thread, or the datapath while its reader is in. NULL if there is none. */
+struct route *forwarding_route(struct forwarding *forwarding, const struct route_key *key);
+const struct ibat_mac *forwarding_sender(struct forwarding *forwarding,
+					 const struct link_origin *origin);
+
+/* The datapath's half: the oldest queued datagram or NULL, and being done with it. */
+static inline const struct queued_datagram *forwarding_peek(const struct forwarding *forwarding)
+{
+	uint32_t sent = forwarding->sent;
+
+	return sent == forwarding->queued ? NULL : forwarding->queue[sent % FORWARDING_QUEUE_MAX];
+}
+
+static inline void forwarding_dequeue(struct forwarding *forwarding)
+{
+	forwarding->sent++;
+}
+
+#endif

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+/* From the link to the host, or to the control thread. */
+#include "provider/ipoib/datapath_private.h"
+
+#define TURN_DATAGRAMS 128
+
+static void hand_to_control(struct datapath *datapath, enum packet_class class,
+			    const struct link_datagram *datagram)
+{
+	struct datapath_counters *counters = &datapath->counters;
+
+	if (!report_datagram(&datapath->reports, class, datagram))
+		return;
+	if (class == PACKET_ARP)
+		tally(&counters->rx_arp_overflow, 1);
+	else
+		tally(class == PACKET_ND ? &counters->rx_nd_overflow : &counters->rx_dhcp_overflow,
+		      1);
+}
+
+static struct ibat_mac source_of(struct datapath *datapath, const struct link_origin *origin)
+{
+	const struct ibat_mac *mac = forwarding_sender(&datapath->forwarding, origin);
+
+	if (mac)
+		return *mac;
+	tally(&datapath->counters.rx_unknown_sender, 1);
+	return MAC_UNKNOWN_SENDER;
+}
+
+static struct ibat_mac destination_of(const struct datapath *datapath,
+				      const struct link_origin *origin, const struct ip_packet *ip)
+{
+	if (ip && ip_is_multicast(&ip->destination)) {
+		struct ibat_gid mgid =
+			mgid_for_ip(&datapath->identity.broadcast_mgid, &ip->destination);
+
+		return mac_for_mgid(&mgid);
+	}
+	if (origin->global && gid_is_multicast(&origin->dgid))
+		return MAC_BROADCAST;
+	return datapath->identity.mac;
+}
+
+static void receive_packet(struct datapath *datapath, const struct link_datagram *datagram,
+			   uint16_t ethertype)
+{
+	const uint8_t *packet = datagram->data + sizeof(struct ipoib_header);
+	size_t length = datagram->length - sizeof(struct ipoib_header);
+	struct frame_header frame = { .ethertype = htobe16(ethertype) };
+	struct ip_packet parsed;
+	const struct ip_packet *ip =
+		ip_packet_read(ethertype, packet, length, &parsed) ? NULL : &parsed;
+
+	if (!ip || ip->protocol != IPPROTO_TCP) {
+		enum packet_class class = wire_classify(ethertype, packet, length);
+
+		if (class != PACKET_PLAIN && class != PACKET_MEMBERSHIP) {
+			hand_to_control(datapath, class, datagram);
+			return;
+		}
+	}
+	frame.source = source_of(datapath, &datagram->origin);
+	frame.destination = destination_of(datapath, &datagram->origin, ip);
+	coalescer_add(&datapath->coalescer, &frame, packet, length, ip);
+}
+
+enum progress datapath_receive(struct datapath *datapath)
+{
+	struct link_datagram datagrams[TURN_DATAGRAMS];
+	struct link *link = datapath->link;
+	unsigned int count = link->ops->receive(link, datagrams, TURN_DATAGRAMS);
+	uint64_t bytes = 0;
+
+	for (const struct link_datagram *next = datagrams; next < datagrams + count; next++) {
+		uint16_t ethertype =
+			next->length > sizeof(struct ipoib_header) ? load_be16(next->data) : 0;
+
+		bytes += next->length;
+		if (ethertype < ETH_P_802_3_MIN)
+			tally(&datapath->counters.rx_malformed, 1);
+		else
+			receive_packet(datapath, next, ethertype);
+	}
+	coalescer_flush(&datapath->coalescer);
+	link->ops->release(link);
+	tally(&datapath->counters.rx_datagrams, count);
+	tally(&datapath->counters.rx_bytes, bytes);
+	return count == TURN_DATAGRAMS ? PROGRESS_MORE : PROGRESS_DRAINED;
+}

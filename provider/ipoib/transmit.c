@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+/* From the host, and from the control thread, to the link. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "provider/base/event_clock.h"
+#include "provider/ipoib/datapath_private.h"
+
+/* A turn ends after this many frames or datagrams. */
+#define TURN_FRAMES 64
+#define TURN_DATAGRAMS 128
+#define RESERVE_MAX 64
+
+static void send_buffers(struct datapath *datapath, const struct route *route,
+			 const struct link_buffer *buffers, unsigned int count)
+{
+	uint64_t bytes = 0;
+
+	for (unsigned int i = 0; i < count; i++)
+		bytes += buffers[i].length;
+	datapath->link->ops->send(datapath->link, route->link_route, buffers, count);
+	tally(&datapath->counters.tx_datagrams, count);
+	tally(&datapath->counters.tx_bytes, bytes);
+}
+
+static enum progress send_queued(struct datapath *datapath)
+{
+	struct link *link = datapath->link;
+
+	for (unsigned int i = 0; i < TURN_DATAGRAMS; i++) {
+		const struct queued_datagram *datagram = forwarding_peek(&datapath->forwarding);
+		struct link_buffer buffer;
+		int offered;
+
+		if (!datagram)
+			return PROGRESS_DRAINED;
+		offered = link->ops->reserve(link, datagram->route->link_route, &buffer, 1);
+		if (offered == -EAGAIN)
+			return PROGRESS_LINK_FULL;
+		if (offered > 0) {
+			memcpy(buffer.data, datagram->data, datagram->length);
+			buffer.length = datagram->length;
+			send_buffers(datapath, datagram->route, &buffer, 1);
+		} else {
+			tally(&datapath->counters.tx_undeliverable, 1);
+		}
+		forwarding_dequeue(&datapath->forwarding);
+	}
+	return PROGRESS_MORE;
+}
+
+static void hand_to_control(struct datapath *datapath)
+{
+	struct outgoing_frame *frame = &datapath->outgoing;
+	struct frame_report report;
+
+	report.key = frame->key;
+	memcpy(report.frame, (uint8_t *)&frame->header + sizeof(frame->header.offload), ETH_HLEN);
+	while (frame->segmenter.remaining) {
+		size_t length = segmenter_next(&frame->segmenter, report.frame + ETH_HLEN, true);
+
+		report.length = (uint32_t)(ETH_HLEN + length);
+		if (!report_frame(&datapath->reports, frame->class, &report))
+			continue;
+		tally(frame->class == PACKET_PLAIN ? &datapath->counters.tx_unrouted_overflow
+						   : &datapath->counters.tx_control_overflow,
+		      1);
+	}
+}
+
+static void build_datagram(struct datapath *datapath, struct link_buffer *buffer)
+{
+	struct outgoing_frame *frame = &datapath->outgoing;
+	const struct ipoib_header header = { .ethertype = frame->header.ethertype };
+	size_t length = segmenter_next(&frame->segmenter, buffer->data + sizeof(header),
+				       datapath->send_checksums);
+
+	memcpy(buffer->data, &header, sizeof(header));
+	buffer->length = (uint32_t)(sizeof(header) + length);
+}
+
+/* Sends what remains of the outgoing frame. False if some must wait for room. */
+static bool send_frame(struct datapath *datapath)
+{
+	struct outgoing_frame *frame = &datapath->outgoing;
+	struct link *link = datapath->link;
+	struct route *route = NULL;
+
+	if (frame->class == PACKET_PLAIN)
+		route = forwarding_route(&datapath->forwarding, &frame->key);
+	if (!route) {
+		hand_to_control(datapath);
+		return true;
+	}
+	if (route->report_at != MSEC_NEVER && route->report_at <= monotonic_now() &&
+	    !report_route_used(&datapath->reports, &frame->key))
+		route->report_at = MSEC_NEVER;
+
+	while (frame->segmenter.remaining) {
+		struct link_buffer buffers[RESERVE_MAX];
+		int offered = link->ops->reserve(link, route->link_route, buffers,
+						 MIN(frame->segmenter.remaining, RESERVE_MAX));
+
+		if (offered == -EAGAIN)
+			return false;
+		if (offered <= 0) {
+			tally(&datapath->counters.tx_undeliverable, frame->segmenter.remaining);
+			frame->segmenter.remaining = 0;
+			break;
+		}
+		for (int i = 0; i < offered; i++)
+			build_datagram(datapath, &buffers[i]);
+		send_buffers(datapath, route, buffers, (unsigned int)offered);
+	}
+	return true;
+}
+
+/* A group's MAC has too few bits to give its MGID, so that comes from the IP header. */
+static struct route_key key_of_frame(const struct datapath *datapath, size_t length)
+{
+	const struct ibat_gid *broadcast = &datapath->identity.broadcast_mgid;
+	const struct outgoing_frame *frame = &datapath->outgoing;
+	struct ibat_gid mgid = *broadcast;
+	struct ip_packet ip;
+
+	if (!mac_is_multicast(&frame->header.destination))
+		return route_key_for_mac(&frame->header.destination);
+	if (!ip_packet_read(be16toh(frame->header.ethertype), frame->packet, length, &ip) &&
+	    ip_is_multicast(&ip.destination))
+		mgid = mgid_for_ip(broadcast, &ip.destination);
+	return route_key_for_mgid(&mgid);
+}
+
+/* Makes the frame just read ready to send, or returns the counter of the reason to drop it. */
+static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_length)
+{
+	struct datapath_counters *counters = &datapath->counters;
+	struct outgoing_frame *frame = &datapath->outgoing;
+	uint16_t ethertype = be16toh(frame->header.ethertype);
+	size_t length = frame_length - sizeof(frame->header);
+	int err;
+
+	if (frame_length <= sizeof(frame->header) || ethertype < ETH_P_802_3_MIN)
+		return &counters->tx_malformed;
+	if (length > sizeof(frame->packet))
+		return &counters->tx_too_long;
+	if (ethertype == ETH_P_8021Q || ethertype == ETH_P_8021AD)
+		return &counters->tx_vlan_tagged;
+	if (!mac_equal(&frame->header.source, &datapath->identity.mac))
+		return &counters->tx_foreign_source;
+
+	frame->key = key_of_frame(datapath, length);
+	frame->class = wire_classify(ethertype, frame->packet, length);
+	err = segmenter_start(&frame->segmenter, &frame->header, frame->packet, length);
+	if (err)
+		return err == -EMSGSIZE ? &counters->tx_too_long : &counters->tx_malformed;
+	tally(&counters->tx_large_frames, frame->segmenter.remaining > 1);
+	return NULL;
+}
+
+static int read_frame(struct datapath *datapath)
+{
+	struct outgoing_frame *frame = &datapath->outgoing;
+	const struct iovec whole = { &frame->header,
+				     sizeof(frame->header) + sizeof(frame->packet) };
+	ssize_t length = datapath->host->read(datapath->host, &whole, 1);
+	_Atomic uint64_t *dropped;
+
+	if (length < 0)
+		return (int)length;
+	tally(&datapath->counters.tx_frames, 1);
+	dropped = admit_frame(datapath, (size_t)length);
+	if (dropped)
+		tally(dropped, 1);
+	return 0;
+}
+
+static enum progress send_frames(struct datapath *datapath)
+{
+	const struct segmenter *segmenter = &datapath->outgoing.segmenter;
+	unsigned int datagrams = 0;
+
+	for (unsigned int i = 0; i < TURN_FRAMES && datagrams < TURN_DATAGRAMS; i++) {
+		int err = segmenter->remaining ? 0 : read_frame(datapath);
+
+		if (err == -EAGAIN)
+			return PROGRESS_DRAINED;
+		tally(&datapath->counters.tx_read_errors, err != 0);
+		/* EINVAL is about one frame, which the kernel could not describe. */
+		if (err && err != -EINVAL)
+			return PROGRESS_HOST_FAILED;
+		datagrams += segmenter->remaining;
+		if (segmenter->remaining && !send_frame(datapath))
+			return PROGRESS_LINK_FULL;
+	}
+	return PROGRESS_MORE;
+}
+
+/* Packets that were held for a route go first, since the host's next ones follow them. */
+enum progress datapath_transmit(struct datapath *datapath)
+{
+	enum progress queue = send_queued(datapath);
+	enum progress frames = queue == PROGRESS_LINK_FULL ? queue : send_frames(datapath);
+
+	datapath->link->ops->flush(datapath->link);
+	return queue == PROGRESS_MORE ? queue : frames;
+}

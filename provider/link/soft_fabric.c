@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: MIT
+#include "provider/link/soft_fabric.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "provider/base/hash.h"
+
+#define SOFT_VERSION 1
+#define SOCKET_KIND (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define SOCKET_PREFIX "qp-"
+#define QPN_FIRST 2 /* after the two management queue pairs */
+#define QPN_ATTEMPTS 16
+
+struct soft_connection {
+	struct soft_fabric *fabric;
+	struct soft_peer *peer; /* NULL until the one who connected to us has said who it is */
+	struct event *readable;
+	int fd;
+	struct soft_connection *prev, *next;
+};
+
+/* The descriptors that come with a hello. */
+enum {
+	HELLO_RING,
+	HELLO_BELL,
+	HELLO_FDS
+};
+
+union hello_control {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(sizeof(int[HELLO_FDS]))];
+};
+
+struct socket_name {
+	char chars[16];
+};
+
+static struct socket_name socket_name(const char *prefix, uint32_t qpn)
+{
+	struct socket_name name;
+
+	snprintf(name.chars, sizeof(name.chars), "%s%06x", prefix, qpn);
+	return name;
+}
+
+/* By way of the open directory, since its own path may not fit in a socket address. */
+static struct sockaddr_un socket_address(const struct soft_fabric *fabric, const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s",
+		 fabric->directory, name);
+	return address;
+}
+
+static int send_hello(struct soft_connection *connection, int ring)
+{
+	struct soft_fabric *fabric = connection->fabric;
+	int fds[HELLO_FDS] = { [HELLO_RING] = ring, [HELLO_BELL] = fabric->bell };
+	union hello_control control = { .space = { 0 } };
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ &fabric->self, sizeof(fabric->self) },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+
+	control.header = (struct cmsghdr){
+		.cmsg_len = CMSG_LEN(sizeof(fds)),
+		.cmsg_level = SOL_SOCKET,
+		.cmsg_type = SCM_RIGHTS,
+	};
+	memcpy(CMSG_DATA(&control.header), fds, sizeof(fds));
+	return sendmsg(connection->fd, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+/* Descriptors that came are in fds even after a failure. */
+static int receive_hello(int fd, struct soft_hello *hello, int fds[HELLO_FDS])
+{
+	union hello_control control;
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ hello, sizeof(*hello) },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+	ssize_t length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+
+	if (length < 0)
+		return -errno;
+	if (CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
+	if (!length)
+		return -ECONNRESET;
+	if (length != sizeof(*hello) || hello->version != SOFT_VERSION || fds[HELLO_BELL] < 0 ||
+	    hello->buffers > SOFT_BUFFERS_MAX || !hello->low_mark ||
+	    hello->low_mark > hello->buffers)
+		return -EPROTO;
+	return 0;
+}
+
+static void free_peer(struct soft_peer *peer)
+{
+	soft_ring_unmap(peer->writer.ring);
+	soft_ring_unmap(peer->reader.ring);
+	if (peer->greeted)
+		close(peer->bell);
+	free(peer);
+}
+
+void soft_fabric_forget(struct soft_fabric *fabric, uint32_t index)
+{
+	free_peer(atomic_exchange(&fabric->peers[index], NULL));
+}
+
+static bool is_connected(const struct soft_fabric *fabric, uint32_t qpn)
+{
+	const struct soft_connection *connection;
+
+	DL_FOREACH(fabric->connections, connection)
+		if (connection->peer && connection->peer->qpn == qpn)
+			return true;
+	return false;
+}
+
+/* Makes our ring to the peer, which may be written at once, and sends it with our hello. */
+static int add_peer(struct soft_connection *connection, uint32_t qpn)
+{
+	struct soft_fabric *fabric = connection->fabric;
+	struct soft_peer *peer;
+	uint32_t index = 0;
+	int ring, err;
+
+	while (fabric->peers[index])
+		if (++index == SOFT_PEERS_MAX)
+			return -EUSERS;
+	peer = calloc(1, sizeof(*peer));
+	if (!peer)
+		return -ENOMEM;
+	peer->qpn = qpn;
+	peer->duplicate = is_connected(fabric, qpn);
+
+	ring = soft_writer_open(&peer->writer);
+	err = ring < 0 ? ring : send_hello(connection, ring);
+	if (ring >= 0)
+		close(ring);
+	/* One that has left already may still have sent us datagrams. */
+	if (err && err != -EPIPE && err != -ECONNRESET) {
+		free_peer(peer);
+		return err;
+	}
+
+	connection->peer = peer;
+	fabric->peers[index] = peer;
+	if (index >= fabric->peer_limit)
+		fabric->peer_limit = index + 1;
+	return 0;
+}
+
+static int greet(struct soft_connection *connection)
+{
+	int fds[HELLO_FDS] = { -1, -1 };
+	struct soft_hello hello;
+	int err = receive_hello(connection->fd, &hello, fds);
+
+	if (!err && !connection->peer)
+		err = add_peer(connection, hello.qpn);
+	if (!err && connection->peer->greeted)
+		err = -EPROTO;
+	if (!err)
+		err = soft_reader_open(&connection->peer->reader, fds[HELLO_RING]);
+	if (fds[HELLO_RING] >= 0)
+		close(fds[HELLO_RING]);
+	if (err) {
+		if (fds[HELLO_BELL] >= 0)
+			close(fds[HELLO_BELL]);
+		return err;
+	}
+
+	connection->peer->hello = hello;
+	connection->peer->bell = fds[HELLO_BELL];
+	connection->peer->greeted = true;
+	/* Either of us may have sent while it could not yet wake the other. */
+	eventfd_write(connection->peer->bell, 1);
+	eventfd_write(connection->fabric->bell, 1);
+	return 0;
+}
+
+static void disconnect(struct soft_connection *connection)
+{
+	struct soft_fabric *fabric = connection->fabric;
+
+	if (connection->peer) {
+		connection->peer->gone = true;
+		eventfd_write(fabric->bell, 1);
+	}
+	DL_DELETE(fabric->connections, connection);
+	if (connection->readable)
+		event_free(connection->readable);
+	close(connection->fd);
+	free(connection);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+	struct soft_connection *connection = context;
+	int err = greet(connection);
+
+	if (!err || err == -EAGAIN)
+		return;
+	if (err != -ECONNRESET)
+		log_at(connection->fabric->runtime->log, LOG_WARNING,
+		       "cannot take on a peer of the soft link: %s", strerror(-err));
+	disconnect(connection);
+}
+
+/* Takes over fd, even if it fails. */
+static struct soft_connection *add_connection(struct soft_fabric *fabric, int fd)
+{
+	struct soft_connection *connection = calloc(1, sizeof(*connection));
+
+	if (!connection) {
+		close(fd);
+		return NULL;
+	}
+	connection->fabric = fabric;
+	connection->fd = fd;
+	DL_APPEND(fabric->connections, connection);
+	connection->readable = event_new(fabric->runtime->events, fd, EV_READ | EV_PERSIST,
+					 on_readable, connection);
+	if (!connection->readable || event_add(connection->readable, NULL)) {
+		disconnect(connection);
+		return NULL;
+	}
+	return connection;
+}
+
+/* Edge-triggered, so that running out of descriptors does not make the loop spin. */
+static void on_incoming(evutil_socket_t listener, short what, void *context)
+{
+	int fd;
+
+	while ((fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
+		add_connection(context, fd);
+}
+
+static int connect_to(struct soft_fabric *fabric, uint32_t qpn)
+{
+	struct socket_name name = socket_name(SOCKET_PREFIX, qpn);
+	struct sockaddr_un address = socket_address(fabric, name.chars);
+	struct soft_connection *connection;
+	int fd = socket(AF_UNIX, SOCKET_KIND, 0);
+
+	if (fd < 0)
+		return -errno;
+	if (connect(fd, (struct sockaddr *)&address, sizeof(address))) {
+		int err = errno;
+
+		close(fd);
+		/* Nobody listens: its owner was killed. */
+		if (err == ECONNREFUSED)
+			unlinkat(fabric->directory, name.chars, 0);
+		return err == ECONNREFUSED || err == ENOENT || err == EAGAIN ? 0 : -err;
+	}
+	connection = add_connection(fabric, fd);
+	return connection ? add_peer(connection, qpn) : -ENOMEM;
+}
+
+static int connect_to_all(struct soft_fabric *fabric)
+{
+	struct dirent **entries;
+	int count = scandirat(fabric->directory, ".", &entries, NULL, NULL);
+	int err = 0;
+
+	if (count < 0)
+		return -errno;
+	for (int i = 0; i < count; i++) {
+		const char *name = entries[i]->d_name;
+
+		if (!err && !strncmp(name, SOCKET_PREFIX, strlen(SOCKET_PREFIX))) {
+			uint32_t qpn = (uint32_t)strtoul(name + strlen(SOCKET_PREFIX), NULL, 16);
+
+			if (qpn != fabric->self.qpn)
+				err = connect_to(fabric, qpn);
+		}
+		free(entries[i]);
+	}
+	free(entries);
+	return err;
+}
+
+static int random_qpn(uint32_t *qpn)
+{
+	if (getrandom(qpn, sizeof(*qpn), 0) < 0)
+		return -errno;
+	*qpn = QPN_FIRST + *qpn % (QPN_MULTICAST - QPN_FIRST);
+	return 0;
+}
+
+static int claim_qpn(struct soft_fabric *fabric, const char *draft)
+{
+	uint32_t qpn;
+	int err = -EEXIST;
+
+	for (int i = 0; i < QPN_ATTEMPTS && err == -EEXIST; i++) {
+		err = random_qpn(&qpn);
+		if (!err && linkat(fabric->directory, draft, fabric->directory,
+				   socket_name(SOCKET_PREFIX, qpn).chars, 0))
+			err = -errno;
+	}
+	if (!err)
+		fabric->self.qpn = qpn;
+	return err;
+}
+
+/* The socket gets its name only once it listens, lest another link take it for a dead one's. */
+static int start_listening(struct soft_fabric *fabric)
+{
+	struct sockaddr_un address;
+	struct socket_name draft;
+	uint32_t number;
+	int err = random_qpn(&number);
+
+	if (err)
+		return err;
+	draft = socket_name(".new-", number);
+	address = socket_address(fabric, draft.chars);
+	fabric->listener = socket(AF_UNIX, SOCKET_KIND, 0);
+	if (fabric->listener < 0 ||
+	    bind(fabric->listener, (struct sockaddr *)&address, sizeof(address)))
+		return -errno;
+	err = listen(fabric->listener, SOMAXCONN) ? -errno : claim_qpn(fabric, draft.chars);
+	unlinkat(fabric->directory, draft.chars, 0);
+	if (err)
+		return err;
+
+	fabric->incoming = event_new(fabric->runtime->events, fabric->listener,
+				     EV_READ | EV_PERSIST | EV_ET, on_incoming, fabric);
+	return !fabric->incoming || event_add(fabric->incoming, NULL) ? -ENOMEM : 0;
+}
+
+/* A directory that we make is private: whoever can enter it is on the cable. */
+static int open_directory(const char *path)
+{
+	char parent[PATH_MAX];
+
+	if (snprintf(parent, sizeof(parent), "%s", path) >= (int)sizeof(parent)) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	for (char *slash = parent; (slash = strchr(slash, '/')) && slash[1]; *slash++ = '/') {
+		*slash = '\0';
+		mkdir(parent, 0755);
+	}
+	if (mkdir(path, 0700) && errno != EEXIST)
+		return -1;
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int join(struct soft_fabric *fabric, const char *path, struct why *why)
+{
+	int err;
+
+	fabric->directory = open_directory(path);
+	if (fabric->directory < 0)
+		return fail(why, -errno, "cannot open the soft fabric %s: %m", path);
+	fabric->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	err = fabric->bell < 0 ? -errno : start_listening(fabric);
+	if (!err)
+		err = connect_to_all(fabric);
+	if (err == -EUSERS)
+		return fail(why, err, "the soft fabric %s is full: it takes %d links", path,
+			    SOFT_PEERS_MAX + 1);
+	if (err)
+		return fail(why, err, "cannot join the soft fabric %s: %s", path, strerror(-err));
+	return 0;
+}
+
+int soft_fabric_open(struct soft_fabric *fabric, const struct runtime *runtime, const char *path,
+		     uint32_t buffers, uint32_t low_mark, struct why *why)
+{
+	int err;
+
+	*fabric = (struct soft_fabric){
+		.runtime = runtime,
+		.self = { .version = SOFT_VERSION, .buffers = buffers, .low_mark = low_mark },
+		.listener = -1,
+		.bell = -1,
+	};
+	err = join(fabric, path, why);
+	if (err)
+		soft_fabric_close(fabric);
+	return err;
+}
+
+void soft_fabric_close(struct soft_fabric *fabric)
+{
+	struct soft_connection *connection, *next;
+	const int fds[] = { fabric->listener, fabric->bell, fabric->directory };
+
+	if (fabric->self.qpn)
+		unlinkat(fabric->directory, socket_name(SOCKET_PREFIX, fabric->self.qpn).chars, 0);
+	if (fabric->incoming)
+		event_free(fabric->incoming);
+	DL_FOREACH_SAFE(fabric->connections, connection, next)
+		disconnect(connection);
+	for (uint32_t i = 0; i < fabric->peer_limit; i++)
+		if (fabric->peers[i])
+			soft_fabric_forget(fabric, i);
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+}

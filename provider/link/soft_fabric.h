@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How soft links find each other. Each listens on a socket named after its QPN, and on opening
+ * connects to all the others. Over a connection the two exchange rings and doorbells, once; after
+ * that it serves only to tell when the peer has gone.
+ */
+#ifndef PROVIDER_LINK_SOFT_FABRIC_H
+#define PROVIDER_LINK_SOFT_FABRIC_H
+
+#include "provider/base/runtime.h"
+#include "provider/link/soft_ring.h"
+
+#define SOFT_PEERS_MAX 127
+
+/* What a link says of itself. */
+struct soft_hello {
+	uint32_t version;
+	uint32_t qpn;
+	uint32_t buffers;  /* that one sender may fill */
+	uint32_t low_mark; /* free buffers at which a waiting sender goes on */
+};
+
+/* The control thread makes it and marks it gone; whoever runs the datapath's half frees it. */
+struct soft_peer {
+	uint32_t qpn;
+	bool duplicate;	      /* both ends connected at once, and we send on the other connection */
+	_Atomic bool greeted; /* its hello has come, and so hello, bell and reader are set */
+	_Atomic bool gone;
+	struct soft_hello hello;
+	int bell;
+
+	/* The rest is the datapath's. */
+	bool unflushed;
+	msec_t full_since; /* 0 unless it ran out of buffers and is still under its low mark */
+	struct soft_reader reader;
+	struct soft_writer writer;
+};
+
+struct soft_connection;
+
+struct soft_fabric {
+	const struct runtime *runtime;
+	struct soft_hello self;
+	int directory, listener, bell;
+	struct event *incoming;
+	struct soft_connection *connections;
+	_Atomic uint32_t peer_limit; /* no peer is at or beyond this index */
+	struct soft_peer *_Atomic peers[SOFT_PEERS_MAX];
+};
+
+/* Takes a new QPN. After a failure there is nothing to close. */
+int soft_fabric_open(struct soft_fabric *fabric, const struct runtime *runtime, const char *path,
+		     uint32_t buffers, uint32_t low_mark, struct why *why);
+void soft_fabric_close(struct soft_fabric *fabric);
+
+/* Frees the peer at that index, which must be marked gone. */
+void soft_fabric_forget(struct soft_fabric *fabric, uint32_t index);
+
+#endif
