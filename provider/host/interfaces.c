@@ -73,6 +73,17 @@ static void read_vlan(struct interface *interface, struct rtnl_link *link)
 			interface->egress_pcp[map[i].vm_from] = (uint8_t)map[i].vm_to;
 }
 
+/* For other kinds the kernel's "link" is no lower interface: a veth's is its peer. */
+static bool is_stacked(const char *kind)
+{
+	static const char *const kinds[] = { "vlan", "macvlan", "macvtap", "ipvlan", "macsec" };
+
+	for (size_t i = 0; kind && i < ARRAY_SIZE(kinds); i++)
+		if (!strcmp(kind, kinds[i]))
+			return true;
+	return false;
+}
+
 static void read_interface(struct interface *interface, struct rtnl_link *link)
 {
 	const char *kind = rtnl_link_get_type(link);
@@ -85,7 +96,7 @@ static void read_interface(struct interface *interface, struct rtnl_link *link)
 	interface->mtu = rtnl_link_get_mtu(link);
 	interface->type = (uint16_t)rtnl_link_get_arptype(link);
 	interface->bond = kind && !strcmp(kind, "bond");
-	if (rtnl_link_get_link_netnsid(link, &parent_namespace))
+	if (is_stacked(kind) && rtnl_link_get_link_netnsid(link, &parent_namespace))
 		interface->parent = (uint32_t)rtnl_link_get_link(link);
 	snprintf(interface->name, sizeof(interface->name), "%s", rtnl_link_get_name(link));
 	read_hardware_address(&interface->address, rtnl_link_get_addr(link));
@@ -274,6 +285,13 @@ const struct interface *netns_interface_named(struct netns *netns, const char *n
 	while ((interface = netns_next_interface(netns, interface)))
 		if (!strcmp(interface->name, name))
 			break;
+	return interface;
+}
+
+const struct interface *netns_vlan_of(struct netns *netns, const struct interface *interface)
+{
+	while (interface && !interface->tagged)
+		interface = netns_interface(netns, interface->parent);
 	return interface;
 }
 

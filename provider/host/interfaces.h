@@ -17,7 +17,7 @@ union hardware_address {
 /* Valid until control returns to the loop. */
 struct interface {
 	uint32_t ifindex;
-	uint32_t parent; /* what a VLAN or a child sits on; 0 if nothing in this namespace */
+	uint32_t parent; /* what a VLAN or a macvlan sits on; 0 if nothing in this namespace */
 	uint32_t master; /* the bond, bridge or VRF that it belongs to, or 0 */
 	uint32_t flags;	 /* IFF_UP and the like */
 	uint32_t mtu;
@@ -37,6 +37,9 @@ const struct interface *netns_interface_named(struct netns *netns, const char *n
 
 /* The interface after this one, or with NULL the first. */
 const struct interface *netns_next_interface(struct netns *netns, const struct interface *previous);
+
+/* The VLAN interface that tags this one's frames: itself, one beneath it, or NULL. */
+const struct interface *netns_vlan_of(struct netns *netns, const struct interface *interface);
 
 bool netns_has_address(struct netns *netns, uint32_t ifindex, const struct ibat_ip *ip);
 

@@ -81,7 +81,7 @@ void neighbours_receive(struct netns *netns, struct nl_msg *message)
 	DL_FOREACH(netns->neighbour_listeners, listener) {
 		if (!message)
 			listener->changed(listener, NULL);
-		else if (listener->ifindex == neighbour.ifindex)
+		else if (!listener->ifindex || listener->ifindex == neighbour.ifindex)
 			listener->changed(listener, &neighbour);
 	}
 }
@@ -170,6 +170,7 @@ int netns_visit_neighbours(struct netns *netns, uint32_t ifindex,
 
 struct mac_search {
 	const struct ibat_mac *mac;
+	const struct ibat_ip *like;
 	struct neighbour best;
 };
 
@@ -188,7 +189,8 @@ static void match_mac(void *context, const struct neighbour *neighbour)
 	struct mac_search *search = context;
 	int lead = usefulness(neighbour) - usefulness(&search->best);
 
-	if (!mac_equal(&neighbour->address.mac, search->mac))
+	if (!mac_equal(&neighbour->address.mac, search->mac) ||
+	    (search->like && ip_is_v4(search->like) != ip_is_v4(&neighbour->ip)))
 		return;
 	/* Among equals the lowest, so that the answer does not depend on the kernel's hashing. */
 	if (lead > 0 ||
@@ -196,16 +198,22 @@ static void match_mac(void *context, const struct neighbour *neighbour)
 		search->best = *neighbour;
 }
 
-int netns_neighbour_at(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,
-		       struct ibat_ip *ip)
+int netns_neighbour_like(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,
+			 const struct ibat_ip *like, struct ibat_ip *ip)
 {
-	struct mac_search search = { .mac = mac };
+	struct mac_search search = { .mac = mac, .like = like };
 
 	netns_visit_neighbours(netns, ifindex, match_mac, &search);
 	if (!neighbour_is_usable(&search.best))
 		return -ENOENT;
 	*ip = search.best.ip;
 	return 0;
+}
+
+int netns_neighbour_at(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,
+		       struct ibat_ip *ip)
+{
+	return netns_neighbour_like(netns, ifindex, mac, NULL, ip);
 }
 
 static int send_empty_datagram(void *context)

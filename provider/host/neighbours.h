@@ -30,7 +30,7 @@ static inline bool neighbour_is_usable(const struct neighbour *neighbour)
 
 /* Embedded by its owner, who fills in the first two fields. */
 struct neighbour_listener {
-	uint32_t ifindex;
+	uint32_t ifindex; /* 0 for all */
 	/* neighbour is NULL if changes were missed. It must not remove any listener. */
 	void (*changed)(struct neighbour_listener *listener, const struct neighbour *neighbour);
 	struct neighbour_listener *prev, *next;
@@ -46,6 +46,10 @@ struct neighbour netns_neighbour(struct netns *netns, uint32_t ifindex, const st
 int netns_visit_neighbours(struct netns *netns, uint32_t ifindex,
 			   void (*visit)(void *context, const struct neighbour *neighbour),
 			   void *context);
+
+/* As netns_neighbour_at(), but only of like's family, unless that is NULL. */
+int netns_neighbour_like(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,
+			 const struct ibat_ip *like, struct ibat_ip *ip);
 
 /* Has the kernel resolve or confirm an entry just read, as a packet for it would. */
 int netns_solicit(struct netns *netns, const struct neighbour *neighbour);

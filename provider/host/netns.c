@@ -17,6 +17,7 @@
 #define NEWS_BUFFER_SIZE (1 << 20)
 #define NEWS_PER_TURN 256
 #define RESYNC_DELAY 100
+#define RDMA_DELAY 300
 #define LOAD_TRIES 20
 
 struct errand {
@@ -63,8 +64,49 @@ void netns_unlisten(struct netns *netns, struct netns_listener *listener)
 	DL_DELETE(netns->listeners, listener);
 }
 
+/* The kernel fills GID tables from a work queue, and udev makes device nodes later still. */
+static void expect_rdma_news(struct netns *netns)
+{
+	if (!netns->rdma_news_due)
+		timer_arm(netns->runtime->clock, &netns->rdma_timer, RDMA_DELAY);
+	netns->rdma_news_due = true;
+}
+
+static void tell_rdma_news(struct timer *timer)
+{
+	struct netns *netns = container_of(timer, struct netns, rdma_timer);
+
+	netns->rdma_news_due = false;
+	netns_tell(netns, 0, NETNS_RDMA);
+}
+
+/* An RDMA device that comes or goes raises no rtnetlink message. Only the header is read. */
+static void read_uevent(evutil_socket_t fd, short what, void *context)
+{
+	char header[PATH_MAX] = "";
+
+	if (recv(fd, header, sizeof(header) - 1, 0) < 0 ? errno == ENOBUFS
+							: !!strstr(header, "/infiniband"))
+		expect_rdma_news(context);
+}
+
+static int open_uevents(void)
+{
+	struct sockaddr_nl kernel_group = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+			NETLINK_KOBJECT_UEVENT);
+
+	if (fd >= 0 && bind(fd, (struct sockaddr *)&kernel_group, sizeof(kernel_group))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
 void netns_tell(struct netns *netns, uint32_t ifindex, enum netns_change change)
 {
+	if (change & (NETNS_LINK | NETNS_ADDRESS))
+		expect_rdma_news(netns);
 	for (struct netns_listener *listener = netns->listeners; listener;
 	     listener = netns->next_to_tell) {
 		netns->next_to_tell = listener->next;
@@ -163,6 +205,7 @@ static int open_inside(void *context)
 	nl_socket_set_buffer_size(netns->news, NEWS_BUFFER_SIZE, 0);
 	nl_socket_modify_cb(netns->news, NL_CB_VALID, NL_CB_CUSTOM, receive_news, netns);
 
+	netns->uevent_fd = open_uevents();
 	netns->igmp = fopen("/proc/thread-self/net/igmp", "re");
 	netns->igmp6 = fopen("/proc/thread-self/net/igmp6", "re");
 	return 0;
@@ -179,6 +222,12 @@ static int find_namespace(struct netns *netns, const char *name, struct why *why
 	if (netns->fd < 0)
 		return fail(why, -errno, "cannot open the network namespace %s: %m", path);
 	return 0;
+}
+
+static bool watch(struct netns *netns, struct event **event, int fd, event_callback_fn readable)
+{
+	*event = event_new(netns->runtime->events, fd, EV_READ | EV_PERSIST, readable, netns);
+	return *event && !event_add(*event, NULL);
 }
 
 static int start_following(struct netns *netns, const char *name, struct why *why)
@@ -200,9 +249,9 @@ static int start_following(struct netns *netns, const char *name, struct why *wh
 	if (err)
 		return fail(why, err, "cannot list the network interfaces: %s", strerror(-err));
 
-	netns->news_event = event_new(netns->runtime->events, nl_socket_get_fd(netns->news),
-				      EV_READ | EV_PERSIST, read_news, netns);
-	if (!netns->news_event || event_add(netns->news_event, NULL))
+	if (!watch(netns, &netns->news_event, nl_socket_get_fd(netns->news), read_news) ||
+	    (netns->uevent_fd >= 0 &&
+	     !watch(netns, &netns->uevent_event, netns->uevent_fd, read_uevent)))
 		return fail(why, -ENOMEM, "out of memory");
 	return 0;
 }
@@ -215,7 +264,13 @@ int netns_open(const struct runtime *runtime, const char *name, struct netns **n
 
 	if (!opened)
 		return fail(why, -ENOMEM, "out of memory");
-	*opened = (struct netns){ .runtime = runtime, .fd = -1, .resync_timer.fire = resync };
+	*opened = (struct netns){
+		.runtime = runtime,
+		.fd = -1,
+		.uevent_fd = -1,
+		.resync_timer.fire = resync,
+		.rdma_timer.fire = tell_rdma_news,
+	};
 	err = find_namespace(opened, name, why);
 	if (!err)
 		err = start_following(opened, name, why);
@@ -230,6 +285,11 @@ int netns_open(const struct runtime *runtime, const char *name, struct netns **n
 void netns_close(struct netns *netns)
 {
 	timer_cancel(netns->runtime->clock, &netns->resync_timer);
+	timer_cancel(netns->runtime->clock, &netns->rdma_timer);
+	if (netns->uevent_event)
+		event_free(netns->uevent_event);
+	if (netns->uevent_fd >= 0)
+		close(netns->uevent_fd);
 	if (netns->news_event)
 		event_free(netns->news_event);
 	interfaces_clear(netns);

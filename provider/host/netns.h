@@ -30,6 +30,8 @@ enum netns_change {
 	NETNS_LINK = 1 << 0,
 	NETNS_ADDRESS = 1 << 1,
 	NETNS_ROUTE = 1 << 2,
+	/* RDMA devices or GID tables may have changed. It comes a moment after what caused that. */
+	NETNS_RDMA = 1 << 3,
 };
 
 /* Embedded by its owner. A callback may remove its own listener. */

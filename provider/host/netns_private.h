@@ -15,6 +15,10 @@ struct netns {
 	struct nl_sock *news;
 	struct event *news_event;
 	struct timer resync_timer;
+	int uevent_fd; /* -1 where devices are not announced */
+	struct event *uevent_event;
+	struct timer rdma_timer;
+	bool rdma_news_due;
 	FILE *igmp, *igmp6; /* NULL if the kernel lacks the protocol */
 
 	struct interface_entry *interfaces;

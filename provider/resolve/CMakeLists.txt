@@ -1,0 +1,2 @@
+target_sources(ibat_core PRIVATE kernel_backend.c kernel_probe.c roce_hops.c roce_path.c
+  roce_resolver.c)

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+#include "provider/resolve/kernel_backend.h"
+
+#include "provider/base/hash.h"
+
+/* A Linux peer asks the SA for a path to us before it can answer. */
+#define PROBE_WAIT 500
+#define PROBE_TRIES 2
+/* As long as the kernel's own three tries take. */
+#define KERNEL_WAIT (3 * MSEC_PER_SEC)
+
+/* An address that the resolver wants. The kernel's word costs an SA query, so probes come first. */
+struct solicitation {
+	struct ibat_ip ip;
+	unsigned int probes;
+	bool kernel_asked;
+	struct timer timer;
+	struct kernel_backend *kernel;
+	UT_hash_handle hh;
+};
+
+static struct clock *clock_of(struct kernel_backend *kernel)
+{
+	return kernel->probe.runtime->clock;
+}
+
+static struct solicitation *find(struct kernel_backend *kernel, const struct ibat_ip *ip)
+{
+	struct solicitation *solicitation;
+
+	HASH_FIND(hh, kernel->solicitations, ip, sizeof(*ip), solicitation);
+	return solicitation;
+}
+
+static void drop(struct kernel_backend *kernel, struct solicitation *solicitation)
+{
+	timer_cancel(clock_of(kernel), &solicitation->timer);
+	HASH_DEL(kernel->solicitations, solicitation);
+	free(solicitation);
+}
+
+static struct ipoib_address datagram_address(const struct neighbour *neighbour)
+{
+	struct ipoib_address address = neighbour->address.ipoib;
+
+	address.flags = 0;
+	return address;
+}
+
+static void take_kernels_word(struct kernel_backend *kernel, struct solicitation *solicitation,
+			      const struct neighbour *neighbour)
+{
+	struct ipoib_address address = datagram_address(neighbour);
+
+	drop(kernel, solicitation);
+	resolver_learn(kernel->resolver, &neighbour->ip, &address, 0);
+}
+
+static void ask_kernel(struct kernel_backend *kernel, struct solicitation *solicitation)
+{
+	struct neighbour neighbour =
+		netns_neighbour(kernel->netns, kernel->listener.ifindex, &solicitation->ip);
+
+	kernel->counters.probes_unanswered += solicitation->probes > 0;
+	solicitation->kernel_asked = true;
+	if (neighbour.state < NEIGHBOUR_REACHABLE) {
+		kernel->counters.kernel_solicits++;
+		netns_solicit(kernel->netns, &neighbour);
+	}
+	/* A stale entry serves, as for rdma_cm. If it proves wrong, the kernel's news says so. */
+	if (neighbour_is_usable(&neighbour))
+		take_kernels_word(kernel, solicitation, &neighbour);
+	else
+		timer_arm(clock_of(kernel), &solicitation->timer, KERNEL_WAIT);
+}
+
+/*
+ * IPv6 has no harmless probe: a solicitation from :: makes a peer give up an address that is still
+ * tentative, and its answer goes to all nodes.
+ */
+static bool can_probe(struct kernel_backend *kernel, const struct solicitation *solicitation)
+{
+	return kernel->probe.link && ip_is_v4(&solicitation->ip) &&
+	       solicitation->probes < PROBE_TRIES;
+}
+
+static void next_step(struct timer *timer)
+{
+	struct solicitation *solicitation = container_of(timer, struct solicitation, timer);
+	struct kernel_backend *kernel = solicitation->kernel;
+
+	if (solicitation->kernel_asked) {
+		drop(kernel, solicitation);
+	} else if (can_probe(kernel, solicitation)) {
+		solicitation->probes++;
+		kernel->counters.probes_sent++;
+		kernel_probe_send(&kernel->probe, &solicitation->ip);
+		timer_arm(clock_of(kernel), timer, PROBE_WAIT);
+	} else {
+		ask_kernel(kernel, solicitation);
+	}
+}
+
+static void solicit(struct neighbour_backend *backend, const struct ibat_ip *target)
+{
+	struct kernel_backend *kernel = container_of(backend, struct kernel_backend, backend);
+	struct solicitation *solicitation = find(kernel, target);
+
+	if (solicitation)
+		return;
+	solicitation = calloc(1, sizeof(*solicitation));
+	if (!solicitation)
+		return;
+	solicitation->ip = *target;
+	solicitation->kernel = kernel;
+	solicitation->timer.fire = next_step;
+	HASH_ADD(hh, kernel->solicitations, ip, sizeof(*target), solicitation);
+	if (HASH_ADDED(solicitation->hh))
+		next_step(&solicitation->timer);
+	else
+		free(solicitation);
+}
+
+static void heard(struct kernel_probe *probe, const struct ibat_ip *ip,
+		  const struct ipoib_address *address, uint16_t lid)
+{
+	struct kernel_backend *kernel = container_of(probe, struct kernel_backend, probe);
+	uint32_t ifindex = kernel->listener.ifindex;
+	struct solicitation *solicitation;
+	struct neighbour neighbour;
+
+	if (netns_has_address(kernel->netns, ifindex, ip))
+		return;
+	kernel->counters.arp_heard++;
+	/* An administrator's entry outranks ARP, here as in the kernel. */
+	neighbour = netns_neighbour(kernel->netns, ifindex, ip);
+	if (neighbour.state == NEIGHBOUR_STATIC &&
+	    !gid_equal(&neighbour.address.ipoib.gid, &address->gid))
+		return;
+	solicitation = find(kernel, ip);
+	if (solicitation)
+		drop(kernel, solicitation);
+	resolver_learn(kernel->resolver, ip, address, lid);
+}
+
+static void note_entry(void *context, const struct neighbour *neighbour)
+{
+	struct kernel_backend *kernel = context;
+	struct solicitation *solicitation = find(kernel, &neighbour->ip);
+	struct ipoib_address address = datagram_address(neighbour);
+	bool awaited = solicitation && solicitation->kernel_asked;
+
+	if (neighbour->state == NEIGHBOUR_FAILED) {
+		if (awaited)
+			drop(kernel, solicitation);
+		resolver_lose(kernel->resolver, &neighbour->ip);
+	}
+	if (!neighbour_is_usable(neighbour))
+		return;
+	if (awaited)
+		take_kernels_word(kernel, solicitation, neighbour);
+	else
+		resolver_learn(kernel->resolver, NULL, &address, 0);
+}
+
+static void neighbour_changed(struct neighbour_listener *listener,
+			      const struct neighbour *neighbour)
+{
+	struct kernel_backend *kernel = container_of(listener, struct kernel_backend, listener);
+
+	if (neighbour)
+		note_entry(kernel, neighbour);
+	else
+		netns_visit_neighbours(kernel->netns, listener->ifindex, note_entry, kernel);
+}
+
+void kernel_backend_init(struct kernel_backend *kernel, const struct runtime *runtime,
+			 struct netns *netns, uint32_t ifindex)
+{
+	*kernel = (struct kernel_backend){
+		.backend.solicit = solicit,
+		.probe = { .runtime = runtime, .heard = heard },
+		.netns = netns,
+		.listener = { .ifindex = ifindex, .changed = neighbour_changed },
+	};
+}
+
+int kernel_backend_start(struct kernel_backend *kernel, struct resolver *resolver)
+{
+	int err = netns_listen_neighbours(kernel->netns, &kernel->listener);
+
+	if (err)
+		return err;
+	kernel->resolver = resolver;
+	neighbour_changed(&kernel->listener, NULL);
+	return 0;
+}
+
+void kernel_backend_stop(struct kernel_backend *kernel)
+{
+	struct solicitation *solicitation, *next;
+
+	kernel_probe_stop(&kernel->probe);
+	if (kernel->resolver)
+		netns_unlisten_neighbours(kernel->netns, &kernel->listener);
+	HASH_ITER(hh, kernel->solicitations, solicitation, next)
+		drop(kernel, solicitation);
+}
+
+void kernel_backend_counters(struct kernel_backend *kernel, struct counter_sink *sink)
+{
+	const struct kernel_backend_counters *counters = &kernel->counters;
+
+	KERNEL_BACKEND_COUNTERS(COUNTER_PUT)
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* The MACs of next hops: the kernel resolves them, and this waits for it and watches for changes.
+ */
+#ifndef PROVIDER_RESOLVE_ROCE_HOPS_H
+#define PROVIDER_RESOLVE_ROCE_HOPS_H
+
+#include "provider/host/neighbours.h"
+#include "provider/resolve/lookup.h"
+
+#define ROCE_HOPS_MAX 65536
+
+/* Embedded, zeroed, by its owner, who fills in the first part. */
+struct roce_hops {
+	const struct runtime *runtime;
+	struct netns *netns;
+	/* The wait is over. Unless err is set, roce_hops_find() is worth another try. */
+	void (*resume)(struct roce_hops *hops, struct lookup *lookup, int err);
+	/* A MAC that was handed out no longer holds. */
+	void (*withdraw)(struct roce_hops *hops, const struct ibat_mac *mac);
+
+	struct neighbour_listener listener;
+	struct roce_hop *table;
+};
+
+int roce_hops_open(struct roce_hops *hops);
+/* Waiting lookups are resumed with -ECANCELED. */
+void roce_hops_close(struct roce_hops *hops);
+
+/* Sets the lookup's MAC; or -EAGAIN, and the lookup waits; or a cause's errno. */
+int roce_hops_find(struct roce_hops *hops, uint32_t ifindex, const struct ibat_ip *ip,
+		   struct lookup *lookup);
+
+#endif

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/kernel_interfaces.h"
+
+#include <errno.h>
+#include <linux/if.h>
+#include <linux/if_arp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "provider/base/hash.h"
+#include "provider/port/drivers.h"
+
+/* A bond has the addresses, and stands for its members. */
+static bool is_bonded(struct netns *netns, const struct interface *interface)
+{
+	const struct interface *master = netns_interface(netns, interface->master);
+
+	return master && master->bond;
+}
+
+/* An interface that is down has no GIDs, but is on the port of the one beneath it. */
+static bool rests_on(struct netns *netns, const struct interface *interface, uint32_t ifindex)
+{
+	while (interface && interface->ifindex != ifindex)
+		interface = netns_interface(netns, interface->parent);
+	return interface;
+}
+
+struct port_search {
+	struct netns *netns;
+	const struct interface *interface;
+	struct kernel_port *port;
+	int best_fit;
+};
+
+static int fit(const struct port_search *search, const struct gid_entry *entry)
+{
+	const struct interface *interface = search->interface;
+
+	/* The subnet prefix may change under an interface, but not its GUID. */
+	if (interface->type == ARPHRD_INFINIBAND)
+		return entry->type == GID_INFINIBAND &&
+		       gid_guid(&entry->gid) == gid_guid(&interface->address.ipoib.gid);
+	if (!gid_entry_interface(entry, search->netns))
+		return 0;
+	return rests_on(search->netns, interface, entry->ifindex) +
+	       (entry->ifindex == interface->ifindex);
+}
+
+static void consider(void *context, const char *device, const struct gid_entry *entry)
+{
+	struct port_search *search = context;
+	int entry_fit = fit(search, entry);
+
+	if (entry_fit <= search->best_fit)
+		return;
+	search->best_fit = entry_fit;
+	snprintf(search->port->device, sizeof(search->port->device), "%s", device);
+	search->port->number = entry->port;
+	search->port->gid_index = entry->index;
+}
+
+int kernel_interface_port(struct netns *netns, const struct interface *interface,
+			  struct kernel_port *port, struct why *why)
+{
+	struct port_search search = { .netns = netns, .interface = interface, .port = port };
+	int err = gid_tables_visit(consider, &search, why);
+
+	if (search.best_fit)
+		return 0;
+	if (err)
+		return err;
+	if (interface->type == ARPHRD_INFINIBAND)
+		return fail(why, -ENODEV,
+			    "libibverbs knows no port with %s's GUID, %s; is ib_uverbs loaded, and "
+			    "the adapter's provider (ibverbs-providers) installed?",
+			    interface->name,
+			    guid_text(gid_guid(&interface->address.ipoib.gid)).chars);
+	return fail(why, -ENODEV, "%s is neither an IPoIB nor a RoCE interface", interface->name);
+}
+
+struct gid_owner {
+	uint32_t ifindex;
+	struct gid_owner *next;
+};
+
+struct gid_owners {
+	struct netns *netns;
+	struct gid_owner *list;
+};
+
+static void note_owner(void *context, const char *device, const struct gid_entry *entry)
+{
+	struct gid_owners *owners = context;
+	struct gid_owner *owner;
+
+	LL_SEARCH_SCALAR(owners->list, owner, ifindex, entry->ifindex);
+	if (owner || !gid_entry_interface(entry, owners->netns))
+		return;
+	owner = malloc(sizeof(*owner));
+	if (!owner)
+		return;
+	owner->ifindex = entry->ifindex;
+	LL_PREPEND(owners->list, owner);
+}
+
+static bool is_roce(const struct gid_owners *owners, const struct interface *interface)
+{
+	const struct gid_owner *owner;
+
+	LL_FOREACH(owners->list, owner)
+		if (rests_on(owners->netns, interface, owner->ifindex))
+			return true;
+	return false;
+}
+
+void kernel_interfaces_visit(struct netns *netns,
+			     void (*visit)(void *context, const char *name, uint32_t ifindex),
+			     void *context)
+{
+	struct gid_owners owners = { .netns = netns };
+	const struct interface *interface = NULL;
+	struct gid_owner *owner, *next;
+	struct why why;
+
+	gid_tables_visit(note_owner, &owners, &why);
+	while ((interface = netns_next_interface(netns, interface)))
+		if (!is_bonded(netns, interface) &&
+		    (interface->type == ARPHRD_INFINIBAND || is_roce(&owners, interface)))
+			visit(context, interface->name, interface->ifindex);
+	LL_FOREACH_SAFE(owners.list, owner, next)
+		free(owner);
+}
+
+const struct interface *kernel_adapter_interface(struct adapter *adapter)
+{
+	const struct interface *interface = netns_interface(adapter->netns, adapter->ifindex);
+
+	if (interface && !strcmp(interface->name, adapter->settings.interface))
+		return interface;
+	adapter_request_restart(adapter);
+	return NULL;
+}
+
+bool kernel_adapter_has_carrier(struct adapter *adapter, const struct interface *interface)
+{
+	struct why why;
+
+	if (!(interface->flags & IFF_UP)) {
+		why_set(&why, "%s is down; try: ip link set %s up", interface->name,
+			interface->name);
+		adapter_set_state(adapter, "interface-down", &why);
+		return false;
+	}
+	if (!(interface->flags & IFF_LOWER_UP)) {
+		why_set(&why, "the kernel reports no carrier on %s", interface->name);
+		adapter_set_state(adapter, "no-carrier", &why);
+		return false;
+	}
+	return true;
+}
+
+/* The interface decides the port, so these two settings can only agree with it or be wrong. */
+static int check_port_settings(const struct settings *settings, const struct kernel_port *port,
+			       struct why *why)
+{
+	if ((*settings->device && strcmp(settings->device, port->device) != 0) ||
+	    (settings->port != SETTING_UNSET && settings->port != port->number))
+		return fail(why, -EINVAL, "%s is on %s port %u, not where Device and Port say",
+			    settings->interface, port->device, port->number);
+	return 0;
+}
+
+int kernel_adapter_start(struct adapter *adapter, struct why *why)
+{
+	const char *name = adapter->settings.interface;
+	const struct interface *interface = netns_interface_named(adapter->netns, name);
+	struct port_identity identity;
+	struct kernel_port port;
+	int err;
+
+	if (!interface)
+		return fail(why, -ENODEV, "there is no interface %s", name);
+	err = kernel_interface_port(adapter->netns, interface, &port, why);
+	if (!err)
+		err = check_port_settings(&adapter->settings, &port, why);
+	if (!err)
+		err = verbs_port_find(port.device, port.number, &identity, why);
+	if (!err)
+		err = adapter_use_port(adapter, &identity, verbs_port_open, why);
+	if (err)
+		return err;
+	adapter->ifindex = interface->ifindex;
+	return identity.roce ? roce_adapter_start(adapter, why)
+			     : kernel_ipoib_adapter_start(adapter, &port, why);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Which RDMA port one of the kernel's interfaces is on, and what its two kinds of adapter share. */
+#ifndef PROVIDER_SERVICE_KERNEL_INTERFACES_H
+#define PROVIDER_SERVICE_KERNEL_INTERFACES_H
+
+#include "provider/host/gid_table.h"
+#include "provider/service/adapter.h"
+
+struct kernel_port {
+	char device[IBAT_DEVICE_NAME_SIZE];
+	uint8_t number;
+	uint16_t gid_index; /* IPoIB: of the interface's own GID */
+};
+
+int kernel_interface_port(struct netns *netns, const struct interface *interface,
+			  struct kernel_port *port, struct why *why);
+
+/* The adapter's interface. NULL if it has gone or been renamed, and then a restart is on its way.
+ */
+const struct interface *kernel_adapter_interface(struct adapter *adapter);
+
+/* Whether the interface can carry traffic. If not, this has set the adapter's state. */
+bool kernel_adapter_has_carrier(struct adapter *adapter, const struct interface *interface);
+
+/* The adapter has its port and its ifindex. */
+int kernel_ipoib_adapter_start(struct adapter *adapter, const struct kernel_port *port,
+			       struct why *why);
+int roce_adapter_start(struct adapter *adapter, struct why *why);
+
+#endif

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: MIT
+/* Link=kernel on RoCE. */
+#include <errno.h>
+#include <event2/event.h>
+#include <infiniband/verbs.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "provider/resolve/roce_resolver.h"
+#include "provider/service/kernel_interfaces.h"
+#include "provider/service/roce_settings.h"
+
+#define RDMA_CM_CONFIG "/sys/kernel/config/rdma_cm"
+
+struct roce_adapter {
+	struct adapter *adapter;
+	struct roce_resolver resolver;
+	struct netns_listener listener;
+	struct ibv_context *device;
+	struct event *device_event;
+	struct ibat_gid gid;
+	unsigned int warned;
+};
+
+/* rdma_cm's defaults can be read only while someone has made the device's directory. */
+static bool read_cm_default(const struct port_identity *port, const char *name, char *text,
+			    int size)
+{
+	char path[PATH_MAX];
+	FILE *file;
+	bool found;
+
+	snprintf(path, sizeof(path), RDMA_CM_CONFIG "/%s/ports/%u/%s", port->device, port->number,
+		 name);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	found = fgets(text, size, file);
+	fclose(file);
+	return found;
+}
+
+static void read_port(struct roce_resolver *resolver)
+{
+	struct roce_adapter *roce = container_of(resolver, struct roce_adapter, resolver);
+	const struct port_identity *identity = port_identity(roce->adapter->port);
+	struct roce_port *port = &resolver->port;
+	char text[32];
+
+	gid_table_read(&port->gids, roce->device, identity->number);
+	port->rate_mbps = port_attr(roce->adapter->port)->rate_mbps;
+	/* The defaults outlive their directory, so the last ones seen stand. */
+	if (!read_cm_default(identity, "default_roce_tos", text, sizeof(text)))
+		return;
+	port->default_traffic_class = (uint8_t)strtoul(text, NULL, 10);
+	if (read_cm_default(identity, "default_roce_mode", text, sizeof(text)))
+		port->prefers_v1 = strstr(text, "v1");
+}
+
+static void withdraw(struct roce_resolver *resolver, const struct ibat_mac *mac)
+{
+	adapter_withdraw(container_of(resolver, struct roce_adapter, resolver)->adapter, mac);
+}
+
+static void report_missing_gid(struct adapter *adapter)
+{
+	const struct port_identity *port = port_identity(adapter->port);
+	struct why why;
+
+	if (adapter->settings.gid_index == SETTING_UNSET)
+		why_set(&why, "%s has no GID on %s port %u; give it an IP address",
+			adapter->settings.interface, port->device, port->number);
+	else
+		why_set(&why, "GidIndex %u of %s port %u is empty, or another network namespace's",
+			adapter->settings.gid_index, port->device, port->number);
+	adapter_set_state(adapter, "no-gid", &why);
+}
+
+static void refresh(struct roce_adapter *roce)
+{
+	struct adapter *adapter = roce->adapter;
+	const struct interface *interface = kernel_adapter_interface(adapter);
+	const struct gid_entry *own = roce_resolver_own_gid(&roce->resolver);
+	const struct interface *vlan;
+
+	adapter_withdraw(adapter, NULL);
+	roce->gid = own ? own->gid : (struct ibat_gid){ { 0 } };
+	roce->resolver.up = interface && kernel_adapter_has_carrier(adapter, interface);
+	if (!roce->resolver.up)
+		return;
+	if (!own) {
+		report_missing_gid(adapter);
+		return;
+	}
+	adapter_set_state(adapter, "up", NULL);
+	vlan = netns_vlan_of(adapter->netns, netns_interface(adapter->netns, own->ifindex));
+	roce_warn(adapter, roce_gid_flags(own, vlan), &roce->warned);
+}
+
+/* A bond's GIDs move to the port of its active member. */
+static void follow_gids(struct roce_adapter *roce)
+{
+	struct adapter *adapter = roce->adapter;
+	const struct interface *interface = netns_interface(adapter->netns, adapter->ifindex);
+	const struct port_identity *ours = port_identity(adapter->port);
+	struct kernel_port port;
+	struct why why;
+
+	if (!interface ||
+	    roce_gid_for_interface(&roce->resolver.port.gids, adapter->netns, adapter->ifindex))
+		return;
+	if (kernel_interface_port(adapter->netns, interface, &port, &why) ||
+	    strcmp(port.device, ours->device) != 0 || port.number != ours->number)
+		adapter_request_restart(adapter);
+}
+
+static void netns_changed(struct netns_listener *listener, uint32_t ifindex,
+			  enum netns_change change)
+{
+	struct roce_adapter *roce = container_of(listener, struct roce_adapter, listener);
+
+	/* Other interfaces matter too, through GidIndex; NETNS_RDMA follows their changes. */
+	if (change == NETNS_ROUTE || (ifindex && ifindex != roce->adapter->ifindex)) {
+		adapter_withdraw(roce->adapter, NULL);
+		return;
+	}
+	refresh(roce);
+	if (change == NETNS_RDMA)
+		follow_gids(roce);
+}
+
+static void device_event(evutil_socket_t fd, short what, void *context)
+{
+	struct roce_adapter *roce = context;
+	struct ibv_async_event event;
+	bool failed = ibv_get_async_event(roce->device, &event);
+
+	if (failed && errno == EAGAIN)
+		return;
+	if (!failed)
+		ibv_ack_async_event(&event);
+	if (failed || event.event_type == IBV_EVENT_DEVICE_FATAL) {
+		event_del(roce->device_event);
+		adapter_request_restart(roce->adapter);
+		return;
+	}
+	refresh(roce);
+}
+
+static void describe(struct adapter *adapter, struct ibat_adapter *info)
+{
+	const struct interface *interface = netns_interface(adapter->netns, adapter->ifindex);
+	struct roce_adapter *roce = adapter->private;
+
+	info->gid = roce->gid;
+	info->pkey = htobe16(PKEY_DEFAULT);
+	info->flags |= IBAT_ADAPTER_ROCE;
+	if (roce->resolver.up && !gid_is_zero(&roce->gid))
+		info->flags |= IBAT_ADAPTER_UP;
+	if (interface) {
+		info->mac = interface->address.mac;
+		info->mtu = interface->mtu;
+	}
+}
+
+static void lookup(struct adapter *adapter, struct lookup *lookup)
+{
+	struct roce_adapter *roce = adapter->private;
+
+	roce_resolver_lookup(&roce->resolver, lookup);
+}
+
+static void reconfigure(struct adapter *adapter)
+{
+	refresh(adapter->private);
+}
+
+static void counters(struct adapter *adapter, struct counter_sink *sink)
+{
+	struct roce_adapter *roce = adapter->private;
+
+	roce_resolver_counters(&roce->resolver, sink);
+}
+
+static void release(struct roce_adapter *roce)
+{
+	if (roce->device_event)
+		event_free(roce->device_event);
+	if (roce->device)
+		ibv_close_device(roce->device);
+	free(roce);
+}
+
+static void stop(struct adapter *adapter, bool for_good)
+{
+	struct roce_adapter *roce = adapter->private;
+
+	netns_unlisten(adapter->netns, &roce->listener);
+	roce_resolver_close(&roce->resolver);
+	release(roce);
+	adapter->private = NULL;
+}
+
+static const struct adapter_ops ops = {
+	.describe = describe,
+	.lookup = lookup,
+	.reconfigure = reconfigure,
+	.counters = counters,
+	.stop = stop,
+};
+
+static int follow_device(struct roce_adapter *roce, struct why *why)
+{
+	struct adapter *adapter = roce->adapter;
+	int err = rdma_device_open(port_identity(adapter->port)->device, &roce->device, why);
+
+	if (err)
+		return err;
+	evutil_make_socket_nonblocking(roce->device->async_fd);
+	roce->device_event = event_new(adapter->runtime->events, roce->device->async_fd,
+				       EV_READ | EV_PERSIST, device_event, roce);
+	if (!roce->device_event || event_add(roce->device_event, NULL))
+		return fail(why, -ENOMEM, "out of memory");
+	err = roce_resolver_open(&roce->resolver, adapter->runtime, adapter->netns);
+	if (err)
+		why_set(why, "cannot follow the kernel's neighbours: %s", strerror(-err));
+	return err;
+}
+
+int roce_adapter_start(struct adapter *adapter, struct why *why)
+{
+	struct roce_adapter *roce = malloc(sizeof(*roce));
+	int err;
+
+	if (!roce)
+		return fail(why, -ENOMEM, "out of memory");
+	*roce = (struct roce_adapter){
+		.adapter = adapter,
+		.listener.changed = netns_changed,
+		.resolver = {
+			.settings = &adapter->settings,
+			.ifindex = adapter->ifindex,
+			.read_port = read_port,
+			.withdraw = withdraw,
+		},
+	};
+	err = follow_device(roce, why);
+	if (err) {
+		release(roce);
+		return err;
+	}
+	netns_listen(adapter->netns, &roce->listener);
+	adapter->private = roce;
+	adapter->ops = &ops;
+	refresh(roce);
+	return 0;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* What an adapter's settings come to on a RoCE port. */
+#ifndef PROVIDER_SERVICE_ROCE_SETTINGS_H
+#define PROVIDER_SERVICE_ROCE_SETTINGS_H
+
+#include "provider/service/adapter.h"
+
+/*
+ * Warns of settings that have no effect with a GID of these path flags, each once while it stays
+ * so. warned starts as 0.
+ */
+void roce_warn(struct adapter *adapter, uint32_t path_flags, unsigned int *warned);
+
+/*
+ * For Link=verbs: picks the GID that our queue pair sends from, and fills in address.gid,
+ * gid_index, vlan and path_flags. Call it again after each event of the port.
+ */
+int roce_pick_own_gid(struct adapter *adapter, struct resolver_self *self, struct why *why);
+
+#endif
