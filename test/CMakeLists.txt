@@ -16,6 +16,9 @@ foreach(source ${unit_sources})
   set_tests_properties(unit/${name} PROPERTIES LABELS unit SKIP_RETURN_CODE 77 TIMEOUT 120)
 endforeach()
 
+# This double replaces libibverbs in any program that links it, so it is not in test_support.
+target_sources(unit_verbs_link PRIVATE doubles/verbs.c)
+
 # Each file in programs/ is a helper for the scripts, which have it on their PATH. It may use the
 # provider's internals, the client libraries and rdma-core; only what it calls is linked.
 pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)

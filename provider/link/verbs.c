@@ -339,7 +339,8 @@ int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t p
 	verbs->queue.log = runtime->log;
 	verbs->queue.port_number = port_number;
 	verbs->queue.send_depth = MAX(settings->send_depth, 1);
-	verbs->queue.receive_depth = MAX(settings->receive_depth, 1);
+	verbs->queue.receive_depth =
+		MAX(settings->receive_depth, 1) * MAX(settings->receive_ratio, 1);
 
 	err = set_up(verbs, runtime, why);
 	if (err) {

@@ -249,12 +249,14 @@ static void uncache(struct verbs_routes *routes, struct link_route *route)
 /* Those that must stay are bounded by the send queue's depth and the number of backlogs. */
 static void free_closed(struct verbs_routes *routes)
 {
-	struct link_route *route, *next;
+	struct link_route *closed = routes->closed, *route, *next;
 
-	DL_FOREACH_SAFE(routes->closed, route, next) {
-		if (route->backlog || route->sends_end > routes->queue->completed)
+	routes->closed = NULL;
+	DL_FOREACH_SAFE(closed, route, next) {
+		if (route->backlog || route->sends_end > routes->queue->completed) {
+			DL_APPEND(routes->closed, route);
 			continue;
-		DL_DELETE(routes->closed, route);
+		}
 		uncache(routes, route);
 		drop_handle(route);
 		free(route);
