@@ -3,6 +3,7 @@ project(ibat VERSION 1.0.0 DESCRIPTION "InfiniBand address translation and IPoIB
 
 include(GNUInstallDirs)
 include(cmake/Conventions.cmake)
+include(cmake/Clients.cmake)
 
 add_subdirectory(common)
 add_subdirectory(ibat)

@@ -8,4 +8,11 @@ add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
 )
 target_link_libraries(ibat_client PUBLIC Threads::Threads)
 
+ibat_shared_library(ibat ibat native/libibat.map
+  native/convert.c
+  native/ibat.c
+)
+target_link_libraries(ibat PRIVATE ibat_client)
+ibat_pkg_config(ibat "From an IP address to an InfiniBand or RoCE path" "" -libat)
+
 add_subdirectory(ibatctl)

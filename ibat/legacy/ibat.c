@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include <iba/ibat.h>
+
+#include "ibat/legacy/backend.h"
+#include "ioctl-shim/inet.h"
+
+static bool same_family(ADDRESS_FAMILY a, ADDRESS_FAMILY b)
+{
+	return a == AF_INET ? b == AF_INET : family_is_v6(a) && family_is_v6(b);
+}
+
+static inline HRESULT resolve(const struct sockaddr *source, const struct sockaddr *destination,
+			      IBAT_PATH_BLOB *path, DWORD timeout_ms)
+{
+	struct ibat_query query = {
+		.flags = timeout_ms ? 0 : IBAT_QUERY_NO_WAIT,
+		.timeout_ms = timeout_ms == INFINITE ? 0 : timeout_ms,
+	};
+	DWORD error;
+
+	if (!source || !destination || !path ||
+	    !same_family(source->sa_family, destination->sa_family))
+		return E_INVALIDARG;
+	if (!inet_fill_query(&query, source, destination))
+		return HRESULT_FROM_WIN32(ERROR_NOT_FOUND);
+	error = backend_lookup(&query, path);
+	return error == ERROR_RETRY ? E_PENDING : HRESULT_FROM_WIN32(error);
+}
+
+HRESULT IbatResolve(const struct sockaddr *source, const struct sockaddr *destination,
+		    IBAT_PATH_BLOB *path)
+{
+	return resolve(source, destination, path, 0);
+}
+
+HRESULT IbatResolvePath(const struct sockaddr *source, const struct sockaddr *destination,
+			IBAT_PATH_BLOB *path, DWORD timeout_ms)
+{
+	return resolve(source, destination, path, timeout_ms);
+}
+
+/* False for a family whose addresses may be shorter than we would read. */
+static bool copy_address(SOCKADDR_INET *to, const struct sockaddr *from)
+{
+	if (from && from->sa_family == AF_INET)
+		memcpy(&to->Ipv4, from, sizeof(to->Ipv4));
+	else if (from && family_is_v6(from->sa_family))
+		memcpy(&to->Ipv6, from, sizeof(to->Ipv6));
+	else
+		return false;
+	return true;
+}
+
+HRESULT IbatQueryPath(const struct sockaddr *source, const struct sockaddr *destination,
+		      IBAT_PATH_BLOB *path)
+{
+	IOCTL_IBAT_QUERY_PATH_IN input = { .Version = 6 };
+
+	if (!copy_address(&input.LocalAddress, source) ||
+	    !copy_address(&input.RemoteAddress, destination))
+		return E_INVALIDARG;
+	return IbatIoControl(IOCTL_IBAT_QUERY_PATH, &input, sizeof(input), path, sizeof(*path),
+			     NULL);
+}
+
+HRESULT IbatIoControl(DWORD code, LPVOID input, DWORD input_length, LPVOID output,
+		      DWORD output_length, LPDWORD returned)
+{
+	DWORD unwanted;
+	DWORD error = backend_ioctl(code, input, input_length, output, output_length,
+				    returned ? returned : &unwanted);
+
+	return HRESULT_FROM_WIN32(error);
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The native API: from an address to a path record. See docs/api.md.
+ *
+ * Every function may be called from any thread, and a handle still works after fork() or a restart
+ * of the provider. A failure is a negative errno, which ibat_last_cause() and ibat_last_error()
+ * explain.
+ */
+#ifndef IBAT_IBAT_H
+#define IBAT_IBAT_H
+
+#include <stddef.h>
+#include <sys/socket.h>
+
+#include <ibat/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ibat;
+
+/* With a NULL runtime_dir, the provider is sought in $IBAT_RUNTIME_DIR, or else /run/ibat. */
+IBAT_API int ibat_open(const char *runtime_dir, struct ibat **ibat);
+/* No call may be under way. NULL is ignored. */
+IBAT_API void ibat_close(struct ibat *ibat);
+
+/*
+ * The inline functions further down pass the sizes that the program was compiled with, so that the
+ * structures can grow. Only bindings for other languages call these directly.
+ */
+IBAT_API int ibat_resolve_sized(struct ibat *ibat, const struct sockaddr *source,
+				const struct sockaddr *destination, struct ibat_path *path,
+				size_t path_size);
+IBAT_API int ibat_lookup_sized(struct ibat *ibat, const struct ibat_query *query, size_t query_size,
+			       struct ibat_path *path, size_t path_size);
+IBAT_API int ibat_get_adapters_sized(struct ibat *ibat, struct ibat_adapter **adapters,
+				     size_t adapter_size);
+IBAT_API int ibat_get_addresses_sized(struct ibat *ibat, struct ibat_address **addresses,
+				      size_t address_size);
+
+/* Waits for the path to an IPv4 or IPv6 address. With a NULL source the routing table chooses. */
+static inline int ibat_resolve(struct ibat *ibat, const struct sockaddr *source,
+			       const struct sockaddr *destination, struct ibat_path *path)
+{
+	return ibat_resolve_sized(ibat, source, destination, path, sizeof(*path));
+}
+
+/* The general form: by IP address, MAC or GID, with a timeout and QoS parameters. */
+static inline int ibat_lookup(struct ibat *ibat, const struct ibat_query *query,
+			      struct ibat_path *path)
+{
+	return ibat_lookup_sized(ibat, query, sizeof(*query), path, sizeof(*path));
+}
+
+/* These two return the number of items, and an array for ibat_free(). */
+static inline int ibat_get_adapters(struct ibat *ibat, struct ibat_adapter **adapters)
+{
+	return ibat_get_adapters_sized(ibat, adapters, sizeof(**adapters));
+}
+
+static inline int ibat_get_addresses(struct ibat *ibat, struct ibat_address **addresses)
+{
+	return ibat_get_addresses_sized(ibat, addresses, sizeof(**addresses));
+}
+
+IBAT_API void ibat_free(void *array);
+
+/* Sets the query's by, source, destination and scope_id. source may be NULL. */
+IBAT_API int ibat_query_set_addresses(struct ibat_query *query, const struct sockaddr *source,
+				      const struct sockaddr *destination);
+
+/* Returns the length of the socket address. */
+IBAT_API socklen_t ibat_address_to_sockaddr(const struct ibat_address *address,
+					    struct sockaddr_storage *storage);
+
+/* Packed fields of a record, as plain numbers. An MTU or rate code that is unknown gives 0. */
+IBAT_API uint8_t ibat_record_sl(const struct ibat_path_record *record);
+IBAT_API uint32_t ibat_record_mtu_bytes(const struct ibat_path_record *record);
+IBAT_API uint32_t ibat_record_rate_mbps(const struct ibat_path_record *record);
+
+/* Of this thread's last failure. The sentence lasts until its next. */
+IBAT_API enum ibat_cause ibat_last_cause(void);
+IBAT_API const char *ibat_last_error(void);
+
+/* The general sentence for a cause. */
+IBAT_API const char *ibat_cause_sentence(enum ibat_cause cause);
+
+/* Of the library, such as "1.0.0". */
+IBAT_API const char *ibat_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+/* \\.\ibat. Every handle stands for the process's one channel, so none costs a descriptor. */
+#include <strings.h>
+#include <windows.h>
+
+#include "ibat/client/channel.h"
+#include "ioctl-shim/errors.h"
+#include "ioctl-shim/handles.h"
+#include "ioctl-shim/ioctl.h"
+
+static const char *const device_names[] = {
+	"\\\\.\\ibat",
+	"\\\\?\\ibat",
+	"\\\\.\\Global\\ibat",
+	"//./ibat",
+};
+
+static BOOL succeed_unless(DWORD error)
+{
+	if (error)
+		SetLastError(error);
+	return !error;
+}
+
+static DWORD find_device(const char *name)
+{
+	if (!name)
+		return ERROR_PATH_NOT_FOUND;
+	for (size_t i = 0; i < ARRAY_SIZE(device_names); i++)
+		if (!strcasecmp(name, device_names[i]))
+			return win32_error(channel_connect(&process_channel));
+	return ERROR_FILE_NOT_FOUND;
+}
+
+HANDLE CreateFileA(LPCSTR name, DWORD access, DWORD share_mode, LPSECURITY_ATTRIBUTES security,
+		   DWORD disposition, DWORD flags, HANDLE model)
+{
+	DWORD error = find_device(name);
+	HANDLE device = error ? NULL : handle_open(HANDLE_DEVICE);
+
+	if (!error && !device)
+		error = ERROR_NO_SYSTEM_RESOURCES;
+	SetLastError(error);
+	return error ? INVALID_HANDLE_VALUE : device;
+}
+
+HANDLE CreateFileW(LPCWSTR name, DWORD access, DWORD share_mode, LPSECURITY_ATTRIBUTES security,
+		   DWORD disposition, DWORD flags, HANDLE model)
+{
+	char narrow[MAX_PATH];
+
+	if (name && wcstombs(narrow, name, sizeof(narrow)) >= sizeof(narrow))
+		narrow[0] = '\0';
+	return CreateFileA(name ? narrow : NULL, access, share_mode, security, disposition, flags,
+			   model);
+}
+
+BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length, LPVOID output,
+		     DWORD output_length, LPDWORD returned, LPOVERLAPPED overlapped)
+{
+	struct ioctl_request request = {
+		.code = code,
+		.input = input,
+		.input_length = input_length,
+		.output = output,
+		.output_length = output_length,
+	};
+	DWORD error = handle_is_open(device, HANDLE_DEVICE) ? ioctl_dispatch(&request)
+							    : ERROR_INVALID_HANDLE;
+
+	if (returned)
+		*returned = request.returned;
+	if (overlapped && !error) {
+		overlapped->Internal = 0;
+		overlapped->InternalHigh = request.returned;
+	}
+	return succeed_unless(error);
+}
+
+BOOL CloseHandle(HANDLE handle)
+{
+	return succeed_unless(handle_close(handle, HANDLE_DEVICE) ? 0 : ERROR_INVALID_HANDLE);
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+#include "ioctl-shim/ioctl.h"
+
+#include <iba/ib_at_ioctl.h>
+
+#include "common/cause.h"
+#include "ibat/client/lookup.h"
+#include "ioctl-shim/errors.h"
+#include "ioctl-shim/inet.h"
+#include "ioctl-shim/ioctl_lists.h"
+#include "ioctl-shim/private_ioctl.h"
+
+#define UNLIMITED UINT32_MAX
+
+static DWORD answer(struct ioctl_request *request, const void *output, DWORD length)
+{
+	memcpy(request->output, output, length);
+	request->returned = length;
+	return ERROR_SUCCESS;
+}
+
+/* The three requests by MAC have one input. False if it names no port. */
+static bool read_mac_query(const struct ioctl_request *request, struct ibat_query *query)
+{
+	const char *input = request->input;
+
+	query->by = IBAT_BY_MAC;
+	memcpy(&query->port_guid, input + offsetof(IOCTL_IBAT_MAC_TO_PATH_IN, PortGuid),
+	       sizeof(query->port_guid));
+	memcpy(&query->mac, input + offsetof(IOCTL_IBAT_MAC_TO_PATH_IN, DestMac),
+	       sizeof(query->mac));
+	return query->port_guid;
+}
+
+static DWORD mac_error(int err)
+{
+	enum ibat_cause cause = cause_from_errno(err);
+
+	if (cause == IBAT_CAUSE_UNKNOWN_PEER || cause == IBAT_CAUSE_LINK_DOWN)
+		return ERROR_INVALID_PARAMETER;
+	return win32_error(err);
+}
+
+static DWORD mac_to_path(struct ioctl_request *request)
+{
+	struct ibat_query query = { 0 };
+	struct ibat_path path;
+	int err;
+
+	if (!read_mac_query(request, &query))
+		return ERROR_INVALID_PARAMETER;
+	err = lookup_path(&process_channel, &query, &path);
+	return err ? mac_error(err) : answer(request, &path.record, sizeof(path.record));
+}
+
+static DWORD mac_to_gid(struct ioctl_request *request)
+{
+	struct ibat_query query = { .flags = IBAT_QUERY_ADDRESS_ONLY };
+	struct ibat_path path;
+	int err;
+
+	if (request->output_length % sizeof(struct ibat_gid) || !read_mac_query(request, &query) ||
+	    mac_is_zero(&query.mac))
+		return ERROR_INVALID_PARAMETER;
+	err = lookup_path(&process_channel, &query, &path);
+	if (err)
+		return mac_error(err);
+	return answer(request, (struct ibat_gid[]){ path.record.dgid, path.record.sgid },
+		      request->output_length);
+}
+
+static DWORD remove_remote_mac(struct ioctl_request *request)
+{
+	IOCTL_IBAT_REMOVE_REMOTE_MAC_OUT output = { .Status = 0 };
+	struct ibat_query query = { 0 };
+	int err;
+
+	/* The provider would see the relay's credentials, not the caller's. */
+	if (request->from_wine)
+		return ERROR_ACCESS_DENIED;
+	if (!read_mac_query(request, &query))
+		return ERROR_INVALID_PARAMETER;
+	err = channel_call(&process_channel, OP_FORGET, &query, sizeof(query), NULL);
+	return err ? mac_error(err) : answer(request, &output, sizeof(output));
+}
+
+static DWORD query_path(struct ioctl_request *request)
+{
+	struct ibat_query query = { .flags = IBAT_QUERY_NO_WAIT };
+	const char *input = request->input;
+	struct ibat_path path;
+	int err;
+
+	if (!inet_fill_query(&query, input + offsetof(IOCTL_IBAT_QUERY_PATH_IN, LocalAddress),
+			     input + offsetof(IOCTL_IBAT_QUERY_PATH_IN, RemoteAddress)))
+		return ERROR_UNEXP_NET_ERR;
+	err = lookup_path(&process_channel, &query, &path);
+
+	/*
+	 * The original timed out at once if the neighbour was being resolved for someone else. No
+	 * caller tries again, so we give that error only if the peer then fails to answer.
+	 */
+	if (err && err == cause_errno(IBAT_CAUSE_PENDING)) {
+		query.flags = 0;
+		err = lookup_path(&process_channel, &query, &path);
+		if (err == cause_errno(IBAT_CAUSE_NO_NEIGHBOUR))
+			return ERROR_SEM_TIMEOUT;
+	}
+	if (!err)
+		return answer(request, &path.record, sizeof(path.record));
+	return err == cause_errno(IBAT_CAUSE_NOT_LOCAL) ? ERROR_UNEXP_NET_ERR : win32_error(err);
+}
+
+static DWORD lookup(struct ioctl_request *request)
+{
+	struct ioctl_lookup_in input;
+	struct ibat_path path;
+	int err;
+
+	memcpy(&input, request->input, sizeof(input));
+	err = lookup_path(&process_channel, &input.query, &path);
+	return err ? win32_error(err) : answer(request, &path.record, sizeof(path.record));
+}
+
+/* The busiest come first. */
+static const struct handler {
+	DWORD code;
+	ULONG version;
+	DWORD input_length;
+	DWORD output_min;
+	DWORD output_max;
+	DWORD (*handle)(struct ioctl_request *request);
+} handlers[] = {
+	{ IOCTL_IBAT_MAC_TO_PATH, 5, sizeof(IOCTL_IBAT_MAC_TO_PATH_IN), sizeof(ib_path_rec_t),
+	  sizeof(ib_path_rec_t), mac_to_path },
+	{ IOCTL_IBAT_QUERY_PATH, 6, sizeof(IOCTL_IBAT_QUERY_PATH_IN), sizeof(ib_path_rec_t),
+	  sizeof(ib_path_rec_t), query_path },
+	{ IOCTL_IBAT_MAC_TO_GID, 5, sizeof(IOCTL_IBAT_MAC_TO_GID_IN),
+	  sizeof(IOCTL_IBAT_MAC_TO_GID_OUT), sizeof(IOCTL_IBAT_MAC_TO_GID_PAIR_OUT), mac_to_gid },
+	{ IOCTL_IBAT_IP_TO_PORT, 5, sizeof(IOCTL_IBAT_IP_TO_PORT_IN_V5), sizeof(IBAT_PORT_RECORD),
+	  sizeof(IBAT_PORT_RECORD), ioctl_ip_to_port_v5 },
+	{ IOCTL_IBAT_IP_TO_PORT, 6, sizeof(IOCTL_IBAT_IP_TO_PORT_IN), sizeof(IBAT_PORT_RECORD),
+	  sizeof(IBAT_PORT_RECORD), ioctl_ip_to_port_v6 },
+	{ IOCTL_IBAT_PORTS, 5, sizeof(IOCTL_IBAT_PORTS_IN), sizeof(IOCTL_IBAT_PORTS_OUT), UNLIMITED,
+	  ioctl_ports },
+	{ IOCTL_IBAT_IP_ADDRESSES, 5, sizeof(IOCTL_IBAT_IP_ADDRESSES_IN),
+	  sizeof(IOCTL_IBAT_IP_ADDRESSES_OUT_V5), UNLIMITED, ioctl_ip_addresses_v5 },
+	{ IOCTL_IBAT_IP_ADDRESSES, 6, sizeof(IOCTL_IBAT_IP_ADDRESSES_IN),
+	  sizeof(IOCTL_IBAT_IP_ADDRESSES_OUT), UNLIMITED, ioctl_ip_addresses_v6 },
+	{ IOCTL_IBAT_REMOVE_REMOTE_MAC, 6, sizeof(IOCTL_IBAT_REMOVE_REMOTE_MAC_IN),
+	  sizeof(IOCTL_IBAT_REMOVE_REMOTE_MAC_OUT), sizeof(IOCTL_IBAT_REMOVE_REMOTE_MAC_OUT),
+	  remove_remote_mac },
+	{ IOCTL_IBAT_LOOKUP, 6, sizeof(struct ioctl_lookup_in), sizeof(ib_path_rec_t),
+	  sizeof(ib_path_rec_t), lookup },
+};
+
+DWORD ioctl_dispatch(struct ioctl_request *request)
+{
+	ULONG version;
+
+	if (!request->input || request->input_length < sizeof(version))
+		return ERROR_INVALID_PARAMETER;
+	memcpy(&version, request->input, sizeof(version));
+
+	for (size_t i = 0; i < ARRAY_SIZE(handlers); i++) {
+		const struct handler *handler = &handlers[i];
+
+		if (handler->code != request->code || handler->version != version)
+			continue;
+		if (request->input_length != handler->input_length || !request->output ||
+		    request->output_length < handler->output_min ||
+		    request->output_length > handler->output_max)
+			return ERROR_INVALID_PARAMETER;
+		return handler->handle(request);
+	}
+	return version == 6 ? ERROR_INVALID_FUNCTION : ERROR_INVALID_PARAMETER;
+}

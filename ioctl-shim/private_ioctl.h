@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* How ibat.dll, which has only the device, makes the lookup behind IbatResolve(). */
+#ifndef IOCTL_SHIM_PRIVATE_IOCTL_H
+#define IOCTL_SHIM_PRIVATE_IOCTL_H
+
+#include <iba/ib_at_ioctl.h>
+#include <ibat/types.h>
+
+/* Version 6. The output is a path record. */
+#define IOCTL_IBAT_LOOKUP IOCTL_IBAT(0x100)
+
+struct ioctl_lookup_in {
+	uint32_t version;
+	uint32_t reserved;
+	struct ibat_query query;
+};
+
+#endif
