@@ -48,6 +48,8 @@ enum operation {
 	OP_FORGET = 4,
 	/* "ports", "neighbours", "groups" or "stats" -> JSON. */
 	OP_REPORT = 5,
+	/* struct capture_request -> struct capture_reply, then records. Privileged. */
+	OP_CAPTURE = 0x10,
 
 	/* These belong to common/protocol_registry.h. */
 	OP_REGISTRY_FIRST = 0x100,
@@ -58,6 +60,40 @@ enum operation {
 struct list_header {
 	uint32_t count;
 	uint32_t item_size;
+};
+
+/* These are pcap's link types. */
+enum capture_format {
+	CAPTURE_ERF = 197,
+	CAPTURE_IPOIB = 242,
+};
+
+enum capture_flags {
+	CAPTURE_ONE_ADAPTER = 1 << 0,
+	CAPTURE_LAST = 1 << 1, /* end the capture with this reply */
+};
+
+/* Session 0 starts a capture. Each later request fetches what is new, waiting briefly for some. */
+struct capture_request {
+	uint64_t session;
+	uint32_t flags;	 /* enum capture_flags */
+	uint32_t format; /* enum capture_format */
+	uint32_t adapter;
+	uint32_t reserved;
+};
+
+struct capture_reply {
+	uint64_t session;
+	uint64_t dropped; /* since the start */
+	uint32_t size;	  /* of this structure, and so where the records begin */
+	uint32_t reserved;
+};
+
+/* Each is followed by its bytes, with no padding. */
+struct capture_record {
+	uint64_t seconds;
+	uint32_t nanoseconds;
+	uint32_t length;
 };
 
 static_assert(sizeof(struct message_header) == 24, "fixed layout");

@@ -1,7 +1,9 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 
 add_executable(ibatctl
+  capture.c
   command.c
   main.c
   path.c
@@ -10,5 +12,5 @@ add_executable(ibatctl
   resolve.c
   table.c
 )
-target_link_libraries(ibatctl PRIVATE ibat_client PkgConfig::JANSSON)
+target_link_libraries(ibatctl PRIVATE ibat_client PkgConfig::JANSSON PkgConfig::PCAP)
 install(TARGETS ibatctl)

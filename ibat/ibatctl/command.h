@@ -37,6 +37,7 @@ extern const struct command command_resolve;
 extern const struct command command_mac_to_gid;
 extern const struct command command_mac_to_path;
 extern const struct command command_reg;
+extern const struct command command_capture;
 
 #define usage_error(...) (failure_set(IBAT_CAUSE_INVALID, __VA_ARGS__), BAD_USAGE)
 

@@ -81,12 +81,15 @@ static void on_frame(void *context, const struct route_key *key, const uint8_t *
 	nic_transmit(nic, key, frame, length);
 }
 
-static void on_datagram(void *context, const struct link_datagram *datagram)
+void nic_receive(struct nic *nic, const struct link_datagram *datagram)
 {
-	struct nic *nic = context;
-
 	if (nic->up)
 		nic_datagram_to_host(nic, datagram);
+}
+
+static void on_datagram(void *context, const struct link_datagram *datagram)
+{
+	nic_receive(context, datagram);
 }
 
 static void on_route_used(void *context, const struct route_key *key)

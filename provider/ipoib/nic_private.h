@@ -114,8 +114,6 @@ static inline void frame_write_header(uint8_t *frame, const struct ibat_mac *rec
 	memcpy(frame, &header, sizeof(header));
 }
 
-struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_origin *origin);
-
 /* nic.c */
 
 /* Sends an Ethernet frame as soon as it has a route. */

@@ -182,7 +182,7 @@ void nic_frame_to_link(struct nic *nic, const struct route_key *key, const uint8
 	uint8_t datagram[sizeof(header) + PACKET_MAX];
 	int size = packet_to_link(nic, &packet, datagram + sizeof(header));
 
-	if (size < 0 || sizeof(header) + (size_t)size > nic->binding.mtu) {
+	if (size < 0 || (size_t)size > nic->identity.ip_mtu) {
 		nic->counters.tx_untranslatable++;
 		return;
 	}
