@@ -186,8 +186,7 @@ static void add_segment(struct coalescer *coalescer, const struct segment *segme
 	run->payload_length += segment->payload_length;
 	if (push)
 		run->head.bytes[run->head.transport_at + TCP_CONTROL + 1] |= TH_PUSH;
-	if (push || segment->payload_length < run->mss || run->segments == COALESCE_SEGMENTS ||
-	    run->head.header_length + run->payload_length + run->mss > IP_MAXPACKET)
+	if (push || segment->payload_length < run->mss || run->segments == COALESCE_SEGMENTS)
 		end_run(coalescer, run);
 }
 
@@ -206,8 +205,7 @@ static bool read_segment(struct segment *segment, const uint8_t *packet, const s
 	head->header_length = head->transport_at + tcp_length;
 	segment->payload = packet + head->header_length;
 	segment->payload_length = ip->payload_length - tcp_length;
-	return (load_be16(tcp_of(head) + TCP_CONTROL) & TCP_FLAGS & ~(TH_PUSH | TCP_FLAG_ECE)) ==
-	       TH_ACK;
+	return (load_be16(tcp_of(head) + TCP_CONTROL) & TCP_FLAGS & ~(TH_PUSH | TH_ECE)) == TH_ACK;
 }
 
 static bool checksums_hold(struct coalescer *coalescer, const struct segment *segment)

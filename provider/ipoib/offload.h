@@ -45,8 +45,8 @@ _Static_assert(sizeof(struct frame_header) == sizeof(struct virtio_net_hdr) + ET
 #define TCP_CHECKSUM offsetof(struct tcphdr, check)
 #define TCP_URGENT offsetof(struct tcphdr, urg_ptr)
 
-#define TCP_FLAG_ECE 0x40
-#define TCP_FLAG_CWR 0x80
+#define TH_ECE 0x40
+#define TH_CWR 0x80
 #define TCP_FLAGS 0x0fff
 
 static inline uint16_t load_be16(const uint8_t *at)

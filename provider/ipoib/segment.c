@@ -128,7 +128,7 @@ static uint32_t finish_tcp_header(const struct segmenter *segmenter, uint8_t *tc
 	uint16_t control = segmenter->control;
 
 	if (segmenter->given)
-		control &= (uint16_t)~TCP_FLAG_CWR;
+		control &= (uint16_t)~TH_CWR;
 	if (segmenter->remaining > 1)
 		control &= (uint16_t) ~(TH_FIN | TH_PUSH);
 	sum = checksum_combine(sum, store_be32(tcp + TCP_SEQUENCE, sequence));
