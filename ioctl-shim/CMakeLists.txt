@@ -13,6 +13,8 @@ ibat_shared_library(ibat_win32 ibat-win32 libibat-win32.map
   device.c
   handles.c
   printf.c
+  registry.c
+  registry_key.c
   system.c
   winsock.c
 )

@@ -12,6 +12,7 @@
 #include <windef.h>
 #include <winerror.h>
 #include <winioctl.h>
+#include <winreg.h>
 #include <winsock2.h>
 
 #endif

@@ -89,7 +89,7 @@ static int read_string(struct reader *reader)
 			*out++ = *reader->at;
 			continue;
 		}
-		escape = memchr(escapes, *++reader->at, strlen(escapes));
+		escape = *++reader->at ? strchr(escapes, *reader->at) : NULL;
 		if (!escape)
 			return refuse(reader, "a backslash between quotes must be doubled");
 		*out++ = meanings[escape - escapes];
@@ -152,7 +152,7 @@ static int read_bytes(struct reader *reader, struct reg_data *data)
 	if (err == -EILSEQ)
 		return fail(reader->why, -EINVAL, "these bytes are not %s text, " UNKNOWN_CODE_PAGE,
 			    reader->narrow_encoding);
-	return err;
+	return err ? -ENOMEM : 0;
 }
 
 static int read_data(struct reader *reader, struct reg_data *data)
@@ -285,7 +285,8 @@ static int decode(struct reader *reader, const struct bytes *bytes, struct bytes
 	skip = strlen(encoding->mark);
 	err = recode(encoding->name, UTF8, bytes->data + skip, bytes->size - skip, text);
 	if (!text->data)
-		return fail(reader->why, err, "iconv cannot convert from %s", encoding->name);
+		return fail(reader->why, err == -ENOMEM ? -ENOMEM : -EOPNOTSUPP,
+			    "iconv cannot convert from %s", encoding->name);
 	reader->at = text->data;
 	if (!err && strlen(text->data) == text->size)
 		return 0;
@@ -326,5 +327,5 @@ int reg_file_read(struct reg_file *file, const char *name, const struct bytes *b
 	if (!err)
 		return 0;
 	return fail(why, err, "%s:%u: %s", name, reader.line,
-		    err == -EINVAL || err == -ENOBUFS || !text.data ? why->text : strerror(-err));
+		    err == -ENOMEM ? "out of memory" : why->text);
 }
