@@ -11,3 +11,6 @@ pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET libibverbs)
 add_executable(ibat-message message.c)
 target_link_libraries(ibat-message PRIVATE ibat PkgConfig::VERBS)
 install(TARGETS ibat-message)
+
+add_subdirectory(bw)
+add_executable(ibat-tap-relay bench/tap_relay.c)

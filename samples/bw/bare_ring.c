@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+#include "samples/bw/bare_ring.h"
+
+#include <err.h>
+#include <sched.h>
+#include <threads.h>
+
+#include "provider/base/thread.h"
+#include "samples/bw/traffic.h"
+
+#define SLOTS 512
+#define SLOT_SIZE 4096
+/* Packets in a 64 KiB frame, which the datapath also moves at once. */
+#define BATCH 16
+
+struct bare_ring {
+	alignas(128) _Atomic uint64_t head;
+	alignas(128) _Atomic uint64_t tail;
+	alignas(128) _Atomic bool stop;
+	size_t size;
+	alignas(128) uint8_t in[BATCH][SLOT_SIZE];
+	uint8_t slots[SLOTS][SLOT_SIZE];
+	uint8_t out[BATCH][SLOT_SIZE];
+};
+
+static void *produce(void *context)
+{
+	struct bare_ring *ring = context;
+
+	for (uint64_t head = 0; !ring->stop;) {
+		if (head - ring->tail == SLOTS) {
+			sched_yield();
+			continue;
+		}
+		for (size_t i = 0; i < BATCH; i++)
+			memcpy(ring->slots[head++ % SLOTS], ring->in[i], ring->size);
+		atomic_store_explicit(&ring->head, head, memory_order_release);
+	}
+	return NULL;
+}
+
+static void *consume(void *context)
+{
+	struct bare_ring *ring = context;
+
+	for (uint64_t tail = 0; !ring->stop;) {
+		if (ring->head == tail) {
+			sched_yield();
+			continue;
+		}
+		for (size_t i = 0; i < BATCH; i++)
+			memcpy(ring->out[i], ring->slots[tail++ % SLOTS], ring->size);
+		atomic_store_explicit(&ring->tail, tail, memory_order_release);
+	}
+	return NULL;
+}
+
+static struct reading read_meter(void *context, unsigned int wait)
+{
+	struct bare_ring *ring = context;
+	uint64_t packets;
+
+	thrd_sleep(&(struct timespec){ wait / 1000, wait % 1000 * 1000000L }, NULL);
+	packets = ring->tail;
+	return (struct reading){ nanoseconds_now(), packets * ring->size, packets };
+}
+
+struct reading measure_bare_ring(const struct options *options)
+{
+	static struct bare_ring ring;
+	pthread_t producer, consumer;
+	struct reading total;
+
+	ring.size = options->size;
+	memset(ring.in, 1, sizeof(ring.in));
+	if (thread_start(&producer, "produce", produce, &ring) ||
+	    thread_start(&consumer, "consume", consume, &ring))
+		errx(1, "cannot start the ring's threads");
+	total = measure(options, read_meter, &ring);
+	ring.stop = true;
+	pthread_join(producer, NULL);
+	pthread_join(consumer, NULL);
+	return total;
+}

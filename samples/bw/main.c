@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Bandwidth and latency of the datapath alone. As in perftest, a client and a server trade their
+ * addresses over a socket. With no other machine named, the server is a child process.
+ */
+#include <err.h>
+#include <ftw.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "samples/bw/bare_ring.h"
+#include "samples/bw/endpoint.h"
+
+#define GREETING_MAGIC 0x69627731 /* "ibw1" */
+#define PATIENCE_SECONDS 60
+
+/* What each end tells the other. Only the client's choice of test counts. */
+struct greeting {
+	ibat_be32 magic;
+	struct ipoib_address address;
+	ibat_be16 lid;
+	ibat_be16 size; /* of an IP packet: the most this end will take */
+	ibat_be32 latency;
+};
+
+/* The server's answer to each byte from the client. */
+struct wire_reading {
+	ibat_be64 nanoseconds, bytes, packets;
+};
+
+struct client {
+	struct endpoint *endpoint;
+	int fd;
+};
+
+static void tell(int fd, const void *data, size_t size)
+{
+	if (send(fd, data, size, MSG_NOSIGNAL) != (ssize_t)size)
+		err(1, "cannot write to the other end");
+}
+
+static void hear(int fd, void *data, size_t size)
+{
+	if (recv(fd, data, size, MSG_WAITALL) != (ssize_t)size)
+		errx(1, "the other end has gone, or does not answer");
+}
+
+/* Returns the peer's address, and leaves in options the test that both ends will run. */
+static struct link_address greet(const struct endpoint *endpoint, struct options *options, int fd,
+				 bool is_server)
+{
+	uint32_t most = endpoint->binding.mtu - (uint32_t)sizeof(struct ipoib_header);
+	uint32_t wanted = is_server ? 0 : options->size;
+	struct greeting peer, own = {
+		.magic = htobe32(GREETING_MAGIC),
+		.address = ipoib_address_make(endpoint->link->qpn, &endpoint->binding.gid),
+		.lid = htobe16(endpoint->binding.lid),
+		.size = htobe16((uint16_t)(wanted ? MIN(wanted, most) : most)),
+		.latency = htobe32(options->latency),
+	};
+
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = PATIENCE_SECONDS },
+		   sizeof(struct timeval));
+	tell(fd, &own, sizeof(own));
+	hear(fd, &peer, sizeof(peer));
+	if (peer.magic != own.magic || be16toh(peer.size) < PACKET_SIZE_MIN)
+		errx(1, "the other end is not this version of ibat-bw");
+	options->size = MIN(be16toh(own.size), be16toh(peer.size));
+	if (options->size < wanted)
+		errx(1, "the link's MTU allows a --size of at most %u", options->size);
+	if (is_server)
+		options->latency = peer.latency;
+	return (struct link_address){
+		.gid = peer.address.gid,
+		.qpn = ipoib_address_qpn(&peer.address),
+		.lid = be16toh(peer.lid),
+		.hop_limit = IPDEFTTL,
+		.global = !peer.lid,
+	};
+}
+
+static void run_server(struct options *options, const char *fabric, int fd)
+{
+	static struct endpoint endpoint;
+	struct link_address peer;
+	char request;
+
+	endpoint_open(&endpoint, options, fabric, true);
+	peer = greet(&endpoint, options, fd, true);
+	endpoint_start(&endpoint, &peer, options->latency ? ROLE_ECHO : ROLE_SINK, options->size,
+		       false);
+	for (;;) {
+		struct wire_reading reading;
+
+		endpoint_wait(&endpoint, fd, PATIENCE_SECONDS * MSEC_PER_SEC);
+		if (recv(fd, &request, 1, MSG_DONTWAIT) != 1)
+			break;
+		reading = (struct wire_reading){ htobe64(nanoseconds_now()),
+						 htobe64(endpoint.traffic.bytes),
+						 htobe64(endpoint.traffic.packets) };
+		tell(fd, &reading, sizeof(reading));
+	}
+	endpoint_close(&endpoint);
+}
+
+static struct reading ask_server(void *context, unsigned int wait)
+{
+	const struct client *client = context;
+	struct wire_reading reading;
+
+	endpoint_wait(client->endpoint, -1, wait);
+	tell(client->fd, "?", 1);
+	hear(client->fd, &reading, sizeof(reading));
+	return (struct reading){ be64toh(reading.nanoseconds), be64toh(reading.bytes),
+				 be64toh(reading.packets) };
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void run_client(struct options *options, const char *fabric, int fd)
+{
+	static struct endpoint endpoint;
+	struct client client = { &endpoint, fd };
+	struct link_address peer;
+	struct reading total;
+
+	endpoint_open(&endpoint, options, fabric, false);
+	peer = greet(&endpoint, options, fd, false);
+	/* After one answer the server is running, and after two each link knows of the other. */
+	ask_server(&client, 10);
+	ask_server(&client, 10);
+	/* Links that have met need the fabric no more, and so an interrupt leaves nothing behind.
+	 */
+	if (!options->device)
+		nftw(fabric, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+	endpoint_start(&endpoint, &peer, options->latency ? ROLE_PING : ROLE_SOURCE, options->size,
+		       !options->latency && !options->no_lso);
+	total = measure(options, ask_server, &client);
+	endpoint_close(&endpoint);
+
+	if (options->latency)
+		report_latency(options, endpoint.traffic.round_trips,
+			       MIN(endpoint.traffic.packets, ROUND_TRIPS_KEPT));
+	else
+		report_bandwidth(options, &total);
+}
+
+static int accept_client(int listener, const struct addrinfo *at)
+{
+	setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	if (bind(listener, at->ai_addr, at->ai_addrlen) || listen(listener, 1))
+		return -1;
+	fputs("waiting for a client\n", stderr);
+	return accept(listener, NULL, NULL);
+}
+
+static int meet(const struct options *options)
+{
+	const struct addrinfo hints = {
+		.ai_flags = options->listen ? AI_PASSIVE : 0,
+		.ai_socktype = SOCK_STREAM,
+	};
+	const char *who = options->listen ? "a client" : options->server;
+	struct addrinfo *found;
+	int failure = getaddrinfo(options->server, options->tcp_port, &hints, &found), fd = -1;
+
+	if (failure)
+		errx(1, "cannot look up %s: %s", who, gai_strerror(failure));
+	for (const struct addrinfo *at = found; at && fd < 0; at = at->ai_next) {
+		int own = socket(at->ai_family, at->ai_socktype, at->ai_protocol);
+
+		if (own < 0)
+			continue;
+		if (options->listen)
+			fd = accept_client(own, at);
+		else if (!connect(own, at->ai_addr, at->ai_addrlen))
+			fd = dup(own);
+		close(own);
+	}
+	if (fd < 0)
+		err(1, "cannot meet %s at TCP port %s", who, options->tcp_port);
+	freeaddrinfo(found);
+	return fd;
+}
+
+static void run_both_ends(struct options *options)
+{
+	char fabric[] = P_tmpdir "/ibat-bw-XXXXXX";
+	pid_t server;
+	int ends[2];
+
+	if (!options->device && !mkdtemp(fabric))
+		err(1, "cannot make a directory in " P_tmpdir);
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		err(1, "cannot make a socket pair");
+	server = fork();
+	if (server < 0)
+		err(1, "cannot start the server");
+	close(ends[!server]);
+	if (!server) {
+		run_server(options, fabric, ends[0]);
+		return;
+	}
+	run_client(options, fabric, ends[1]);
+	close(ends[1]);
+	waitpid(server, NULL, 0);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = parse_options(argc, argv);
+
+	if (!options.size && options.latency)
+		options.size = PACKET_SIZE_MIN;
+	if (options.bare) {
+		struct reading total;
+
+		options.size = options.size ? options.size : PACKET_SIZE_MAX;
+		total = measure_bare_ring(&options);
+		report_bandwidth(&options, &total);
+	} else if (options.listen) {
+		run_server(&options, NULL, meet(&options));
+	} else if (options.server) {
+		run_client(&options, NULL, meet(&options));
+	} else {
+		run_both_ends(&options);
+	}
+	return 0;
+}

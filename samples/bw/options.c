@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include "samples/bw/options.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define EXIT_USAGE 2
+
+static const char usage[] =
+	"usage: ibat-bw [OPTION...]                      both ends here\n"
+	"       ibat-bw --device NAME --listen           the server, for one test\n"
+	"       ibat-bw --device NAME [OPTION...] HOST   the client\n"
+	"Sends frames through two of ibat's datapaths, without the host's IP stack.\n\n"
+	"  -l, --latency       measure round trips instead of bandwidth\n"
+	"  -s, --size BYTES    of an IP packet, 64 to 4092 (the link's MTU; for latency, 64)\n"
+	"  -D, --seconds N     how long to run (3)\n"
+	"      --no-lso        hand over single packets instead of 64 KiB frames\n"
+	"      --bare          the baseline: a shared ring that only copies in and out\n"
+	"  -d, --device NAME   use verbs on this device instead of the soft link\n"
+	"  -i, --port N        its port (1)\n"
+	"  -x, --gid-index N   its GID (0)\n"
+	"  -p, --tcp-port N    where the client meets the server (18516)\n"
+	"      --json          print the result as JSON\n";
+
+static uint32_t number(const char *option, unsigned long least, unsigned long most)
+{
+	char *end;
+	unsigned long value = strtoul(optarg, &end, 10);
+
+	if (end == optarg || *end || value < least || value > most)
+		errx(EXIT_USAGE, "--%s takes a number from %lu to %lu, not \"%s\"", option, least,
+		     most, optarg);
+	return (uint32_t)value;
+}
+
+static void take_option(struct options *options, int letter)
+{
+	switch (letter) {
+	case 'l':
+		options->latency = true;
+		break;
+	case 's':
+		options->size = number("size", PACKET_SIZE_MIN, PACKET_SIZE_MAX);
+		break;
+	case 'D':
+		options->seconds = number("seconds", 1, 86400);
+		break;
+	case 'n':
+		options->no_lso = true;
+		break;
+	case 'b':
+		options->bare = true;
+		break;
+	case 'd':
+		options->device = optarg;
+		break;
+	case 'i':
+		options->port = number("port", 1, UINT8_MAX);
+		break;
+	case 'x':
+		options->gid_index = number("gid-index", 0, UINT8_MAX);
+		break;
+	case 'p':
+		number("tcp-port", 1, UINT16_MAX);
+		options->tcp_port = optarg;
+		break;
+	case 'L':
+		options->listen = true;
+		break;
+	case 'j':
+		options->json = true;
+		break;
+	case 'h':
+		fputs(usage, stdout);
+		exit(0);
+	default:
+		errx(EXIT_USAGE, "see --help");
+	}
+}
+
+struct options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "latency", no_argument, NULL, 'l' },
+		{ "size", required_argument, NULL, 's' },
+		{ "seconds", required_argument, NULL, 'D' },
+		{ "no-lso", no_argument, NULL, 'n' },
+		{ "bare", no_argument, NULL, 'b' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "port", required_argument, NULL, 'i' },
+		{ "gid-index", required_argument, NULL, 'x' },
+		{ "tcp-port", required_argument, NULL, 'p' },
+		{ "listen", no_argument, NULL, 'L' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct options options = { .seconds = 3, .port = 1, .tcp_port = "18516" };
+	int letter;
+
+	while ((letter = getopt_long(argc, argv, "ls:D:d:i:x:p:h", known, NULL)) != -1)
+		take_option(&options, letter);
+	if (optind < argc && !options.listen)
+		options.server = argv[optind++];
+	if (optind < argc)
+		errx(EXIT_USAGE, "unexpected argument \"%s\"", argv[optind]);
+	if ((options.listen || options.server) && !options.device)
+		errx(EXIT_USAGE, "a test between two machines needs --device");
+	if (options.bare && (options.device || options.latency))
+		errx(EXIT_USAGE, "--bare goes with neither --device nor --latency");
+	return options;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SAMPLES_BW_OPTIONS_H
+#define SAMPLES_BW_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PACKET_SIZE_MIN 64
+#define PACKET_SIZE_MAX 4092
+
+struct options {
+	bool latency, bare, no_lso, json, listen;
+	uint32_t size; /* of an IP packet; 0 to let the link and the test decide */
+	uint32_t seconds;
+	const char *device; /* NULL for the soft link */
+	uint32_t port, gid_index;
+	const char *server;
+	const char *tcp_port;
+};
+
+/* Exits if they are wrong. */
+struct options parse_options(int argc, char **argv);
+
+#endif
