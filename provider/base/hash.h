@@ -11,4 +11,15 @@
 /* Whether the HASH_ADD just made on this handle succeeded. */
 #define HASH_ADDED(handle) ((handle).tbl != NULL)
 
+/* Empties a table, then runs the statement for each former item, which it may free. */
+#define HASH_DRAIN(handle, head, item, statement)         \
+	do {                                              \
+		void *drain_next = (head);                \
+		HASH_CLEAR(handle, head);                 \
+		while (((item) = drain_next)) {           \
+			drain_next = (item)->handle.next; \
+			statement;                        \
+		}                                         \
+	} while (0)
+
 #endif

@@ -68,9 +68,11 @@ struct group_view {
 void groups_visit(struct group_table *table,
 		  void (*visit)(void *context, const struct group_view *group), void *context);
 
-/* The record of a joined group that this MAC stands for in that partition, or NULL. */
+/* The record of a joined group that this MAC stands for in that partition, or NULL. mgid is
+ * optional. */
 const struct member_record *groups_find_mac(struct group_table *table, uint16_t pkey,
-					    const struct ibat_mac *mac);
+					    const struct ibat_mac *mac,
+					    const struct ibat_gid *mgid);
 
 /* Whether a leave is still on its way, which a clean stop waits for. */
 bool groups_leaving(const struct group_table *table);

@@ -30,6 +30,7 @@ struct partition {
 	const struct settings *settings;
 	uint32_t wanted_pkey;
 	void (*changed)(struct partition *partition, bool doubt);
+	struct member_record template;
 	struct port_listener listener;
 	struct membership membership;
 };

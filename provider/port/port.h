@@ -86,6 +86,8 @@ struct sa_client *port_sa(struct port *port);
 struct group_table *port_groups(struct port *port);
 bool port_kernel_uses(struct port *port, uint16_t pkey);
 
+bool port_attr_equal(const struct port_attr *a, const struct port_attr *b);
+
 /* The index of the partition's key, a full one before a limited one, or -ENOENT. */
 int port_attr_find_pkey(const struct port_attr *attr, uint16_t pkey);
 

@@ -32,8 +32,9 @@ struct lookup {
 	/* Set by whoever makes the lookup wait. */
 	void (*cancel)(struct lookup *lookup);
 	void *waiting_on;
+	msec_t started_at;
 	bool neighbour_confirmed;
-	bool path_fetched;
+	bool for_datapath;
 	struct lookup *prev, *next;
 };
 

@@ -1,0 +1,1 @@
+target_sources(ibat_core PRIVATE client.c)

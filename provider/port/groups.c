@@ -1,0 +1,473 @@
+// SPDX-License-Identifier: MIT
+#include "provider/port/groups.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/path_record.h"
+#include "provider/base/hash.h"
+#include "provider/sa/client.h"
+
+#define BACKOFF_FIRST 500
+#define BACKOFF_LONGEST 16000
+/* Once BCJoinRetry attempts have been refused. */
+#define BACKOFF_RESIGNED 300000
+
+/* With jitter at most 22.5 s apart, and 500 queries a second from 10,000 nodes. */
+#define POLL_PERIOD 20000
+#define POLLS_PER_RENEWAL 3
+
+#define MLID_FIRST 0xc000
+#define MLID_COUNT 0x3fff
+
+/* These keep a group in existence, and they are the ones that Linux's IPoIB may hold too. */
+#define JOIN_OWNING (JOIN_FULL | JOIN_SEND_ONLY_FULL)
+
+#define ROLE(role) (1U << (role))
+#define ROLES_RECEIVING (ROLE(MEMBER_RECEIVER) | ROLE(MEMBER_BROADCAST))
+
+/* Only its own timer, through reconcile(), starts work on a group or frees it. */
+struct group {
+	struct member_record template, record;
+	struct group_table *table;
+	struct membership *members;
+	int status;
+	uint8_t held;	/* JoinState bits that the SA has given us */
+	uint8_t asked;	/* those of the request under way */
+	bool confirmed; /* nothing has happened since to cast doubt on held and record */
+	bool old_sa;	/* it refused JOIN_SEND_ONLY_FULL */
+	uint32_t failures, refusals;
+	uint32_t join_retries;
+	struct sa_patience patience;
+	struct sa_request request;
+	struct timer timer;
+	UT_hash_handle hh;
+};
+
+struct group_table {
+	struct clock *clock;
+	struct port *port;
+	struct group *groups;
+	bool poll;
+	unsigned int polls;
+	struct timer poll_timer;
+	struct sa_request poll_request;
+};
+
+static const struct ibat_gid *port_gid(const struct group *group)
+{
+	return &port_attr(group->table->port)->gid;
+}
+
+static unsigned int roles(const struct group *group)
+{
+	const struct membership *member;
+	unsigned int all = 0;
+
+	DL_FOREACH(group->members, member)
+		all |= ROLE(member->role);
+	return all;
+}
+
+static bool shared_with_kernel(const struct group *group)
+{
+	return port_kernel_uses(group->table->port, be16toh(group->template.pkey));
+}
+
+/* Beside the kernel's IPoIB we use bits that it does not, so that neither's leave ends the other.
+ */
+static uint8_t wanted_state(const struct group *group)
+{
+	if (roles(group) & ROLES_RECEIVING)
+		return shared_with_kernel(group) ? JOIN_NON_MEMBER : JOIN_FULL;
+	if (roles(group) & ROLE(MEMBER_SENDER))
+		return group->old_sa || shared_with_kernel(group) ? JOIN_SEND_ONLY
+								  : JOIN_SEND_ONLY_FULL;
+	return 0;
+}
+
+static void schedule(struct group *group, msec_t delay)
+{
+	timer_arm(group->table->clock, &group->timer, delay);
+}
+
+/* A callback may change the list in any way, so the search starts over after each. */
+static void tell_news(struct group *group)
+{
+	for (;;) {
+		struct membership *member;
+
+		DL_SEARCH_SCALAR(group->members, member, news, true);
+		if (!member)
+			return;
+		member->news = false;
+		member->status = group->status;
+		member->record = group->record;
+		member->changed(member);
+	}
+}
+
+static void set_status(struct group *group, int status)
+{
+	struct membership *member;
+
+	group->status = status;
+	DL_FOREACH(group->members, member)
+		member->news = true;
+	tell_news(group);
+}
+
+static void succeed(struct group *group, const struct member_record *record)
+{
+	group->record = *record;
+	group->held |= group->asked;
+	group->confirmed = true;
+	group->failures = group->refusals = 0;
+	schedule(group, 0);
+	set_status(group, 0);
+}
+
+static void back_off(struct group *group, int status)
+{
+	msec_t delay = MIN((msec_t)BACKOFF_FIRST << MIN(group->failures, 8), BACKOFF_LONGEST);
+	bool silent = status == -ETIMEDOUT;
+
+	group->failures++;
+	if (!silent && ++group->refusals >= group->join_retries)
+		delay = BACKOFF_RESIGNED;
+	schedule(group, group->members ? clock_jitter(group->table->clock, delay) : 0);
+	/* The switches go on forwarding without their manager. */
+	if (!silent || group->status)
+		set_status(group, status);
+}
+
+static void ask(struct group *group, struct sa_question question,
+		void (*done)(struct sa_request *request, int err, const union sa_record *record))
+{
+	group->request.done = done;
+	if (sa_submit(port_sa(group->table->port), &group->request, &question, group->patience))
+		schedule(group, BACKOFF_LONGEST);
+}
+
+static struct group *group_of(struct sa_request *request)
+{
+	return container_of(request, struct group, request);
+}
+
+/* For the last request of an attempt: any refusal means that there is no such group. */
+static void on_last_resort(struct sa_request *request, int err, const union sa_record *record)
+{
+	if (!err)
+		succeed(group_of(request), &record->member);
+	else
+		back_off(group_of(request), err == -ETIMEDOUT ? err : -ENOENT);
+}
+
+/* The SA refuses for many reasons with one status. The group's record tells them apart. */
+static void on_diagnosis(struct sa_request *request, int err, const union sa_record *record)
+{
+	struct group *group = group_of(request);
+	const struct port_attr *port = port_attr(group->table->port);
+
+	if (err == -ENOENT && roles(group) & ROLES_RECEIVING) {
+		group->asked |= JOIN_FULL;
+		ask(group, sa_ask_join(&group->template, port_gid(group), group->asked, true),
+		    on_last_resort);
+		return;
+	}
+	if (!err) {
+		group->record = record->member;
+		if (mtu_bytes(group->record.mtu) > port->mtu)
+			err = -EMSGSIZE;
+		else if (rate_mbps(group->record.rate) > port->rate_mbps)
+			err = -ERANGE;
+		else
+			err = -ECONNREFUSED;
+	}
+	back_off(group, err);
+}
+
+static void on_joined(struct sa_request *request, int err, const union sa_record *record)
+{
+	struct group *group = group_of(request);
+
+	if (err == -ECONNREFUSED && group->asked == JOIN_SEND_ONLY_FULL) {
+		group->old_sa = true;
+		schedule(group, 0);
+	} else if (err && err != -ETIMEDOUT && roles(group) & ROLES_RECEIVING) {
+		ask(group, sa_ask_group(&group->template.mgid), on_diagnosis);
+	} else {
+		on_last_resort(request, err, record);
+	}
+}
+
+static void on_left(struct sa_request *request, int err, const union sa_record *record)
+{
+	schedule(group_of(request), 0);
+}
+
+/* Without an SA, the links of one fabric must agree on an MLID from the MGID alone. */
+static void join_unmanaged(struct group *group)
+{
+	struct member_record record = group->template;
+	uint32_t sum = 0;
+
+	for (size_t i = 0; i < sizeof(record.mgid.raw); i++)
+		sum = sum * 31 + record.mgid.raw[i];
+	record.port_gid = *port_gid(group);
+	record.mlid = port_identity(group->table->port)->roce
+			      ? 0
+			      : htobe16((uint16_t)(MLID_FIRST + sum % MLID_COUNT));
+	succeed(group, &record);
+}
+
+static void join(struct group *group, uint8_t state)
+{
+	bool with_values = (roles(group) & ROLES_RECEIVING) == ROLE(MEMBER_RECEIVER);
+
+	group->asked = state;
+	if (!port_sa(group->table->port))
+		join_unmanaged(group);
+	else if (state)
+		ask(group, sa_ask_join(&group->template, port_gid(group), state, with_values),
+		    on_joined);
+	else
+		ask(group, sa_ask_group(&group->template.mgid), on_last_resort);
+}
+
+/* Gives up one unwanted bit, since the SA refuses a leave that names any that it has forgotten. */
+static bool leave_surplus(struct group *group, uint8_t wanted)
+{
+	uint8_t surplus = group->held & (uint8_t)~wanted;
+
+	if (!port_sa(group->table->port))
+		return false;
+	if (surplus & JOIN_OWNING && shared_with_kernel(group))
+		surplus &= (uint8_t)~JOIN_OWNING;
+	if (!surplus)
+		return false;
+	surplus &= (uint8_t)-surplus;
+	group->held &= (uint8_t)~surplus;
+	ask(group, sa_ask_leave(&group->template, port_gid(group), surplus), on_left);
+	return true;
+}
+
+static void group_free(struct group *group)
+{
+	sa_cancel(&group->request);
+	timer_cancel(group->table->clock, &group->timer);
+	free(group);
+}
+
+static void reconcile(struct timer *timer)
+{
+	struct group *group = container_of(timer, struct group, timer);
+	uint8_t wanted;
+
+	if (group->request.transaction)
+		return;
+	if (port_attr(group->table->port)->state != PORT_ACTIVE) {
+		group->held = 0;
+		if (group->members) {
+			set_status(group, -ENETDOWN);
+			return;
+		}
+	}
+	wanted = wanted_state(group);
+	if (group->members) {
+		const struct settings *settings = group->members->settings;
+
+		group->patience =
+			(struct sa_patience){ settings->sa_timeout, settings->sa_retries };
+		group->join_retries = settings->join_retries;
+		if (!group->confirmed || wanted & ~group->held) {
+			group->confirmed = false;
+			join(group, wanted);
+			return;
+		}
+	}
+	if (leave_surplus(group, wanted))
+		return;
+	if (group->members) {
+		tell_news(group);
+		return;
+	}
+	HASH_DELETE(hh, group->table->groups, group);
+	group_free(group);
+}
+
+static int group_add(struct group_table *table, const struct member_record *template,
+		     struct group **added)
+{
+	struct group *group;
+
+	if (HASH_COUNT(table->groups) >= PORT_GROUPS_MAX)
+		return -ENOBUFS;
+	group = malloc(sizeof(*group));
+	if (!group)
+		return -ENOMEM;
+	*group = (struct group){ .template = *template,
+				 .record.mgid = template->mgid,
+				 .table = table,
+				 .status = -EINPROGRESS,
+				 .timer.fire = reconcile };
+	HASH_ADD(hh, table->groups, template.mgid, sizeof(template->mgid), group);
+	if (!HASH_ADDED(group->hh)) {
+		free(group);
+		return -ENOMEM;
+	}
+	*added = group;
+	return 0;
+}
+
+int groups_join(struct group_table *table, struct membership *membership,
+		const struct member_record *template)
+{
+	struct group *group;
+
+	HASH_FIND(hh, table->groups, &template->mgid, sizeof(template->mgid), group);
+	if (!group) {
+		int err = group_add(table, template, &group);
+
+		if (err)
+			return err;
+	}
+	if (!group->members || memcmp(&group->template, template, sizeof(*template)) != 0) {
+		group->template = *template;
+		group->confirmed = false;
+	}
+	if (!group->members)
+		group->status = -EINPROGRESS;
+	membership->status = -EINPROGRESS;
+	membership->group = group;
+	membership->news = true;
+	DL_APPEND(group->members, membership);
+	schedule(group, 0);
+	return 0;
+}
+
+void groups_leave(struct membership *membership)
+{
+	struct group *group = membership->group;
+
+	if (!group)
+		return;
+	DL_DELETE(group->members, membership);
+	membership->group = NULL;
+	schedule(group, 0);
+}
+
+void groups_visit(struct group_table *table,
+		  void (*visit)(void *context, const struct group_view *group), void *context)
+{
+	for (struct group *group = table->groups; group; group = group->hh.next) {
+		struct group_view view = { &group->record, group->status, group->held, 0 };
+		const struct membership *member;
+
+		DL_COUNT(group->members, member, view.members);
+		if (view.members)
+			visit(context, &view);
+	}
+}
+
+const struct member_record *groups_find_mac(struct group_table *table, uint16_t pkey,
+					    const struct ibat_mac *mac, const struct ibat_gid *mgid)
+{
+	for (struct group *group = table->groups; group; group = group->hh.next) {
+		struct ibat_mac its = mac_for_mgid(&group->template.mgid);
+
+		if (group->members && !group->status && mac_equal(&its, mac) &&
+		    (!mgid || gid_equal(mgid, &group->template.mgid)) &&
+		    pkey_same_partition(be16toh(group->template.pkey), pkey))
+			return &group->record;
+	}
+	return NULL;
+}
+
+bool groups_leaving(const struct group_table *table)
+{
+	for (const struct group *group = table->groups; group; group = group->hh.next)
+		if (!group->members)
+			return true;
+	return false;
+}
+
+void group_table_restart(struct group_table *table)
+{
+	sa_cancel(&table->poll_request);
+	for (struct group *group = table->groups; group; group = group->hh.next) {
+		/* A join that is cut short may have been granted, and must still be left. */
+		if (group->request.transaction && group->request.done != on_left)
+			group->held |= group->asked;
+		sa_cancel(&group->request);
+		group->confirmed = false;
+		group->failures = group->refusals = 0;
+		schedule(group, 0);
+	}
+}
+
+static void on_polled(struct sa_request *request, int err, const union sa_record *record)
+{
+	if (err == -ENOENT)
+		port_forgotten(container_of(request, struct group_table, poll_request)->port);
+}
+
+/* A poll lasts until the next, so that an SM which returns meanwhile is found out at once. */
+static void poll_membership(struct group_table *table, const struct group *group)
+{
+	struct sa_question question = sa_ask_membership(&group->template.mgid, port_gid(group));
+	struct sa_patience patience = { POLL_PERIOD / 4, 3 };
+
+	sa_submit(port_sa(table->port), &table->poll_request, &question, patience);
+}
+
+static void on_poll_timer(struct timer *timer)
+{
+	struct group_table *table = container_of(timer, struct group_table, poll_timer);
+	bool renew = ++table->polls % POLLS_PER_RENEWAL == 0;
+
+	sa_cancel(&table->poll_request);
+	for (struct group *group = table->groups; group; group = group->hh.next) {
+		if (!group->confirmed || !group->members)
+			continue;
+		if (table->poll && group->held && !table->poll_request.transaction)
+			poll_membership(table, group);
+		/*
+		 * Nothing announces that a group which we do not keep alive has vanished, nor that
+		 * the kernel has made an interface and so changed the bits that we want.
+		 */
+		if (renew && (!(group->held & JOIN_OWNING) || shared_with_kernel(group))) {
+			group->confirmed = false;
+			schedule(group, 0);
+		}
+	}
+	timer_arm(table->clock, timer, clock_jitter(table->clock, POLL_PERIOD));
+}
+
+struct group_table *group_table_create(const struct runtime *runtime, struct port *port, bool poll)
+{
+	struct group_table *table = malloc(sizeof(*table));
+
+	if (!table)
+		return NULL;
+	*table = (struct group_table){ .clock = runtime->clock,
+				       .port = port,
+				       .poll = poll,
+				       .poll_timer.fire = on_poll_timer,
+				       .poll_request.done = on_polled };
+	if (port_sa(port))
+		timer_arm(table->clock, &table->poll_timer,
+			  clock_jitter(table->clock, POLL_PERIOD));
+	return table;
+}
+
+void group_table_destroy(struct group_table *table)
+{
+	struct group *group;
+
+	HASH_DRAIN(hh, table->groups, group, group_free(group));
+	sa_cancel(&table->poll_request);
+	timer_cancel(table->clock, &table->poll_timer);
+	free(table);
+}

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: MIT
+/*
+ * From a query to a path. A lookup holds no pointer into the tables while it waits: each time it
+ * wakes it starts over, so whatever changed meanwhile is taken into account.
+ */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "provider/resolve/internal.h"
+
+/* PathCacheTimeout=0 makes every lookup ask, but not every packet. */
+#define DATAPATH_MIN_AGE 2000
+/* Under Auto nobody waits for the SA, so nothing else would space out the queries that fail. */
+#define FAILURE_HOLD_OFF 5000
+
+/* One pass over a lookup. A step returns 0 with the answer made, an error, or one of these. */
+enum {
+	WAITS_FOR_SA = 1,
+	WAITS_FOR_NEIGHBOUR
+};
+
+struct pass {
+	struct resolver *resolver;
+	struct lookup *lookup;
+	const struct cached_path *fetched;
+	msec_t max_age;
+	struct peer peer;
+	struct endpoint
+		*endpoint; /* NULL for ourselves, a group, or a GID that we have not heard */
+	const struct member_record *group; /* if the destination is one */
+	struct ibat_ip to_solicit;
+};
+
+static void leave_waiters(struct lookup *lookup)
+{
+	struct lookup **waiters = lookup->waiting_on;
+
+	DL_DELETE(*waiters, lookup);
+	lookup->waiting_on = NULL;
+}
+
+void lookup_wait_in(struct lookup **waiters, struct lookup *lookup)
+{
+	lookup->cancel = leave_waiters;
+	lookup->waiting_on = waiters;
+	DL_APPEND(*waiters, lookup);
+}
+
+struct lookup *lookup_take(struct lookup **waiters)
+{
+	struct lookup *lookup = *waiters;
+
+	if (lookup)
+		leave_waiters(lookup);
+	return lookup;
+}
+
+void lookup_finish(struct resolver *resolver, struct lookup *lookup, int err)
+{
+	resolver->counters.lookups_failed += err && !lookup->for_datapath;
+	lookup->done(lookup, err);
+}
+
+static void rests_on(struct pass *pass, struct stamp stamp)
+{
+	pass->lookup->valid_until = MIN(pass->lookup->valid_until, stamp.at + pass->max_age);
+}
+
+/* What a lookup has waited for serves it, however short PathCacheTimeout is. */
+static bool heard_lately(const struct pass *pass, struct stamp heard)
+{
+	const struct lookup *lookup = pass->lookup;
+
+	return stamp_fresh(pass->resolver, heard, pass->max_age) ||
+	       (lookup->neighbour_confirmed && heard.epoch == pass->resolver->epoch &&
+		heard.at >= lookup->started_at);
+}
+
+static int confirm(struct pass *pass, const struct ibat_ip *ip)
+{
+	if (pass->lookup->neighbour_confirmed)
+		return -EHOSTDOWN;
+	if (pass->lookup->query.flags & IBAT_QUERY_NO_WAIT &&
+	    solicitation_under_way(pass->resolver, ip))
+		return -EINPROGRESS;
+	pass->to_solicit = *ip;
+	return WAITS_FOR_NEIGHBOUR;
+}
+
+static int aim_at_self(struct pass *pass)
+{
+	const struct resolver *resolver = pass->resolver;
+
+	pass->peer = (struct peer){ .mac = resolver->self.mac,
+				    .lid = port_attr(resolver->config.partition->port)->lid,
+				    .address = resolver->self.address };
+	return 0;
+}
+
+static int aim_at_endpoint(struct pass *pass, struct endpoint *endpoint)
+{
+	if (!endpoint)
+		return -ENXIO;
+	if (!pass->lookup->for_datapath)
+		endpoint->used_at = resolver_now(pass->resolver);
+	pass->endpoint = endpoint;
+	pass->peer = endpoint->peer;
+	return 0;
+}
+
+/* mgid, if the query has one, tells apart the groups that share a MAC. */
+static int aim_at_group(struct pass *pass, struct ibat_mac mac, const struct ibat_gid *mgid)
+{
+	const struct partition *partition = pass->resolver->config.partition;
+	const struct member_record *group =
+		groups_find_mac(port_groups(partition->port), partition->pkey, &mac, mgid);
+
+	if (!group)
+		return -ENXIO;
+	pass->group = group;
+	pass->peer = (struct peer){ .mac = mac,
+				    .lid = be16toh(group->mlid),
+				    .address = ipoib_address_make(QPN_MULTICAST, &group->mgid) };
+	pass->lookup->valid_until = 0; /* nothing withdraws an answer when a group is left */
+	return 0;
+}
+
+static int aim_by_ip(struct pass *pass)
+{
+	const struct ibat_ip *ip = &pass->lookup->query.destination;
+	struct endpoint_ip *entry;
+
+	if (ip_is_multicast(ip)) {
+		struct ibat_gid mgid =
+			mgid_for_ip(&pass->resolver->config.partition->group.mgid, ip);
+
+		return aim_at_group(pass, mac_for_mgid(&mgid), &mgid);
+	}
+	if (pass->lookup->kind == DESTINATION_SELF)
+		return aim_at_self(pass);
+	if (pass->lookup->kind == DESTINATION_BROADCAST)
+		return aim_at_group(pass, MAC_BROADCAST, NULL);
+	if (pass->lookup->kind == DESTINATION_BEHIND_GATEWAY)
+		return -ENETUNREACH;
+
+	entry = endpoint_ip_find(pass->resolver, ip);
+	if (!entry || !heard_lately(pass, entry->heard))
+		return confirm(pass, ip);
+	entry->used_at = resolver_now(pass->resolver);
+	rests_on(pass, entry->heard);
+	return aim_at_endpoint(pass, entry->endpoint);
+}
+
+static int aim_by_mac(struct pass *pass)
+{
+	const struct ibat_mac *mac = &pass->lookup->query.mac;
+
+	if (mac_is_zero(mac) || mac_equal(mac, &pass->resolver->self.mac))
+		return aim_at_self(pass);
+	if (mac_is_multicast(mac))
+		return aim_at_group(pass, *mac, NULL);
+	return aim_at_endpoint(pass, endpoint_by_mac(pass->resolver, mac));
+}
+
+static int aim_by_gid(struct pass *pass)
+{
+	const struct ibat_gid *gid = &pass->lookup->query.gid;
+
+	if (gid_equal(gid, &pass->resolver->self.address.gid))
+		return aim_at_self(pass);
+	if (gid_is_multicast(gid))
+		return aim_at_group(pass, mac_for_mgid(gid), gid);
+	if (aim_at_endpoint(pass, endpoint_by_gid(pass->resolver, gid))) {
+		pass->peer.address.gid = *gid;
+		pass->lookup->valid_until = 0; /* it has no MAC to be withdrawn by */
+	}
+	return 0;
+}
+
+static struct path_spec wanted_spec(const struct pass *pass)
+{
+	return path_spec_for(pass->resolver, &pass->peer.address.gid, &pass->lookup->query);
+}
+
+/* Whether the peer has been heard at another LID since the SA spoke. */
+static bool overtaken(const struct pass *pass, const struct cached_path *path)
+{
+	return pass->endpoint && pass->endpoint->moved > path->sequence &&
+	       !lids_of_one_port(pass->resolver, be16toh(path->record.dlid), pass->peer.lid);
+}
+
+/* The SA's path if there is one fit for use, or the outcome that this lookup waited for. */
+static const struct cached_path *usable_sa_path(struct pass *pass)
+{
+	struct path_spec spec = wanted_spec(pass);
+	const struct cached_path *path = path_cache_find(pass->resolver, &spec);
+
+	if (!path)
+		return NULL;
+	if (path != pass->fetched) {
+		if (path->err || pass->lookup->query.flags & IBAT_QUERY_FRESH ||
+		    !stamp_fresh(pass->resolver, path->answered, pass->max_age) ||
+		    overtaken(pass, path))
+			return NULL;
+		pass->resolver->counters.path_cache_hits++;
+	}
+	rests_on(pass, path->answered);
+	return path;
+}
+
+static int await_sa(struct pass *pass)
+{
+	struct path_spec spec = wanted_spec(pass);
+	int err = path_cache_fetch(pass->resolver, &spec, pass->lookup);
+
+	pass->resolver->counters.path_cache_misses++;
+	return err ? err : WAITS_FOR_SA;
+}
+
+static int take_sa_path(struct pass *pass, const struct cached_path *path)
+{
+	if (!path->err)
+		answer_from_sa(pass->resolver, pass->lookup, &pass->peer, &path->record);
+	return path->err;
+}
+
+static int path_from_sa(struct pass *pass)
+{
+	const struct cached_path *path = usable_sa_path(pass);
+
+	return path ? take_sa_path(pass, path) : await_sa(pass);
+}
+
+static int find_lid(struct pass *pass)
+{
+	const struct ibat_query *query = &pass->lookup->query;
+	const struct endpoint *endpoint = pass->endpoint;
+	bool may_ask_sa = pass->resolver->config.lid_from_sa;
+	const struct cached_path *path;
+
+	if (!endpoint && pass->peer.lid)
+		return 0;
+	if (endpoint && heard_lately(pass, endpoint->lid_heard)) {
+		rests_on(pass, endpoint->lid_heard);
+		return 0;
+	}
+	path = may_ask_sa ? usable_sa_path(pass) : NULL;
+	if (path) {
+		pass->peer.lid = be16toh(path->record.dlid);
+		return path->err;
+	}
+	if (endpoint && endpoint->ips && !pass->lookup->neighbour_confirmed)
+		return confirm(pass,
+			       query->by == IBAT_BY_IP ? &query->destination : &endpoint->ips->ip);
+	if (may_ask_sa)
+		return await_sa(pass);
+	return endpoint ? -EHOSTDOWN : -ENXIO;
+}
+
+static int path_from_group(struct pass *pass)
+{
+	const struct member_record *broadcast = &pass->resolver->config.partition->group;
+	int outcome = pass->group || resolver_is_roce(pass->resolver) ? 0 : find_lid(pass);
+
+	if (!outcome)
+		answer_from_group(pass->resolver, pass->lookup, &pass->peer,
+				  pass->group ? pass->group : broadcast);
+	return outcome;
+}
+
+static int path_from_either(struct pass *pass)
+{
+	const struct cached_path *path = usable_sa_path(pass);
+	struct path_spec spec = wanted_spec(pass);
+	int outcome;
+
+	if (path && !path->err)
+		return take_sa_path(pass, path);
+	outcome = path_from_group(pass);
+	if (outcome == -ENXIO)
+		return path ? path->err : await_sa(pass);
+	if (outcome)
+		return outcome;
+
+	path = path_cache_find(pass->resolver, &spec);
+	if (!path || !path->err || !stamp_fresh(pass->resolver, path->answered, FAILURE_HOLD_OFF)) {
+		pass->resolver->counters.path_cache_misses++;
+		path_cache_fetch(pass->resolver, &spec, NULL);
+	}
+	pass->lookup->valid_until =
+		MIN(pass->lookup->valid_until, resolver_now(pass->resolver) + FAILURE_HOLD_OFF);
+	return 0;
+}
+
+static enum path_source_setting source_for(const struct pass *pass)
+{
+	uint32_t flags = pass->lookup->query.flags;
+
+	if (pass->group || resolver_is_roce(pass->resolver) || flags & IBAT_QUERY_FROM_BROADCAST)
+		return PATHS_FROM_BROADCAST;
+	if (flags & IBAT_QUERY_FROM_SA)
+		return PATHS_FROM_SA;
+	return pass->resolver->config.settings->path_source;
+}
+
+static int take_steps(struct pass *pass)
+{
+	static int (*const aim[])(struct pass *) = {
+		[IBAT_BY_IP] = aim_by_ip, [IBAT_BY_MAC] = aim_by_mac, [IBAT_BY_GID] = aim_by_gid
+	};
+	static int (*const build[])(struct pass *) = { [PATHS_FROM_BROADCAST] = path_from_group,
+						       [PATHS_FROM_SA] = path_from_sa,
+						       [PATHS_AUTO] = path_from_either };
+	const struct ibat_query *query = &pass->lookup->query;
+	bool address_only = query->flags & IBAT_QUERY_ADDRESS_ONLY;
+	int outcome;
+
+	if (!pass->resolver->self.up && !(address_only && query->by == IBAT_BY_MAC))
+		return -ENETDOWN;
+	/* Peers know this interface by one GID, and the SA's paths are for that one. */
+	if (query->flags & IBAT_QUERY_GID_INDEX &&
+	    query->gid_index != pass->resolver->self.gid_index)
+		return -ENODATA;
+	outcome = aim[query->by](pass);
+	if (outcome)
+		return outcome;
+	if (!address_only)
+		return build[source_for(pass)](pass);
+	answer_with_address(pass->resolver, pass->lookup, &pass->peer);
+	return 0;
+}
+
+static void run_pass(struct resolver *resolver, struct lookup *lookup,
+		     const struct cached_path *fetched, bool first)
+{
+	struct pass pass = { .resolver = resolver, .lookup = lookup, .fetched = fetched };
+	int outcome;
+
+	pass.max_age = MAX(resolver_max_age(resolver), lookup->for_datapath ? DATAPATH_MIN_AGE : 0);
+	lookup->valid_until = resolver_now(resolver) + pass.max_age;
+	outcome = take_steps(&pass);
+	resolver->counters.lookups_cached += first && !outcome && !lookup->for_datapath;
+	if (outcome == WAITS_FOR_NEIGHBOUR)
+		solicitation_await(resolver, &pass.to_solicit, lookup);
+	else if (outcome != WAITS_FOR_SA)
+		lookup_finish(resolver, lookup, outcome);
+}
+
+void lookup_advance(struct resolver *resolver, struct lookup *lookup,
+		    const struct cached_path *fetched)
+{
+	run_pass(resolver, lookup, fetched, false);
+}
+
+void resolver_lookup(struct resolver *resolver, struct lookup *lookup)
+{
+	resolver->counters.lookups += !lookup->for_datapath;
+	lookup->started_at = resolver_now(resolver);
+	lookup->neighbour_confirmed = false;
+	run_pass(resolver, lookup, NULL, true);
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: MIT
+/* The paths that the SA has given, and the queries under way. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "provider/resolve/internal.h"
+
+#define CACHED_PATHS_MAX (2 * RESOLVER_PEERS_MAX)
+
+struct path_spec path_spec_for(const struct resolver *resolver, const struct ibat_gid *dgid,
+			       const struct ibat_query *query)
+{
+	struct path_spec spec = {
+		.dgid = *dgid,
+		.given = query->flags & (IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS),
+		.traffic_class = resolver->config.partition->group.traffic_class,
+	};
+
+	if (query->flags & IBAT_QUERY_SERVICE_ID)
+		spec.service_id = query->service_id;
+	if (query->flags & IBAT_QUERY_QOS_CLASS)
+		spec.qos_class = query->qos_class;
+	if (query->flags & IBAT_QUERY_TRAFFIC_CLASS)
+		spec.traffic_class = query->traffic_class;
+	return spec;
+}
+
+struct cached_path *path_cache_find(struct resolver *resolver, const struct path_spec *spec)
+{
+	struct cached_path *path;
+
+	HASH_FIND(hh, resolver->paths, spec, sizeof(*spec), path);
+	return path;
+}
+
+/* What the SA says now outranks the answers, the routes and the LIDs that went before. */
+static void spread_news(struct cached_path *path)
+{
+	struct resolver *resolver = path->resolver;
+	struct endpoint *endpoint;
+
+	if (gid_equal(&path->spec.dgid, &resolver->self.address.gid))
+		resolver_withdraw(resolver, &resolver->self.mac);
+	LL_FOREACH2(endpoint_by_gid(resolver, &path->spec.dgid), endpoint, sibling) {
+		resolver_withdraw(resolver, &endpoint->peer.mac);
+		if (!path->err &&
+		    !lids_of_one_port(resolver, be16toh(path->record.dlid), endpoint->peer.lid))
+			endpoint->lid_heard.epoch = 0;
+		if (!path->err)
+			route_refresh(endpoint, path);
+	}
+}
+
+static void on_answer(struct sa_request *request, int err, const union sa_record *record)
+{
+	struct cached_path *path = container_of(request, struct cached_path, request);
+	struct resolver *resolver = path->resolver;
+	struct lookup *lookup;
+
+	path->err = !err || err == -ETIMEDOUT ? err : -EHOSTUNREACH;
+	if (!err)
+		path->record = record->path;
+	path->answered = stamp_now(resolver);
+	path->sequence = ++resolver->sequence;
+
+	path->answering = true;
+	spread_news(path);
+	while ((lookup = lookup_take(&path->waiters)))
+		lookup_advance(resolver, lookup, path);
+	path->answering = false;
+}
+
+static bool make_room(struct resolver *resolver)
+{
+	struct cached_path *oldest = resolver->paths;
+
+	if (HASH_COUNT(resolver->paths) < CACHED_PATHS_MAX)
+		return true;
+	while (oldest && (oldest->request.transaction || oldest->answering))
+		oldest = oldest->hh.next;
+	if (!oldest)
+		return false;
+	HASH_DELETE(hh, resolver->paths, oldest);
+	free(oldest);
+	return true;
+}
+
+static struct cached_path *add(struct resolver *resolver, const struct path_spec *spec)
+{
+	struct cached_path *path = make_room(resolver) ? malloc(sizeof(*path)) : NULL;
+
+	if (!path)
+		return NULL;
+	*path = (struct cached_path){
+		.spec = *spec, .resolver = resolver, .err = -EINPROGRESS, .request.done = on_answer
+	};
+	HASH_ADD(hh, resolver->paths, spec, sizeof(*spec), path);
+	if (HASH_ADDED(path->hh))
+		return path;
+	free(path);
+	return NULL;
+}
+
+int path_cache_fetch(struct resolver *resolver, const struct path_spec *spec, struct lookup *lookup)
+{
+	const struct partition *partition = resolver->config.partition;
+	const struct settings *settings = resolver->config.settings;
+	struct cached_path *path = path_cache_find(resolver, spec);
+	struct sa_client *sa = port_sa(partition->port);
+
+	if (!sa)
+		return -ENOLINK;
+	if (!path)
+		path = add(resolver, spec);
+	if (!path)
+		return -ENOBUFS;
+	if (!path->request.transaction) {
+		struct sa_patience patience = { settings->sa_timeout, settings->sa_retries };
+		struct sa_question question =
+			sa_ask_path(&resolver->self.address.gid, partition->pkey, spec);
+
+		if (sa_submit(sa, &path->request, &question, patience))
+			return -ENOBUFS;
+	}
+	if (lookup)
+		lookup_wait_in(&path->waiters, lookup);
+	return 0;
+}
+
+void path_cache_take_waiters(struct resolver *resolver, struct lookup **waiters)
+{
+	struct lookup *lookup;
+
+	for (struct cached_path *path = resolver->paths; path; path = path->hh.next) {
+		sa_cancel(&path->request);
+		while ((lookup = lookup_take(&path->waiters)))
+			lookup_wait_in(waiters, lookup);
+	}
+}
+
+void path_cache_clear(struct resolver *resolver)
+{
+	struct cached_path *path;
+
+	HASH_DRAIN(hh, resolver->paths, path, free(path));
+}

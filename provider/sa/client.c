@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: MIT
+#include "provider/sa/client.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/util.h"
+#include "provider/base/hash.h"
+
+#define SA_COUNTERS(X)                                                                 \
+	X(sa_path_queries, "Path queries sent, retries included")                      \
+	X(sa_group_requests, "Joins, leaves and group queries sent, retries included") \
+	X(sa_merged, "Requests that shared an identical one")                          \
+	X(sa_retries, "Requests sent again")                                           \
+	X(sa_answered, "Requests answered with a record")                              \
+	X(sa_refused, "Requests refused")                                              \
+	X(sa_busy, "Replies saying that the SA is busy")                               \
+	X(sa_timeouts, "Requests given up for silence")                                \
+	X(sa_discarded, "Late, repeated or malformed replies")                         \
+	X(sa_send_errors, "Requests that the port would not send")
+
+struct sa_counters {
+	SA_COUNTERS(COUNTER_FIELD)
+};
+
+/* One question, and everybody who asked it. */
+struct sa_transaction {
+	struct sa_question question;
+	struct sa_client *sa;
+	struct sa_request *requests;
+	struct sa_patience patience;
+	msec_t submitted_at;
+	uint64_t tries; /* 0 while queued */
+	uint32_t tid;	/* of the latest try */
+	struct timer deadline;
+	UT_hash_handle hh;
+	struct sa_transaction *prev, *next; /* in queued or in flying */
+};
+
+struct sa_client {
+	struct clock *clock;
+	struct sa_transport *transport;
+	struct sa_transaction *by_question, *queued, *flying;
+	unsigned int in_flight;
+	uint32_t next_tid;
+	msec_t heard_at;
+	struct sa_counters counters;
+};
+
+static bool is_path_query(const struct sa_transaction *transaction)
+{
+	return transaction->question.attribute == UMAD_SA_ATTR_PATH_REC;
+}
+
+/* Whether the SA has been wholly silent for as long as all its tries would take. */
+static bool outwaited(const struct sa_transaction *transaction)
+{
+	const struct sa_client *sa = transaction->sa;
+	msec_t silence = clock_now(sa->clock) - MAX(transaction->submitted_at, sa->heard_at);
+
+	return silence / transaction->patience.timeout_ms > transaction->patience.retries;
+}
+
+static void send_try(struct sa_transaction *transaction)
+{
+	struct sa_client *sa = transaction->sa;
+	msec_t timeout = transaction->patience.timeout_ms;
+	struct umad_sa_packet mad;
+
+	transaction->tries++;
+	transaction->tid = sa->next_tid++;
+	sa_mad_build(&mad, &transaction->question, transaction->tid);
+	if (is_path_query(transaction))
+		sa->counters.sa_path_queries++;
+	else
+		sa->counters.sa_group_requests++;
+	if (sa->transport->send(sa->transport, &mad, timeout))
+		sa->counters.sa_send_errors++;
+	/* Up to an eighth longer, so that nodes which lost the SA together do not retry together.
+	 */
+	timer_arm(sa->clock, &transaction->deadline,
+		  timeout + sa->clock->random(sa->clock) % (timeout / 8 + 1));
+}
+
+static void launch_queued(struct sa_client *sa)
+{
+	while (sa->queued && sa->in_flight < SA_IN_FLIGHT_MAX) {
+		struct sa_transaction *transaction = sa->queued;
+
+		DL_DELETE(sa->queued, transaction);
+		DL_APPEND(sa->flying, transaction);
+		sa->in_flight++;
+		if (!outwaited(transaction)) {
+			send_try(transaction);
+			continue;
+		}
+		/* It sat out a whole silence in the queue, and need not sit out another. */
+		transaction->tries = (uint64_t)transaction->patience.retries + 1;
+		transaction->tid = sa->next_tid++;
+		timer_arm(sa->clock, &transaction->deadline, 0);
+	}
+}
+
+static void unlink_transaction(struct sa_transaction *transaction)
+{
+	struct sa_client *sa = transaction->sa;
+
+	timer_cancel(sa->clock, &transaction->deadline);
+	HASH_DELETE(hh, sa->by_question, transaction);
+	if (transaction->tries) {
+		DL_DELETE(sa->flying, transaction);
+		sa->in_flight--;
+	} else {
+		DL_DELETE(sa->queued, transaction);
+	}
+}
+
+static void finish(struct sa_transaction *transaction, int err, const union sa_record *record)
+{
+	unlink_transaction(transaction);
+	launch_queued(transaction->sa);
+	while (transaction->requests) {
+		struct sa_request *request = transaction->requests;
+
+		sa_cancel(request);
+		request->done(request, err, record);
+	}
+	free(transaction);
+}
+
+static void on_deadline(struct timer *timer)
+{
+	struct sa_transaction *transaction = container_of(timer, struct sa_transaction, deadline);
+	struct sa_counters *counters = &transaction->sa->counters;
+
+	if (transaction->requests && transaction->tries <= transaction->patience.retries) {
+		counters->sa_retries++;
+		send_try(transaction);
+		return;
+	}
+	counters->sa_timeouts++;
+	finish(transaction, -ETIMEDOUT, NULL);
+}
+
+static struct sa_transaction *enqueue(struct sa_client *sa, const struct sa_question *question,
+				      struct sa_patience patience)
+{
+	struct sa_transaction *transaction = malloc(sizeof(*transaction));
+
+	if (!transaction)
+		return NULL;
+	*transaction = (struct sa_transaction){
+		.question = *question,
+		.sa = sa,
+		.patience = patience,
+		.submitted_at = clock_now(sa->clock),
+		.deadline.fire = on_deadline,
+	};
+	HASH_ADD(hh, sa->by_question, question, sizeof(*question), transaction);
+	if (!HASH_ADDED(transaction->hh)) {
+		free(transaction);
+		return NULL;
+	}
+	/* A link waits on its joins, so they overtake a job's worth of path queries. */
+	if (is_path_query(transaction))
+		DL_APPEND(sa->queued, transaction);
+	else
+		DL_PREPEND(sa->queued, transaction);
+	return transaction;
+}
+
+int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_question *question,
+	      struct sa_patience patience)
+{
+	struct sa_transaction *transaction;
+
+	HASH_FIND(hh, sa->by_question, question, sizeof(*question), transaction);
+	if (transaction)
+		sa->counters.sa_merged++;
+	else
+		transaction = enqueue(sa, question, patience);
+	if (!transaction)
+		return -ENOMEM;
+	request->transaction = transaction;
+	DL_APPEND(transaction->requests, request);
+	launch_queued(sa);
+	return 0;
+}
+
+/* One in flight keeps its place until its reply or deadline, because the SA still has it. */
+void sa_cancel(struct sa_request *request)
+{
+	struct sa_transaction *transaction = request->transaction;
+
+	if (!transaction)
+		return;
+	DL_DELETE(transaction->requests, request);
+	request->transaction = NULL;
+	if (!transaction->requests && !transaction->tries) {
+		unlink_transaction(transaction);
+		free(transaction);
+	}
+}
+
+void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, size_t length)
+{
+	struct sa_transaction *transaction = NULL;
+	union sa_record record;
+	int err = -EBADMSG;
+	uint32_t tid;
+
+	if (sa_mad_reply_tid(mad, length, &tid))
+		DL_SEARCH_SCALAR(sa->flying, transaction, tid, tid);
+	if (transaction)
+		err = sa_mad_read(mad, length, &transaction->question, &record);
+	if (err == -EBADMSG) {
+		sa->counters.sa_discarded++;
+		return;
+	}
+	if (err == -EBUSY) { /* the try's deadline is the back-off */
+		sa->counters.sa_busy++;
+		return;
+	}
+	sa->heard_at = clock_now(sa->clock);
+	if (err)
+		sa->counters.sa_refused++;
+	else
+		sa->counters.sa_answered++;
+	finish(transaction, err, err ? NULL : &record);
+}
+
+void sa_client_restart(struct sa_client *sa)
+{
+	struct sa_transaction *transaction, *next;
+
+	sa->heard_at = clock_now(sa->clock);
+	DL_FOREACH_SAFE(sa->flying, transaction, next) {
+		if (transaction->requests) {
+			transaction->tries = 0;
+			send_try(transaction);
+		} else {
+			unlink_transaction(transaction);
+			free(transaction);
+		}
+	}
+	launch_queued(sa);
+}
+
+struct sa_client *sa_client_create(struct clock *clock, struct sa_transport *transport)
+{
+	struct sa_client *sa = malloc(sizeof(*sa));
+
+	if (sa)
+		*sa = (struct sa_client){ .clock = clock,
+					  .transport = transport,
+					  .next_tid = clock->random(clock) };
+	return sa;
+}
+
+void sa_client_destroy(struct sa_client *sa)
+{
+	struct sa_transaction *transaction, *next;
+
+	if (!sa)
+		return;
+	HASH_CLEAR(hh, sa->by_question);
+	DL_FOREACH_SAFE(sa->flying, transaction, next) {
+		timer_cancel(sa->clock, &transaction->deadline);
+		free(transaction);
+	}
+	free(sa);
+}
+
+void sa_client_counters(const struct sa_client *sa, struct counter_sink *sink)
+{
+	const struct sa_counters *counters = &sa->counters;
+
+	SA_COUNTERS(COUNTER_PUT)
+}

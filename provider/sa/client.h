@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* Asks the subnet administrator: deadlines, retries, merging, and a cap on what is in flight. */
+#ifndef PROVIDER_SA_CLIENT_H
+#define PROVIDER_SA_CLIENT_H
+
+#include "provider/base/clock.h"
+#include "provider/base/counters.h"
+#include "provider/wire/sa_mad.h"
+
+/* More gains nothing against OpenSM, and 512 hang ibsim. */
+#define SA_IN_FLIGHT_MAX 64
+
+struct sa_client;
+
+struct sa_transport {
+	/* A failure counts as a lost packet. */
+	int (*send)(struct sa_transport *transport, const struct umad_sa_packet *mad,
+		    msec_t timeout);
+};
+
+struct sa_patience {
+	uint32_t timeout_ms; /* of each try */
+	uint32_t retries;
+};
+
+/* Embedded, zeroed, by the asker. */
+struct sa_request {
+	/*
+	 * Never from inside sa_submit(). err is 0, -ETIMEDOUT (silence, or busy to the last),
+	 * -ENOENT or -ECONNREFUSED. It may submit and cancel any request.
+	 */
+	void (*done)(struct sa_request *request, int err, const union sa_record *record);
+
+	struct sa_transaction *transaction; /* NULL unless under way */
+	struct sa_request *prev, *next;
+};
+
+struct sa_client *sa_client_create(struct clock *clock, struct sa_transport *transport);
+/* Every request must have ended or been cancelled. */
+void sa_client_destroy(struct sa_client *sa);
+
+int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_question *question,
+	      struct sa_patience patience);
+/* Harmless if the request is not under way. */
+void sa_cancel(struct sa_request *request);
+
+void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, size_t length);
+
+/* The fabric changed: ask again what is in flight, and discard the answers to earlier tries. */
+void sa_client_restart(struct sa_client *sa);
+
+void sa_client_counters(const struct sa_client *sa, struct counter_sink *sink);
+
+#endif
