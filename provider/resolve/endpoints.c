@@ -353,8 +353,8 @@ static bool can_be_peer(const struct resolver *resolver, const struct ipoib_addr
 	       !same_interface(address, &resolver->self.address);
 }
 
-const struct peer *resolver_learn(struct resolver *resolver, const struct ibat_ip *ip,
-				  const struct ipoib_address *address, uint16_t lid)
+static struct endpoint *note(struct resolver *resolver, const struct ibat_ip *ip,
+			     const struct ipoib_address *address, uint16_t lid)
 {
 	struct endpoint *endpoint, *other;
 	bool is_new;
@@ -378,10 +378,30 @@ const struct peer *resolver_learn(struct resolver *resolver, const struct ibat_i
 		if (lid && other != endpoint && !lids_of_one_port(resolver, lid, other->peer.lid))
 			place(resolver, other, ipoib_address_qpn(&other->peer.address), lid, false);
 
-	if (ip) {
+	if (ip)
 		bind_ip(resolver, ip, endpoint);
-		if (lid || resolver->config.lid_from_sa || resolver_is_roce(resolver))
-			solicitation_answered(resolver, ip);
-	}
+	return endpoint;
+}
+
+const struct peer *resolver_learn(struct resolver *resolver, const struct ibat_ip *ip,
+				  const struct ipoib_address *address, uint16_t lid)
+{
+	struct endpoint *endpoint = note(resolver, ip, address, lid);
+
+	if (!endpoint)
+		return NULL;
+	if (ip && (lid || resolver->config.lid_from_sa || resolver_is_roce(resolver)))
+		solicitation_answered(resolver, ip);
 	return &endpoint->peer;
+}
+
+void resolver_hint(struct resolver *resolver, const struct ibat_ip *ip,
+		   const struct ipoib_address *address)
+{
+	const struct endpoint_ip *entry = endpoint_ip_find(resolver, ip);
+
+	if (entry && same_interface(&entry->endpoint->peer.address, address))
+		return;
+	if (note(resolver, ip, address, 0))
+		resolver_lose(resolver, ip);
 }

@@ -83,6 +83,9 @@ void resolver_lookup(struct resolver *resolver, struct lookup *lookup);
  */
 const struct peer *resolver_learn(struct resolver *resolver, const struct ibat_ip *ip,
 				  const struct ipoib_address *address, uint16_t lid);
+/* Hearsay, such as the kernel's neighbour table: the peer is known, but still to be asked for. */
+void resolver_hint(struct resolver *resolver, const struct ibat_ip *ip,
+		   const struct ipoib_address *address);
 /* The backend no longer vouches for ip. The peer stays, and keeps its MAC. */
 void resolver_lose(struct resolver *resolver, const struct ibat_ip *ip);
 /* There is a packet for this MAC. backend->route follows, now or later. -ENXIO if unknown. */

@@ -31,6 +31,8 @@ struct request {
 void request_read(const struct request *request, void *structure, size_t size);
 
 void request_reply(struct request *request, const void *body, size_t length);
+/* The descriptor, which stays the caller's, arrives no later than the reply's first byte. */
+void request_reply_with_fd(struct request *request, const void *body, size_t length, int fd);
 /* With a NULL why, the client uses the cause's own sentence. */
 void request_fail(struct request *request, int err, const struct why *why);
 
