@@ -193,12 +193,15 @@ static void follow_port(struct partition *partition)
 		judge_membership(partition);
 }
 
-static void on_port(struct port_listener *listener, bool doubt)
+void partition_review(struct partition *partition, bool doubt)
 {
-	struct partition *partition = container_of(listener, struct partition, listener);
-
 	follow_port(partition);
 	partition->changed(partition, doubt);
+}
+
+static void on_port(struct port_listener *listener, bool doubt)
+{
+	partition_review(container_of(listener, struct partition, listener), doubt);
 }
 
 void partition_open(struct partition *partition, struct port *port, uint32_t pkey,

@@ -44,6 +44,9 @@ void partition_open(struct partition *partition, struct port *port, uint32_t pke
 		    void (*changed)(struct partition *partition, bool doubt));
 void partition_close(struct partition *partition);
 
+/* Judges it anew, as after a change of settings, and calls changed. */
+void partition_review(struct partition *partition, bool doubt);
+
 /* A word for reports: "up", "port-down", ... */
 const char *partition_state_name(enum partition_state state);
 

@@ -52,6 +52,11 @@ static struct endpoint *endpoint_at(struct resolver *resolver, const struct ipoi
 	return endpoint;
 }
 
+bool resolver_knows(struct resolver *resolver, const struct ibat_mac *mac)
+{
+	return mac_equal(mac, &resolver->self.mac) || endpoint_by_mac(resolver, mac);
+}
+
 const struct peer *resolver_peer(struct resolver *resolver, const struct ibat_mac *mac)
 {
 	struct endpoint *endpoint = endpoint_by_mac(resolver, mac);

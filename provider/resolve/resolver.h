@@ -91,6 +91,8 @@ void resolver_lose(struct resolver *resolver, const struct ibat_ip *ip);
 /* There is a packet for this MAC. backend->route follows, now or later. -ENXIO if unknown. */
 int resolver_route(struct resolver *resolver, const struct ibat_mac *mac);
 
+/* Whether the MAC is the adapter's own or a peer's. */
+bool resolver_knows(struct resolver *resolver, const struct ibat_mac *mac);
 const struct peer *resolver_peer(struct resolver *resolver, const struct ibat_mac *mac);
 const struct peer *resolver_peer_at(struct resolver *resolver, const struct ipoib_address *address);
 int resolver_forget(struct resolver *resolver, const struct ibat_mac *mac);

@@ -30,6 +30,7 @@ struct adapter {
 	struct netns *netns;
 	const char *state; /* a word, and unless it is "up", why */
 	struct why why;
+	bool restart_wanted;
 	struct adapter *prev, *next;
 
 	/* Set by a start function that succeeds. Until then ops is NULL, and the service retries.
@@ -61,7 +62,7 @@ int adapter_use_port(struct adapter *adapter, const struct port_identity *identi
 				 struct why *why),
 		     struct why *why);
 
-/* Sets adapter->resolver, tied to the port's other adapters. The kind destroys it. */
+/* Sets adapter->resolver, from adapter->partition, which must be set. The kind destroys it. */
 int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *backend,
 			    bool lid_from_sa);
 

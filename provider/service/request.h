@@ -18,7 +18,8 @@ struct request {
 	const uint8_t *body; /* unaligned, and gone when the handler returns */
 	size_t length;
 
-	/* A handler that answers later sets these. If the client goes, abandon ends the request. */
+	/* A handler that answers later sets these. abandon: the client has gone, and the request
+	 * with it. */
 	void (*abandon)(struct request *request);
 	void *context;
 

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+/* What the service offers every kind of adapter. */
+#include <errno.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "provider/base/hash.h"
+#include "provider/service/adapter_set.h"
+
+int adapter_use_port(struct adapter *adapter, const struct port_identity *identity,
+		     int (*open)(const struct runtime *runtime,
+				 const struct port_identity *identity, struct port **port,
+				 struct why *why),
+		     struct why *why)
+{
+	struct shared_port *shared;
+	int err;
+
+	LL_FOREACH(adapter->set->ports, shared) {
+		const struct port_identity *its = port_identity(shared->port);
+
+		if (!strcmp(its->device, identity->device) && its->number == identity->number &&
+		    its->port_guid == identity->port_guid) {
+			adapter->port = shared->port;
+			return 0;
+		}
+	}
+	shared = calloc(1, sizeof(*shared));
+	if (!shared)
+		return fail(why, -ENOMEM, "out of memory");
+	err = open(adapter->runtime, identity, &shared->port, why);
+	if (err) {
+		free(shared);
+		return err;
+	}
+	LL_APPEND(adapter->set->ports, shared);
+	adapter->port = shared->port;
+	return 0;
+}
+
+static bool mac_taken(void *context, const struct ibat_mac *mac)
+{
+	struct adapter *adapter = context, *other;
+
+	DL_FOREACH(adapter->set->adapters, other)
+		if (other != adapter && other->port == adapter->port && other->resolver &&
+		    resolver_knows(other->resolver, mac))
+			return true;
+	return false;
+}
+
+void adapter_withdraw(struct adapter *adapter, const struct ibat_mac *mac)
+{
+	if (adapter->set->withdraw)
+		adapter->set->withdraw(adapter->set, adapter, mac);
+}
+
+static void withdraw(void *context, const struct ibat_mac *mac)
+{
+	adapter_withdraw(context, mac);
+}
+
+int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *backend,
+			    bool lid_from_sa)
+{
+	struct resolver_config config = {
+		.runtime = adapter->runtime,
+		.settings = &adapter->settings,
+		.partition = adapter->partition,
+		.backend = backend,
+		.lid_from_sa = lid_from_sa,
+		.mac_taken = mac_taken,
+		.withdraw = withdraw,
+		.context = adapter,
+	};
+
+	return resolver_create(&config, &adapter->resolver);
+}
+
+void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why)
+{
+	const char *sentence = why ? why->text : "";
+	bool passing = !strcmp(state, partition_state_name(PARTITION_JOINING));
+
+	if (adapter->state && !strcmp(adapter->state, state) &&
+	    !strcmp(adapter->why.text, sentence))
+		return;
+	adapter->state = state;
+	why_set(&adapter->why, "%s", sentence);
+	if (!why)
+		log_at(adapter->runtime->log, LOG_INFO, "%s is up", adapter->settings.interface);
+	else
+		log_at(adapter->runtime->log, passing ? LOG_DEBUG : LOG_WARNING, "%s is down: %s",
+		       adapter->settings.interface, sentence);
+}
+
+const char *adapter_runtime_dir(const struct adapter *adapter)
+{
+	return adapter->set->runtime_dir;
+}
+
+void adapter_describe(struct adapter *adapter, struct ibat_adapter *info)
+{
+	*info = (struct ibat_adapter){ .number = adapter->number,
+				       .link = adapter->settings.link,
+				       .ifindex = adapter->ifindex };
+	snprintf(info->interface, sizeof(info->interface), "%s", adapter->settings.interface);
+	if (adapter->port) {
+		const struct port_identity *identity = port_identity(adapter->port);
+
+		snprintf(info->device, sizeof(info->device), "%s", identity->device);
+		info->ca_guid = identity->ca_guid;
+		info->port_guid = identity->port_guid;
+		info->port_number = identity->number;
+		info->flags = identity->roce ? IBAT_ADAPTER_ROCE : 0;
+		info->gid = port_attr(adapter->port)->gid;
+		info->lid = port_attr(adapter->port)->lid;
+	}
+	if (adapter->partition)
+		info->pkey = htobe16(adapter->partition->pkey);
+	if (!strcmp(adapter->state, partition_state_name(PARTITION_UP)))
+		info->flags |= IBAT_ADAPTER_UP;
+	if (adapter->ops)
+		adapter->ops->describe(adapter, info);
+}
+
+struct netns_address *adapter_addresses(struct adapter *adapter, size_t *count)
+{
+	size_t capacity =
+		adapter->ops ? netns_addresses(adapter->netns, adapter->ifindex, NULL, 0) : 0;
+	struct netns_address *addresses = capacity ? calloc(capacity, sizeof(*addresses)) : NULL;
+
+	*count = 0;
+	if (addresses) {
+		size_t present =
+			netns_addresses(adapter->netns, adapter->ifindex, addresses, capacity);
+
+		*count = MIN(present, capacity);
+	}
+	return addresses;
+}

@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/adapter_set.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "provider/base/hash.h"
+
+#define RETRY_FIRST 250
+#define RETRY_LONGEST 8000
+
+struct shared_netns {
+	char name[SETTING_PATH_SIZE];
+	struct netns *netns;
+	struct adapter_set *set;
+	struct netns_listener listener;
+	struct shared_netns *next;
+};
+
+/* An adapter that ought to be running. */
+struct wish {
+	uint32_t number;
+	struct settings settings;
+	struct wish *prev, *next;
+};
+
+struct plan {
+	struct adapter_set *set;
+	struct settings service;
+	struct wish *wishes;
+	size_t count;
+};
+
+static void on_review(struct timer *timer)
+{
+	adapter_set_apply(container_of(timer, struct adapter_set, review));
+}
+
+static void review_in(struct adapter_set *set, msec_t delay)
+{
+	set->review.fire = on_review;
+	timer_arm(set->runtime->clock, &set->review, delay);
+}
+
+void adapter_request_restart(struct adapter *adapter)
+{
+	adapter->restart_wanted = true;
+	review_in(adapter->set, RETRY_FIRST);
+}
+
+static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum netns_change change)
+{
+	struct adapter_set *set = container_of(listener, struct shared_netns, listener)->set;
+
+	/* Addresses and routes decide which adapter a query goes to. */
+	if (set->withdraw)
+		set->withdraw(set, NULL, NULL);
+	if (change & ~(unsigned int)(NETNS_ADDRESS | NETNS_ROUTE))
+		review_in(set, 0);
+}
+
+static int find_netns(struct adapter_set *set, const char *name, struct netns **netns,
+		      struct why *why)
+{
+	struct shared_netns *shared;
+	int err;
+
+	LL_FOREACH(set->namespaces, shared) {
+		if (!strcmp(shared->name, name)) {
+			*netns = shared->netns;
+			return 0;
+		}
+	}
+	shared = calloc(1, sizeof(*shared));
+	if (!shared)
+		return fail(why, -ENOMEM, "out of memory");
+	err = netns_open(set->runtime, name, &shared->netns, why);
+	if (err) {
+		free(shared);
+		return err;
+	}
+	snprintf(shared->name, sizeof(shared->name), "%s", name);
+	shared->set = set;
+	shared->listener.changed = on_netns;
+	netns_listen(shared->netns, &shared->listener);
+	LL_APPEND(set->namespaces, shared);
+	*netns = shared->netns;
+	return 0;
+}
+
+static void visit_kernel_interfaces(struct adapter_set *set, const char *netns_name,
+				    void (*visit)(void *context, const char *name,
+						  uint32_t ifindex),
+				    void *context)
+{
+	struct netns *netns;
+	struct why why;
+
+	if (!find_netns(set, netns_name, &netns, &why))
+		kernel_interfaces_visit(netns, visit, context);
+}
+
+static bool same_interface(const struct settings *a, const struct settings *b)
+{
+	return !strcmp(a->interface, b->interface) && !strcmp(a->net_namespace, b->net_namespace);
+}
+
+/* The first wish for that interface, other than except. */
+static const struct wish *claimant(const struct plan *plan, const struct settings *settings,
+				   const struct wish *except)
+{
+	const struct wish *wish;
+
+	DL_FOREACH(plan->wishes, wish)
+		if (wish != except && same_interface(&wish->settings, settings))
+			break;
+	return wish;
+}
+
+static void wish_for(struct plan *plan, uint32_t number, const struct settings *settings)
+{
+	struct wish *wish = plan->count < ADAPTERS_MAX ? malloc(sizeof(*wish)) : NULL;
+
+	if (!wish) {
+		log_at(plan->set->runtime->log, LOG_ERR,
+		       "adapter %04u is left out: the limit is %u adapters", number, ADAPTERS_MAX);
+		return;
+	}
+	*wish = (struct wish){ .number = number, .settings = *settings };
+	DL_APPEND(plan->wishes, wish);
+	plan->count++;
+}
+
+static void wish_for_keys(struct plan *plan)
+{
+	uint32_t numbers[ADAPTERS_MAX + 1];
+	size_t count = config_adapters(plan->set->config, numbers, ARRAY_SIZE(numbers));
+	const struct settings *service = &plan->service;
+	struct settings settings;
+
+	for (size_t i = 0; i < MIN(count, ARRAY_SIZE(numbers)); i++) {
+		config_settings(plan->set->config, numbers[i], &settings);
+		wish_for(plan, numbers[i], &settings);
+	}
+	/* A file with no adapter key may still describe one adapter. */
+	if (!count && (*service->interface || service->link == IBAT_LINK_VERBS ||
+		       service->link == IBAT_LINK_SOFT))
+		wish_for(plan, 0, service);
+}
+
+static void link_if_named(void *context, const char *name, uint32_t ifindex)
+{
+	struct settings *settings = context;
+
+	if (!strcmp(settings->interface, name))
+		settings->link = IBAT_LINK_KERNEL;
+}
+
+static const struct adapter *find_adapter(const struct adapter_set *set, uint32_t number)
+{
+	const struct adapter *adapter;
+
+	DL_SEARCH_SCALAR(set->adapters, adapter, number, number);
+	return adapter;
+}
+
+static void choose_link(struct plan *plan, struct wish *wish)
+{
+	const struct adapter *running = find_adapter(plan->set, wish->number);
+	struct settings *settings = &wish->settings;
+
+	if (settings->link != SETTING_UNSET)
+		return;
+	settings->link = IBAT_LINK_VERBS;
+	/* A kernel interface that has gone for a while must not find a TAP holding its name. */
+	if (running && running->settings.link == IBAT_LINK_KERNEL &&
+	    same_interface(&running->settings, settings))
+		settings->link = IBAT_LINK_KERNEL;
+	else if (*settings->interface)
+		visit_kernel_interfaces(plan->set, settings->net_namespace, link_if_named,
+					settings);
+}
+
+static void choose_interface(struct plan *plan, struct wish *wish)
+{
+	struct settings *settings = &wish->settings;
+
+	if (*settings->interface || settings->link == IBAT_LINK_KERNEL)
+		return;
+	for (unsigned int i = 0; !*settings->interface || claimant(plan, settings, wish); i++)
+		snprintf(settings->interface, sizeof(settings->interface), "ibe%u", i);
+}
+
+static void wish_for_discovered(void *context, const char *name, uint32_t ifindex)
+{
+	struct plan *plan = context;
+	struct settings settings = plan->service;
+
+	settings.link = IBAT_LINK_KERNEL;
+	snprintf(settings.interface, sizeof(settings.interface), "%s", name);
+	if (!claimant(plan, &settings, NULL))
+		wish_for(plan, IBAT_ADAPTER_DISCOVERED + ifindex, &settings);
+}
+
+static void make_plan(struct plan *plan)
+{
+	struct wish *wish;
+
+	config_settings(plan->set->config, CONFIG_SERVICE, &plan->service);
+	wish_for_keys(plan);
+	DL_FOREACH(plan->wishes, wish) {
+		choose_link(plan, wish);
+		choose_interface(plan, wish);
+	}
+	if (plan->service.discover)
+		visit_kernel_interfaces(plan->set, plan->service.net_namespace, wish_for_discovered,
+					plan);
+}
+
+static void forget_running_state(struct adapter *adapter)
+{
+	adapter->ops = NULL;
+	adapter->private = NULL;
+	adapter->ifindex = 0;
+	adapter->port = NULL;
+	adapter->resolver = NULL;
+	adapter->partition = NULL;
+	adapter->restart_wanted = false;
+}
+
+static void stop(struct adapter *adapter, bool for_good)
+{
+	if (adapter->ops)
+		adapter->ops->stop(adapter, for_good);
+	forget_running_state(adapter);
+	if (adapter->set->withdraw)
+		adapter->set->withdraw(adapter->set, NULL, NULL);
+}
+
+static int start(struct adapter *adapter, struct why *why)
+{
+	const struct settings *settings = &adapter->settings;
+	const struct adapter *other;
+	int err;
+
+	if (!*settings->interface)
+		return fail(why, -EINVAL, "adapter %04u has Link=kernel, so it needs an Interface",
+			    adapter->number);
+	DL_FOREACH(adapter->set->adapters, other)
+		if (other->ops && same_interface(&other->settings, settings))
+			return fail(why, -EEXIST, "adapters %04u and %04u have the same Interface",
+				    other->number, adapter->number);
+	err = find_netns(adapter->set, settings->net_namespace, &adapter->netns, why);
+	if (err)
+		return err;
+	return settings->link == IBAT_LINK_KERNEL ? kernel_adapter_start(adapter, why)
+						  : tap_adapter_start(adapter, why);
+}
+
+static void retire_or_reconfigure(struct plan *plan, struct adapter *adapter)
+{
+	struct wish *wish;
+	bool changed;
+
+	DL_SEARCH_SCALAR(plan->wishes, wish, number, adapter->number);
+	if (!wish || !wish->settings.enabled) {
+		stop(adapter, true);
+		DL_DELETE(plan->set->adapters, adapter);
+		free(adapter);
+		return;
+	}
+	if (adapter->restart_wanted || settings_need_restart(&adapter->settings, &wish->settings))
+		stop(adapter, !same_interface(&adapter->settings, &wish->settings));
+	changed = memcmp(&adapter->settings, &wish->settings, sizeof(wish->settings));
+	adapter->settings = wish->settings;
+	if (changed && adapter->ops)
+		adapter->ops->reconfigure(adapter);
+}
+
+static int by_number(const struct adapter *a, const struct adapter *b)
+{
+	return a->number < b->number ? -1 : 1;
+}
+
+static void add_if_new(struct adapter_set *set, const struct wish *wish)
+{
+	struct adapter *adapter;
+
+	if (!wish->settings.enabled || find_adapter(set, wish->number))
+		return;
+	adapter = malloc(sizeof(*adapter));
+	if (!adapter)
+		return;
+	*adapter = (struct adapter){ .runtime = set->runtime,
+				     .set = set,
+				     .number = wish->number,
+				     .settings = wish->settings,
+				     .state = "starting" };
+	DL_INSERT_INORDER(set->adapters, adapter, by_number);
+}
+
+/* Returns whether all are running. */
+static bool start_stopped(struct adapter_set *set)
+{
+	struct adapter *adapter;
+	bool all = true;
+	struct why why;
+
+	DL_FOREACH(set->adapters, adapter) {
+		if (adapter->ops)
+			continue;
+		if (start(adapter, &why)) {
+			forget_running_state(adapter);
+			adapter_set_state(adapter, "failed", &why);
+			all = false;
+		} else if (set->withdraw) {
+			set->withdraw(set, NULL, NULL);
+		}
+	}
+	return all;
+}
+
+/* Returns whether all that no adapter uses are closed. */
+static bool close_idle_ports(struct adapter_set *set, bool even_if_leaving)
+{
+	struct shared_port *shared, *next;
+	const struct adapter *user;
+	bool all = true;
+
+	LL_FOREACH_SAFE(set->ports, shared, next) {
+		DL_SEARCH_SCALAR(set->adapters, user, port, shared->port);
+		if (user)
+			continue;
+		if (!even_if_leaving && groups_leaving(port_groups(shared->port))) {
+			all = false;
+			continue;
+		}
+		LL_DELETE(set->ports, shared);
+		port_destroy(shared->port);
+		free(shared);
+	}
+	return all;
+}
+
+void adapter_set_apply(struct adapter_set *set)
+{
+	struct plan plan = { .set = set };
+	struct adapter *adapter, *next_adapter;
+	struct wish *wish, *next_wish;
+	bool settled;
+
+	make_plan(&plan);
+	DL_FOREACH_SAFE(set->adapters, adapter, next_adapter)
+		retire_or_reconfigure(&plan, adapter);
+	DL_FOREACH_SAFE(plan.wishes, wish, next_wish) {
+		add_if_new(set, wish);
+		free(wish);
+	}
+	settled = start_stopped(set);
+	settled &= close_idle_ports(set, false);
+
+	set->retry_delay = settled ? 0 : MIN(MAX(2 * set->retry_delay, RETRY_FIRST), RETRY_LONGEST);
+	if (!settled)
+		review_in(set, set->retry_delay);
+}
+
+void adapter_set_stop(struct adapter_set *set)
+{
+	struct shared_netns *shared, *next_shared;
+	struct adapter *adapter, *next;
+
+	DL_FOREACH(set->adapters, adapter)
+		stop(adapter, false);
+	DL_FOREACH_SAFE(set->adapters, adapter, next)
+		free(adapter);
+	set->adapters = NULL;
+	LL_FOREACH_SAFE(set->namespaces, shared, next_shared) {
+		netns_unlisten(shared->netns, &shared->listener);
+		netns_close(shared->netns);
+		free(shared);
+	}
+	set->namespaces = NULL;
+	timer_cancel(set->runtime->clock, &set->review);
+}
+
+bool adapter_set_leaving(const struct adapter_set *set)
+{
+	const struct shared_port *shared;
+
+	LL_FOREACH(set->ports, shared)
+		if (groups_leaving(port_groups(shared->port)))
+			return true;
+	return false;
+}
+
+void adapter_set_close(struct adapter_set *set)
+{
+	adapter_set_stop(set);
+	close_idle_ports(set, true);
+}

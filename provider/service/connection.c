@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/connection.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/cause.h"
+#include "common/protocol.h"
+
+/* A turn ends after this many requests, so that one client cannot keep the others waiting. */
+#define REQUESTS_PER_TURN 64
+/* A client that has not read this much is not read from. */
+#define CLIENT_BACKLOG_MAX (64 << 10)
+#define PARTS_PER_SEND 16
+
+struct client {
+	struct server *server;
+	struct account *account;
+	int fd;
+	int fd_to_pass;
+	bool in_turn, broken;
+	struct evbuffer *input, *output;
+	struct event *readable, *writable, *turn;
+	struct request *requests;
+	size_t request_count;
+	struct client *prev, *next;
+};
+
+static struct message_header reply_header(uint16_t operation, uint64_t id, int err, size_t length)
+{
+	return (struct message_header){ .length = (uint32_t)length,
+					.version = PROTOCOL_VERSION,
+					.operation = operation,
+					.id = id,
+					.cause = cause_from_errno(err) };
+}
+
+void client_refuse(int fd, const char *sentence)
+{
+	struct message_header header = reply_header(0, 0, -ENOBUFS, strlen(sentence));
+	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)sentence, header.length } };
+
+	sendmsg(fd, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) },
+		MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static void take_turn_soon(struct client *client)
+{
+	evtimer_add(client->turn, &(struct timeval){ 0 });
+}
+
+static void queue_reply(struct client *client, struct message_header header, const void *body)
+{
+	client->server->counters.requests_failed += header.cause != IBAT_OK;
+	if (evbuffer_expand(client->output, sizeof(header) + header.length)) {
+		client->broken = true;
+	} else {
+		evbuffer_add(client->output, &header, sizeof(header));
+		if (header.length)
+			evbuffer_add(client->output, body, header.length);
+		client->account->backlog += sizeof(header) + header.length;
+	}
+	if (!client->in_turn)
+		take_turn_soon(client);
+}
+
+static void request_free(struct request *request)
+{
+	struct client *client = request->client;
+
+	DL_DELETE(client->requests, request);
+	client->request_count--;
+	client->account->requests--;
+	free(request);
+}
+
+void request_read(const struct request *request, void *structure, size_t size)
+{
+	memset(structure, 0, size);
+	memcpy(structure, request->body, MIN(size, request->length));
+}
+
+void request_fail(struct request *request, int err, const struct why *why)
+{
+	const char *sentence = why ? why->text : "";
+
+	queue_reply(request->client,
+		    reply_header(request->operation, request->id, err, strlen(sentence)), sentence);
+	request_free(request);
+}
+
+void request_reply(struct request *request, const void *body, size_t length)
+{
+	struct why why;
+
+	if (length > REQUEST_BODY_MAX &&
+	    request->client->account->backlog + length > USER_BACKLOG_MAX) {
+		why_set(&why, "this user is at the limit of %u MiB of unread replies",
+			USER_BACKLOG_MAX >> 20);
+		request_fail(request, -ENOBUFS, &why);
+		return;
+	}
+	queue_reply(request->client, reply_header(request->operation, request->id, 0, length),
+		    body);
+	request_free(request);
+}
+
+void request_reply_with_fd(struct request *request, const void *body, size_t length, int fd)
+{
+	struct client *client = request->client;
+
+	if (client->fd_to_pass >= 0) {
+		request_fail(request, -ENOBUFS, NULL);
+		return;
+	}
+	client->fd_to_pass = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (client->fd_to_pass < 0)
+		request_fail(request, -ENOBUFS, NULL);
+	else
+		request_reply(request, body, length);
+}
+
+static void client_close(struct client *client)
+{
+	struct request *request, *next;
+
+	DL_FOREACH_SAFE(client->requests, request, next) {
+		request->abandon(request);
+		request_free(request);
+	}
+	if (client->output) {
+		client->account->backlog -= evbuffer_get_length(client->output);
+		evbuffer_free(client->output);
+	}
+	if (client->input)
+		evbuffer_free(client->input);
+	if (client->readable)
+		event_free(client->readable);
+	if (client->writable)
+		event_free(client->writable);
+	if (client->turn)
+		event_free(client->turn);
+	if (client->fd_to_pass >= 0)
+		close(client->fd_to_pass);
+	DL_DELETE(client->server->clients, client);
+	free(client);
+}
+
+static void hang_up(struct client *client)
+{
+	struct server *server = client->server;
+	struct account *account = client->account;
+	int fd = client->fd;
+
+	client_close(client);
+	close(fd);
+	account_release(server, account);
+}
+
+void clients_close_all(struct server *server)
+{
+	struct client *client, *next;
+
+	DL_FOREACH_SAFE(server->clients, client, next)
+		hang_up(client);
+}
+
+/* Not evbuffer_write(), which would raise SIGPIPE in an embedding program. */
+static int send_output(struct client *client)
+{
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(int))];
+	} control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
+				  .cmsg_level = SOL_SOCKET,
+				  .cmsg_type = SCM_RIGHTS } };
+	struct iovec parts[PARTS_PER_SEND];
+	struct msghdr message = { .msg_iov = parts };
+	ssize_t sent;
+
+	if (!evbuffer_get_length(client->output))
+		return 0;
+	message.msg_iovlen = (size_t)evbuffer_peek(client->output, -1, NULL, parts, PARTS_PER_SEND);
+	if (client->fd_to_pass >= 0) {
+		memcpy(CMSG_DATA(&control.header), &client->fd_to_pass, sizeof(int));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	sent = sendmsg(client->fd, &message, MSG_NOSIGNAL);
+	if (sent < 0)
+		return errno == EAGAIN ? 0 : -errno;
+	if (client->fd_to_pass >= 0)
+		close(client->fd_to_pass);
+	client->fd_to_pass = -1;
+	evbuffer_drain(client->output, (size_t)sent);
+	client->account->backlog -= (size_t)sent;
+	return 0;
+}
+
+static void refuse(struct client *client, const struct message_header *header, int err,
+		   const struct why *why)
+{
+	queue_reply(client, reply_header(header->operation, header->id, err, strlen(why->text)),
+		    why->text);
+}
+
+/* After either of these faults there is no telling where the next message starts. */
+static int check_header(const struct client *client, const struct message_header *header,
+			struct why *why)
+{
+	bool privileged = client->account->privileged;
+	uint32_t limit = privileged ? PRIVILEGED_BODY_MAX : REQUEST_BODY_MAX;
+
+	if (header->version != PROTOCOL_VERSION)
+		return fail(why, -EOPNOTSUPP, "the provider speaks protocol version %u, not %u",
+			    PROTOCOL_VERSION, header->version);
+	if (header->length > limit)
+		return fail(why, -ENOBUFS, "the request is over the limit of %u bytes%s", limit,
+			    privileged ? "" : " for users who may not change settings");
+	return 0;
+}
+
+static void dispatch(struct client *client, const struct message_header *header,
+		     const uint8_t *body)
+{
+	struct request *request = NULL;
+	struct why why;
+
+	client->server->counters.requests++;
+	if (body && client->account->requests < USER_REQUESTS_MAX)
+		request = malloc(sizeof(*request));
+	if (!request) {
+		why_set(&why, "this user is at the limit of %u requests in flight",
+			USER_REQUESTS_MAX);
+		refuse(client, header, -ENOBUFS, &why);
+		return;
+	}
+	*request = (struct request){ .operation = header->operation,
+				     .privileged = client->account->privileged,
+				     .body = body,
+				     .length = header->length,
+				     .id = header->id,
+				     .client = client };
+	DL_APPEND(client->requests, request);
+	client->request_count++;
+	client->account->requests++;
+	client->server->handle(client->server->context, request);
+}
+
+/* False if no whole request has arrived. */
+static bool serve_one(struct client *client)
+{
+	struct message_header header;
+	struct why why;
+	uint8_t *message;
+	size_t size;
+	int err;
+
+	if (evbuffer_copyout(client->input, &header, sizeof(header)) < (ssize_t)sizeof(header))
+		return false;
+	err = check_header(client, &header, &why);
+	if (err) {
+		client->server->counters.requests_malformed++;
+		refuse(client, &header, err, &why);
+		client->broken = true;
+		return false;
+	}
+	size = sizeof(header) + header.length;
+	if (evbuffer_get_length(client->input) < size)
+		return false;
+	message = evbuffer_pullup(client->input, (ssize_t)size);
+	dispatch(client, &header, message ? message + sizeof(header) : NULL);
+	evbuffer_drain(client->input, size);
+	return true;
+}
+
+static bool has_room(const struct client *client)
+{
+	return client->request_count < CLIENT_REQUESTS_MAX &&
+	       evbuffer_get_length(client->output) < CLIENT_BACKLOG_MAX;
+}
+
+static void watch(struct event *event, bool wanted)
+{
+	if (wanted)
+		event_add(event, NULL);
+	else
+		event_del(event);
+}
+
+/* All reading, serving and writing happens here, so a handler never sees its client go. */
+static void take_turn(evutil_socket_t fd, short what, void *context)
+{
+	struct client *client = context;
+	bool more = true;
+
+	if (what & EV_READ) {
+		int length = evbuffer_read(client->input, client->fd, -1);
+
+		client->broken |= !length || (length < 0 && errno != EAGAIN);
+	}
+	client->in_turn = true;
+	for (int i = 0; i < REQUESTS_PER_TURN && more && has_room(client); i++)
+		more = serve_one(client);
+	client->in_turn = false;
+
+	if (send_output(client) || client->broken) {
+		hang_up(client);
+		return;
+	}
+	watch(client->readable, !more);
+	watch(client->writable, evbuffer_get_length(client->output));
+	if (more && has_room(client))
+		take_turn_soon(client);
+}
+
+int client_open(struct server *server, struct account *account, int fd)
+{
+	struct event_base *events = server->runtime->events;
+	struct client *client = malloc(sizeof(*client));
+
+	if (!client)
+		return -ENOMEM;
+	*client = (struct client){
+		.server = server,
+		.account = account,
+		.fd = fd,
+		.fd_to_pass = -1,
+		.input = evbuffer_new(),
+		.output = evbuffer_new(),
+		.readable = event_new(events, fd, EV_READ | EV_PERSIST, take_turn, client),
+		.writable = event_new(events, fd, EV_WRITE | EV_PERSIST, take_turn, client),
+		.turn = evtimer_new(events, take_turn, client),
+	};
+	DL_APPEND(server->clients, client);
+	if (client->input && client->output && client->readable && client->writable &&
+	    client->turn && !event_add(client->readable, NULL))
+		return 0;
+	client_close(client);
+	return -ENOMEM;
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/dispatch.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "common/cause.h"
+#include "provider/service/choose.h"
+
+#define SL_MAX 15
+#define QOS_CLASS_MAX 0xfff
+
+#define FLAGS_KNOWN                                                                \
+	(IBAT_QUERY_ADDRESS_ONLY | IBAT_QUERY_NO_WAIT | IBAT_QUERY_FROM_SA |       \
+	 IBAT_QUERY_FROM_BROADCAST | IBAT_QUERY_FRESH | IBAT_QUERY_ADAPTER |       \
+	 IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS | IBAT_QUERY_TRAFFIC_CLASS | \
+	 IBAT_QUERY_SERVICE_LEVEL | IBAT_QUERY_GID_INDEX)
+
+static int check_query(const struct ibat_query *query, struct why *why)
+{
+	uint32_t flags = query->flags;
+
+	if (query->by > IBAT_BY_GID || flags & ~(uint32_t)FLAGS_KNOWN)
+		return fail(why, -EOPNOTSUPP,
+			    "the query is of a kind, or has flags, that provider "
+			    "version " IBAT_VERSION " does not know");
+	if (flags & IBAT_QUERY_FROM_SA && flags & IBAT_QUERY_FROM_BROADCAST)
+		return fail(why, -EINVAL, "a path comes from the SA or from the group, not both");
+	if (flags & IBAT_QUERY_SERVICE_LEVEL && query->service_level > SL_MAX)
+		return fail(why, -EINVAL, "a service level is 0 to %u", SL_MAX);
+	if (flags & IBAT_QUERY_QOS_CLASS && query->qos_class > QOS_CLASS_MAX)
+		return fail(why, -EINVAL, "a QoS class is 0 to %u", QOS_CLASS_MAX);
+	if (query->by == IBAT_BY_GID && gid_is_zero(&query->gid))
+		return fail(why, -EINVAL, "the query has no destination GID");
+	if (query->by != IBAT_BY_IP)
+		return 0;
+	if (ip_is_unspecified(&query->destination))
+		return fail(why, -EINVAL, "the query has no destination address");
+	if (!ip_is_unspecified(&query->source) &&
+	    ip_is_v4(&query->source) != ip_is_v4(&query->destination))
+		return fail(why, -EINVAL, "source and destination are of different IP families");
+	return 0;
+}
+
+static struct address_text destination_text(const struct ibat_query *query)
+{
+	if (query->by == IBAT_BY_MAC)
+		return mac_text(&query->mac);
+	return query->by == IBAT_BY_GID ? gid_text(&query->gid) : ip_text(&query->destination);
+}
+
+/* What the cause's own sentence leaves out. */
+static void explain(const struct dispatch *dispatch, int err, struct why *why)
+{
+	const struct adapter *adapter = dispatch->adapter;
+	const struct lookup *lookup = &dispatch->lookup;
+	bool limited = adapter->partition && !(adapter->partition->pkey & PKEY_FULL_MEMBER);
+
+	why_set(why, "cannot resolve %s on %s: %s", destination_text(&lookup->query).chars,
+		adapter->settings.interface, cause_sentence(cause_from_errno(err)));
+	if (err == -ENETDOWN && *adapter->why.text)
+		why_set(why, "%s: %s", why->text, adapter->why.text);
+	else if (err == -ENETUNREACH && lookup->kind == DESTINATION_BEHIND_GATEWAY)
+		why_set(why, "%s, but behind the gateway %s", why->text,
+			ip_text(&lookup->gateway).chars);
+	else if ((err == -EHOSTDOWN || err == -EHOSTUNREACH) && limited)
+		why_set(why,
+			"%s; this port is a limited member of partition 0x%04x, and two limited "
+			"members cannot talk",
+			why->text, adapter->partition->pkey | PKEY_FULL_MEMBER);
+	else if (err == -ENXIO && lookup->query.by == IBAT_BY_GID && adapter->resolver)
+		why_set(why, "%s; only the SA can give a path to a GID that has not been heard",
+			why->text);
+}
+
+static void complete_answer(struct dispatch *dispatch)
+{
+	const struct port_identity *port = port_identity(dispatch->adapter->port);
+	struct ibat_path *path = &dispatch->lookup.path;
+
+	path->adapter = dispatch->adapter->number;
+	path->port_guid = port->port_guid;
+	path->port_number = port->number;
+	if (ip_is_unspecified(&path->local))
+		path->local = dispatch->lookup.query.source;
+	snprintf(path->device, sizeof(path->device), "%s", port->device);
+}
+
+static void conclude(struct dispatch *dispatch, int err)
+{
+	struct why why;
+
+	timer_cancel(dispatch->set->runtime->clock, &dispatch->deadline);
+	if (err)
+		explain(dispatch, err, &why);
+	else
+		complete_answer(dispatch);
+	dispatch->done(dispatch, err, err ? &why : NULL);
+}
+
+static void ask(struct dispatch *dispatch, struct adapter *adapter)
+{
+	dispatch->adapter = adapter;
+	adapter->ops->lookup(adapter, &dispatch->lookup);
+}
+
+/* Whether this adapter's failure leaves open that another has the peer. */
+static bool is_inconclusive(const struct dispatch *dispatch, int err)
+{
+	const struct ibat_query *query = &dispatch->lookup.query;
+	struct resolver *resolver = dispatch->adapter->resolver;
+
+	if (query->by == IBAT_BY_MAC &&
+	    (mac_is_zero(&query->mac) || (resolver && resolver_knows(resolver, &query->mac))))
+		return false;
+	return err == -ENXIO || err == -ENETDOWN;
+}
+
+static void on_lookup(struct lookup *lookup, int err)
+{
+	struct dispatch *dispatch = container_of(lookup, struct dispatch, lookup);
+	struct adapter *next = is_inconclusive(dispatch, err)
+				       ? choose_next_adapter(dispatch->adapter, &lookup->query)
+				       : NULL;
+
+	if (next)
+		ask(dispatch, next);
+	else
+		conclude(dispatch, err);
+}
+
+static void on_deadline(struct timer *timer)
+{
+	struct dispatch *dispatch = container_of(timer, struct dispatch, deadline);
+
+	lookup_cancel(&dispatch->lookup);
+	conclude(dispatch, -ETIME);
+}
+
+void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
+		    const struct ibat_query *query,
+		    void (*done)(struct dispatch *dispatch, int err, const struct why *why))
+{
+	struct adapter *adapter = NULL;
+	struct why why;
+	int err;
+
+	*dispatch = (struct dispatch){ .lookup = { .query = *query, .done = on_lookup },
+				       .done = done,
+				       .set = set,
+				       .deadline.fire = on_deadline };
+	err = check_query(query, &why);
+	if (!err)
+		err = choose_adapter(set, &dispatch->lookup, &adapter, &why);
+	if (err) {
+		done(dispatch, err, &why);
+		return;
+	}
+	if (query->timeout_ms)
+		timer_arm(set->runtime->clock, &dispatch->deadline, query->timeout_ms);
+	ask(dispatch, adapter);
+}
+
+void dispatch_cancel(struct dispatch *dispatch)
+{
+	timer_cancel(dispatch->set->runtime->clock, &dispatch->deadline);
+	lookup_cancel(&dispatch->lookup);
+}
+
+int dispatch_forget(struct adapter_set *set, const struct ibat_query *query, struct why *why)
+{
+	struct lookup lookup = { .query = *query };
+	struct adapter *adapter;
+	int err;
+
+	lookup.query.by = IBAT_BY_MAC;
+	err = choose_adapter(set, &lookup, &adapter, why);
+	if (err)
+		return err;
+	if (!adapter->resolver || resolver_forget(adapter->resolver, &query->mac))
+		return fail(why, -ENXIO, "no known peer has the MAC address %s",
+			    mac_text(&query->mac).chars);
+	return 0;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Takes a query to the adapter that can answer it, and sees that it ends by its deadline. */
+#ifndef PROVIDER_SERVICE_DISPATCH_H
+#define PROVIDER_SERVICE_DISPATCH_H
+
+#include "provider/service/adapter_set.h"
+
+/* Embedded by the asker. */
+struct dispatch {
+	struct lookup lookup; /* has the answer */
+	/* Once, unless cancelled, and perhaps before the start returns. why is NULL on success. */
+	void (*done)(struct dispatch *dispatch, int err, const struct why *why);
+
+	struct adapter_set *set;
+	struct adapter *adapter;
+	struct timer deadline;
+};
+
+void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
+		    const struct ibat_query *query,
+		    void (*done)(struct dispatch *dispatch, int err, const struct why *why));
+void dispatch_cancel(struct dispatch *dispatch);
+
+/* Forgets the peer that a query by MAC names. */
+int dispatch_forget(struct adapter_set *set, const struct ibat_query *query, struct why *why);
+
+#endif

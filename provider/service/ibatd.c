@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#include <getopt.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <syslog.h>
+
+#include <ibat/provider.h>
+
+#define EXIT_USAGE 2
+
+static const char usage[] =
+	"Usage: ibatd [--config FILE] [--check]\n"
+	"Translates IP and MAC addresses to InfiniBand GIDs and paths, and carries IPoIB.\n"
+	"It stays in the foreground. SIGHUP reloads the settings, and SIGTERM stops it.\n"
+	"\n"
+	"  -c, --config FILE  the settings, a .reg file (default: /etc/ibat/ibat.reg)\n"
+	"      --check        validate the settings and exit\n"
+	"  -h, --help         print this\n"
+	"  -V, --version      print the version\n"
+	"\n"
+	"Clients find it in $IBAT_RUNTIME_DIR (default: /run/ibat).\n"
+	"\n"
+	"Examples:\n"
+	"  ibatd                             serve the kernel's IPoIB and RoCE interfaces\n"
+	"  ibatd --config ipoib.reg --check  see what a Windows export would do here\n";
+
+static struct ibat_provider *provider;
+
+static void write_log(void *context, int level, const char *message)
+{
+	const char *label = level <= LOG_ERR ? "error: " : level == LOG_WARNING ? "warning: " : "";
+
+	fprintf(stderr, "ibatd: %s%s\n", label, message);
+}
+
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): both calls are safe in a handler */
+static void on_signal(int number)
+{
+	if (number == SIGHUP)
+		ibat_provider_reload(provider);
+	else
+		ibat_provider_stop(provider);
+}
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
+
+/* A node's worth of ranks each hold a socket. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static int serve(const struct ibat_provider_options *options)
+{
+	const int handled[] = { SIGHUP, SIGINT, SIGTERM };
+	sigset_t signals;
+	int err;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < sizeof(handled) / sizeof(*handled); i++)
+		sigaddset(&signals, handled[i]);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	for (size_t i = 0; i < sizeof(handled) / sizeof(*handled); i++)
+		signal(handled[i], on_signal);
+	signal(SIGPIPE, SIG_IGN);
+	raise_descriptor_limit();
+
+	err = ibat_provider_open(options, &provider);
+	if (err)
+		return err;
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	err = ibat_provider_run(provider);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	ibat_provider_close(provider);
+	return err;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "check", no_argument, NULL, 'C' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ 0 },
+	};
+	struct ibat_provider_options options = { .size = sizeof(options), .log = write_log };
+	bool check = false;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "c:hV", known, NULL)) != -1) {
+		switch (option) {
+		case 'c':
+			options.config_file = optarg;
+			break;
+		case 'C':
+			check = true;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			return EXIT_SUCCESS;
+		case 'V':
+			puts("ibatd " IBAT_VERSION);
+			return EXIT_SUCCESS;
+		default:
+			fputs("Try \"ibatd --help\".\n", stderr);
+			return EXIT_USAGE;
+		}
+	}
+	if (optind < argc) {
+		fprintf(stderr, "ibatd: unexpected \"%s\"; a settings file follows --config\n",
+			argv[optind]);
+		return EXIT_USAGE;
+	}
+	return (check ? ibat_provider_check(&options) : serve(&options)) ? EXIT_FAILURE
+									 : EXIT_SUCCESS;
+}

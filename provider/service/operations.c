@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/operations.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+
+#include "common/protocol.h"
+#include "provider/base/hash.h"
+#include "provider/service/dispatch.h"
+
+struct resolve_call {
+	struct dispatch dispatch;
+	struct request *request;
+};
+
+/* add appends an adapter's items, and returns false if there is no memory. */
+static void reply_list(struct adapter_set *set, struct request *request, uint32_t item_size,
+		       bool (*add)(struct evbuffer *items, struct adapter *adapter))
+{
+	struct list_header header = { .item_size = item_size };
+	struct evbuffer *list = evbuffer_new();
+	const uint8_t *body = NULL;
+	struct adapter *adapter;
+	bool whole = list;
+
+	DL_FOREACH(set->adapters, adapter)
+		whole = whole && (!adapter->ops || add(list, adapter));
+	if (whole) {
+		header.count = (uint32_t)(evbuffer_get_length(list) / item_size);
+		if (!evbuffer_prepend(list, &header, sizeof(header)))
+			body = evbuffer_pullup(list, -1);
+	}
+	if (body)
+		request_reply(request, body, evbuffer_get_length(list));
+	else
+		request_fail(request, -ENOMEM, NULL);
+	if (list)
+		evbuffer_free(list);
+}
+
+static bool add_adapter(struct evbuffer *items, struct adapter *adapter)
+{
+	struct ibat_adapter info;
+
+	adapter_describe(adapter, &info);
+	return !evbuffer_add(items, &info, sizeof(info));
+}
+
+void serve_adapters(struct adapter_set *set, struct request *request)
+{
+	reply_list(set, request, sizeof(struct ibat_adapter), add_adapter);
+}
+
+static bool add_addresses(struct evbuffer *items, struct adapter *adapter)
+{
+	size_t count;
+	struct netns_address *addresses = adapter_addresses(adapter, &count);
+	bool whole = true;
+
+	for (size_t i = 0; i < count && whole; i++) {
+		struct ibat_address address = { .ip = addresses[i].ip,
+						.adapter = adapter->number,
+						.ifindex = adapter->ifindex,
+						.prefix_length = addresses[i].prefix_length };
+
+		whole = !evbuffer_add(items, &address, sizeof(address));
+	}
+	free(addresses);
+	return whole;
+}
+
+void serve_addresses(struct adapter_set *set, struct request *request)
+{
+	reply_list(set, request, sizeof(struct ibat_address), add_addresses);
+}
+
+static void on_resolved(struct dispatch *dispatch, int err, const struct why *why)
+{
+	struct resolve_call *call = container_of(dispatch, struct resolve_call, dispatch);
+
+	if (err)
+		request_fail(call->request, err, why);
+	else
+		request_reply(call->request, &dispatch->lookup.path, sizeof(dispatch->lookup.path));
+	free(call);
+}
+
+static void abandon_resolve(struct request *request)
+{
+	struct resolve_call *call = request->context;
+
+	dispatch_cancel(&call->dispatch);
+	free(call);
+}
+
+void serve_resolve(struct adapter_set *set, struct request *request)
+{
+	struct resolve_call *call = malloc(sizeof(*call));
+	struct ibat_query query;
+
+	if (!call) {
+		request_fail(request, -ENOMEM, NULL);
+		return;
+	}
+	call->request = request;
+	request->context = call;
+	request->abandon = abandon_resolve;
+	request_read(request, &query, sizeof(query));
+	dispatch_start(&call->dispatch, set, &query, on_resolved);
+}
+
+void serve_forget(struct adapter_set *set, struct request *request)
+{
+	struct ibat_query query;
+	struct why why;
+	int err;
+
+	if (!request->privileged) {
+		request_fail(request, -EACCES, NULL);
+		return;
+	}
+	request_read(request, &query, sizeof(query));
+	err = dispatch_forget(set, &query, &why);
+	if (err)
+		request_fail(request, err, &why);
+	else
+		request_reply(request, NULL, 0);
+}

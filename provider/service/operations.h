@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* The handlers of the operations in common/protocol.h. */
+#ifndef PROVIDER_SERVICE_OPERATIONS_H
+#define PROVIDER_SERVICE_OPERATIONS_H
+
+#include "provider/service/adapter_set.h"
+#include "provider/service/server.h"
+
+void serve_adapters(struct adapter_set *set, struct request *request);
+void serve_addresses(struct adapter_set *set, struct request *request);
+void serve_resolve(struct adapter_set *set, struct request *request);
+void serve_forget(struct adapter_set *set, struct request *request);
+void serve_report(struct adapter_set *set, const struct server *server, struct request *request);
+
+#endif

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: MIT
+/* The provider as a whole: its parts, its event loop, and how it starts and stops. */
+#include <ibat/provider.h>
+
+#include <errno.h>
+#include <event2/event.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/protocol.h"
+#include "provider/base/event_clock.h"
+#include "provider/base/hash.h"
+#include "provider/service/operations.h"
+#include "provider/service/registry_requests.h"
+
+#define CONFIG_FILE_DEFAULT "/etc/ibat/ibat.reg"
+
+/* How long a stop waits for the SA to confirm our leaves. */
+#define LEAVE_WAIT 2000
+#define LEAVE_POLL_USEC 10000
+
+/* The original's TRACE_LEVEL_INFORMATION. */
+#define DEBUG_LEVEL_VERBOSE 4
+
+struct ibat_provider {
+	struct ibat_provider_options options;
+	char *runtime_dir;
+	struct logger log;
+	struct event_clock clock;
+	struct runtime runtime;
+	struct config *config;
+	struct server *server;
+	struct registry_requests *registry;
+	struct adapter_set adapters;
+
+	int bell;
+	struct event *rung;
+	atomic_bool stop_wanted, reload_wanted, verbose;
+};
+
+static struct ibat_provider_options read_options(const struct ibat_provider_options *given)
+{
+	struct ibat_provider_options options = { 0 };
+
+	if (given)
+		memcpy(&options, given, MIN(given->size, sizeof(options)));
+	return options;
+}
+
+static int open_config(const struct ibat_provider_options *options, struct logger *log,
+		       struct config **config, struct why *why)
+{
+	const char *path = options->config_file;
+
+	return config_open(path ? path : CONFIG_FILE_DEFAULT, !path, log, config, why);
+}
+
+int ibat_provider_check(const struct ibat_provider_options *options)
+{
+	struct ibat_provider_options known = read_options(options);
+	struct logger log = { .write = known.log, .context = known.context };
+	struct config *config;
+	struct why why;
+	int err = open_config(&known, &log, &config, &why);
+
+	if (err)
+		log_at(&log, LOG_ERR, "%s", why.text);
+	else
+		config_close(config);
+	return err;
+}
+
+static void write_log(void *context, int level, const char *message)
+{
+	struct ibat_provider *provider = context;
+
+	if (provider->options.log && (level < LOG_DEBUG || provider->verbose))
+		provider->options.log(provider->options.context, level, message);
+}
+
+static void apply_settings(void *context)
+{
+	struct ibat_provider *provider = context;
+	struct settings service;
+
+	if (provider->stop_wanted)
+		return;
+	config_settings(provider->config, CONFIG_SERVICE, &service);
+	provider->verbose = service.debug_level >= DEBUG_LEVEL_VERBOSE;
+	adapter_set_apply(&provider->adapters);
+}
+
+static int find_interface(void *context, const char *interface, uint32_t *number)
+{
+	const struct ibat_provider *provider = context;
+	const struct adapter *adapter;
+
+	DL_FOREACH(provider->adapters.adapters, adapter) {
+		if (!strcmp(adapter->settings.interface, interface)) {
+			*number = adapter->number;
+			return 0;
+		}
+	}
+	return -ENODEV;
+}
+
+static const struct settings *running_settings(void *context, uint32_t number)
+{
+	const struct ibat_provider *provider = context;
+	const struct adapter *adapter;
+
+	DL_SEARCH_SCALAR(provider->adapters.adapters, adapter, number, number);
+	return adapter ? &adapter->settings : NULL;
+}
+
+static void handle_request(void *context, struct request *request)
+{
+	struct ibat_provider *provider = context;
+
+	switch (request->operation) {
+	case OP_ADAPTERS:
+		serve_adapters(&provider->adapters, request);
+		break;
+	case OP_ADDRESSES:
+		serve_addresses(&provider->adapters, request);
+		break;
+	case OP_RESOLVE:
+		serve_resolve(&provider->adapters, request);
+		break;
+	case OP_FORGET:
+		serve_forget(&provider->adapters, request);
+		break;
+	case OP_REPORT:
+		serve_report(&provider->adapters, provider->server, request);
+		break;
+	case OP_REGISTRY_FIRST ... OP_REGISTRY_LAST:
+		registry_requests_handle(provider->registry, request);
+		break;
+	default:
+		request_fail(request, -EOPNOTSUPP, NULL);
+	}
+}
+
+static void reload(struct ibat_provider *provider)
+{
+	struct why why;
+
+	if (config_reload(provider->config, &why)) {
+		log_at(&provider->log, LOG_ERR, "the settings stay as they were: %s", why.text);
+		return;
+	}
+	apply_settings(provider);
+	log_at(&provider->log, LOG_INFO, "the settings have been reloaded");
+}
+
+static void on_bell(evutil_socket_t fd, short what, void *context)
+{
+	struct ibat_provider *provider = context;
+	eventfd_t rings;
+
+	eventfd_read(fd, &rings);
+	if (provider->stop_wanted)
+		event_base_loopbreak(provider->runtime.events);
+	else if (atomic_exchange(&provider->reload_wanted, false))
+		reload(provider);
+}
+
+static int open_loop(struct ibat_provider *provider, struct why *why)
+{
+	struct event_config *options = event_config_new();
+	struct event_base *events = NULL;
+
+	/* By default libevent reads the coarse clock, and its timers would fire early by ours. */
+	if (options && !event_config_set_flag(options, EVENT_BASE_FLAG_PRECISE_TIMER))
+		events = event_base_new_with_config(options);
+	if (options)
+		event_config_free(options);
+	event_clock_init(&provider->clock, events);
+	provider->runtime = (struct runtime){ &provider->clock.clock, &provider->log, events };
+	provider->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (events && provider->bell >= 0)
+		provider->rung =
+			event_new(events, provider->bell, EV_READ | EV_PERSIST, on_bell, provider);
+	if (!provider->rung || event_add(provider->rung, NULL))
+		return fail(why, -ENOMEM, "cannot make an event loop: %m");
+	return 0;
+}
+
+static int open_parts(struct ibat_provider *provider, struct why *why)
+{
+	struct registry_hooks hooks = { apply_settings, find_interface, running_settings,
+					provider };
+	const char *directory = provider->options.runtime_dir;
+	int err = open_loop(provider, why);
+
+	if (!err)
+		err = open_config(&provider->options, &provider->log, &provider->config, why);
+	if (err)
+		return err;
+	if (!directory)
+		directory = secure_getenv(RUNTIME_DIR_VARIABLE);
+	provider->runtime_dir = strdup(directory && *directory ? directory : RUNTIME_DIR_DEFAULT);
+	if (!provider->runtime_dir || registry_requests_open(&provider->runtime, provider->config,
+							     &hooks, &provider->registry))
+		return fail(why, -ENOMEM, "out of memory");
+	provider->adapters.config = provider->config;
+	provider->adapters.runtime_dir = provider->runtime_dir;
+	return server_open(&provider->runtime, provider->runtime_dir, handle_request, provider,
+			   &provider->server, why);
+}
+
+int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_provider **provider)
+{
+	struct ibat_provider *opened = calloc(1, sizeof(*opened));
+	struct why why;
+	int err;
+
+	if (!opened)
+		return -ENOMEM;
+	opened->options = read_options(options);
+	opened->log = (struct logger){ .write = write_log, .context = opened };
+	opened->adapters.runtime = &opened->runtime;
+	err = open_parts(opened, &why);
+	if (err) {
+		log_at(&opened->log, LOG_ERR, "%s", why.text);
+		ibat_provider_close(opened);
+		return err;
+	}
+	apply_settings(opened);
+	if (!opened->adapters.adapters)
+		log_at(&opened->log, LOG_NOTICE,
+		       "no adapter yet: the kernel has no IPoIB or RoCE interface, and the "
+		       "settings "
+		       "name none");
+	*provider = opened;
+	return 0;
+}
+
+int ibat_provider_run(struct ibat_provider *provider)
+{
+	struct event_base *events = provider->runtime.events;
+	int err = event_base_dispatch(events) < 0 ? -EIO : 0;
+	msec_t give_up_at = monotonic_now() + LEAVE_WAIT;
+
+	server_stop(provider->server);
+	adapter_set_stop(&provider->adapters);
+	while (adapter_set_leaving(&provider->adapters) && monotonic_now() < give_up_at) {
+		event_base_loopexit(events, &(struct timeval){ .tv_usec = LEAVE_POLL_USEC });
+		event_base_dispatch(events);
+	}
+	return err;
+}
+
+static void ring(struct ibat_provider *provider, atomic_bool *wanted)
+{
+	int saved_errno = errno;
+
+	*wanted = true;
+	eventfd_write(provider->bell, 1);
+	errno = saved_errno;
+}
+
+void ibat_provider_stop(struct ibat_provider *provider)
+{
+	ring(provider, &provider->stop_wanted);
+}
+
+void ibat_provider_reload(struct ibat_provider *provider)
+{
+	ring(provider, &provider->reload_wanted);
+}
+
+void ibat_provider_close(struct ibat_provider *provider)
+{
+	if (!provider)
+		return;
+	provider->stop_wanted = true;
+	if (provider->server)
+		server_stop(provider->server);
+	if (provider->registry)
+		registry_requests_close(provider->registry);
+	adapter_set_close(&provider->adapters);
+	server_close(provider->server);
+	if (provider->config)
+		config_close(provider->config);
+	if (provider->rung)
+		event_free(provider->rung);
+	if (provider->bell >= 0)
+		close(provider->bell);
+	if (provider->runtime.events)
+		event_base_free(provider->runtime.events);
+	free(provider->runtime_dir);
+	free(provider);
+}

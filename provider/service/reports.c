@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: MIT
+/* What ibatctl shows: arrays of flat JSON objects, without the fields that do not apply. */
+#include <errno.h>
+#include <event2/buffer.h>
+#include <jansson.h>
+
+#include "common/path_record.h"
+#include "provider/base/hash.h"
+#include "provider/service/operations.h"
+
+/* Rows are written out one by one: a tree for a whole subnet would take a hundred megabytes. */
+struct report {
+	struct adapter_set *set;
+	const struct server *server;
+	struct evbuffer *text;
+	bool has_rows, failed;
+
+	/* The subject of the rows being made. */
+	struct adapter *adapter;
+	struct port *port;
+};
+
+struct counter_row {
+	struct counter_sink sink;
+	json_t *counters, *help;
+};
+
+static int append_text(const char *text, size_t length, void *buffer)
+{
+	return evbuffer_add(buffer, text, length);
+}
+
+static void add_row(struct report *report, json_t *row)
+{
+	if (!row || (report->has_rows && append_text(",", 1, report->text)) ||
+	    json_dump_callback(row, append_text, report->text, JSON_COMPACT))
+		report->failed = true;
+	report->has_rows = true;
+	json_decref(row);
+}
+
+/* JSON is UTF-8, but an interface's name is any bytes. */
+static json_t *name_text(const char *name)
+{
+	json_t *text = json_string(name);
+
+	return text ? text : json_string("?");
+}
+
+static json_t *gbps(uint32_t mbps)
+{
+	return mbps % 1000 ? json_real(mbps / 1000.0) : json_integer(mbps / 1000);
+}
+
+static json_t *address_list(struct adapter *adapter)
+{
+	size_t count;
+	struct netns_address *addresses = adapter_addresses(adapter, &count);
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, json_sprintf("%s/%u", ip_text(&addresses[i].ip).chars,
+							 addresses[i].prefix_length));
+	free(addresses);
+	return list;
+}
+
+static json_t *running_fields(struct adapter *adapter)
+{
+	const struct port_attr *port = port_attr(adapter->port);
+	struct ibat_adapter info;
+	uint16_t pkey;
+
+	adapter_describe(adapter, &info);
+	pkey = be16toh(info.pkey);
+	return json_pack("{so si ss ss ss si si ss si ss sI so si so}", "device",
+			 name_text(info.device), "port", info.port_number, "link_layer",
+			 info.flags & IBAT_ADAPTER_ROCE ? "roce" : "infiniband", "port_guid",
+			 guid_text(info.port_guid).chars, "gid", gid_text(&info.gid).chars, "lid",
+			 info.lid, "qpn", (int)info.qpn, "mac", mac_text(&info.mac).chars, "pkey",
+			 pkey, "membership", pkey & PKEY_FULL_MEMBER ? "full" : "limited", "mtu",
+			 (json_int_t)info.mtu, "rate_gbps", gbps(port->rate_mbps), "port_mtu",
+			 (int)port->mtu, "addresses", address_list(adapter));
+}
+
+static void report_ports(struct report *report)
+{
+	static const char *const links[] = { "kernel", "verbs", "soft" };
+	static const char *const sources[] = { "Broadcast", "SA", "Auto" };
+	struct adapter *adapter;
+
+	DL_FOREACH(report->set->adapters, adapter) {
+		const struct settings *settings = &adapter->settings;
+		json_t *row =
+			json_pack("{sI so ss ss so* ss}", "adapter", (json_int_t)adapter->number,
+				  "interface", name_text(settings->interface), "link",
+				  links[settings->link], "state", adapter->state, "reason",
+				  *adapter->why.text ? name_text(adapter->why.text) : NULL,
+				  "path_source", sources[settings->path_source]);
+
+		if (adapter->ops)
+			report->failed |= json_object_update_new(row, running_fields(adapter)) != 0;
+		add_row(report, row);
+	}
+}
+
+static void add_neighbour(void *context, const struct neighbour_view *neighbour)
+{
+	struct report *report = context;
+	const struct peer *peer = neighbour->peer;
+
+	add_row(report,
+		json_pack("{sI so ss? ss ss si si sI ss}", "adapter",
+			  (json_int_t)report->adapter->number, "interface",
+			  name_text(report->adapter->settings.interface), "ip",
+			  neighbour->ip ? ip_text(neighbour->ip).chars : NULL, "mac",
+			  mac_text(&peer->mac).chars, "gid", gid_text(&peer->address.gid).chars,
+			  "qpn", (int)ipoib_address_qpn(&peer->address), "lid", peer->lid, "age_s",
+			  (json_int_t)(neighbour->age / MSEC_PER_SEC), "state",
+			  neighbour->fresh ? "fresh" : "stale"));
+}
+
+static void report_neighbours(struct report *report)
+{
+	DL_FOREACH(report->set->adapters, report->adapter)
+		if (report->adapter->resolver)
+			resolver_visit(report->adapter->resolver, add_neighbour, report);
+}
+
+static const char *group_state(const struct group_view *group)
+{
+	switch (group->status) {
+	case 0:
+		return group->join_state ? "joined" : "observed";
+	case -EINPROGRESS:
+		return "joining";
+	case -ENETDOWN:
+		return "port-down";
+	case -ETIMEDOUT:
+		return "sa-silent";
+	case -ENOENT:
+		return "no-group";
+	default:
+		return "refused";
+	}
+}
+
+static void add_group(void *context, const struct group_view *group)
+{
+	struct report *report = context;
+	const struct port_identity *port = port_identity(report->port);
+	const struct member_record *record = group->record;
+	json_t *row = json_pack("{so si ss si si ss}", "device", name_text(port->device), "port",
+				port->number, "mgid", gid_text(&record->mgid).chars, "join_state",
+				group->join_state, "members", (int)group->members, "state",
+				group_state(group));
+
+	if (record->pkey)
+		json_object_update_new(
+			row,
+			json_pack("{si si sI si so si}", "mlid", be16toh(record->mlid), "pkey",
+				  be16toh(record->pkey), "qkey", (json_int_t)be32toh(record->qkey),
+				  "mtu", (int)mtu_bytes(record->mtu), "rate_gbps",
+				  gbps(rate_mbps(record->rate)), "sl", member_sl(record)));
+	add_row(report, row);
+}
+
+static void report_groups(struct report *report)
+{
+	const struct shared_port *shared;
+
+	LL_FOREACH(report->set->ports, shared) {
+		report->port = shared->port;
+		groups_visit(port_groups(shared->port), add_group, report);
+	}
+}
+
+static void put_counter(struct counter_sink *sink, const char *name, const char *help,
+			uint64_t value)
+{
+	struct counter_row *row = container_of(sink, struct counter_row, sink);
+
+	json_object_set_new(row->counters, name, json_integer((json_int_t)value));
+	json_object_set_new(row->help, name, json_string(help));
+}
+
+static struct counter_sink *begin_counters(struct counter_row *row)
+{
+	*row = (struct counter_row){ { put_counter }, json_object(), json_object() };
+	return &row->sink;
+}
+
+static void add_counters(struct report *report, const char *scope, json_t *name,
+			 const struct counter_row *row)
+{
+	add_row(report, json_pack("{ss so so so}", "scope", scope, "name", name, "counters",
+				  row->counters, "help", row->help));
+}
+
+static void report_stats(struct report *report)
+{
+	const struct shared_port *shared;
+	struct counter_row row;
+	struct adapter *adapter;
+
+	server_counters(report->server, begin_counters(&row));
+	add_counters(report, "service", json_string("ibatd"), &row);
+	LL_FOREACH(report->set->ports, shared) {
+		const struct port_identity *port = port_identity(shared->port);
+
+		port_counters(shared->port, begin_counters(&row));
+		add_counters(report, "port", json_sprintf("%s/%u", port->device, port->number),
+			     &row);
+	}
+	DL_FOREACH(report->set->adapters, adapter) {
+		if (!adapter->ops)
+			continue;
+		adapter->ops->counters(adapter, begin_counters(&row));
+		if (adapter->resolver)
+			resolver_counters(adapter->resolver, &row.sink);
+		add_counters(report, "adapter", name_text(adapter->settings.interface), &row);
+	}
+}
+
+static void reply_with_rows(struct report *report, struct request *request,
+			    void (*add_rows)(struct report *report))
+{
+	const uint8_t *body = NULL;
+
+	report->text = evbuffer_new();
+	if (report->text && !append_text("[", 1, report->text)) {
+		add_rows(report);
+		if (!report->failed && !append_text("]", 1, report->text))
+			body = evbuffer_pullup(report->text, -1);
+	}
+	if (body)
+		request_reply(request, body, evbuffer_get_length(report->text));
+	else
+		request_fail(request, -ENOMEM, NULL);
+	if (report->text)
+		evbuffer_free(report->text);
+}
+
+void serve_report(struct adapter_set *set, const struct server *server, struct request *request)
+{
+	static const struct {
+		const char *name;
+		void (*add_rows)(struct report *report);
+	} reports[] = {
+		{ "ports", report_ports },
+		{ "neighbours", report_neighbours },
+		{ "groups", report_groups },
+		{ "stats", report_stats },
+	};
+	struct report report = { .set = set, .server = server };
+
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
+		if (request->length == strlen(reports[i].name) &&
+		    !memcmp(request->body, reports[i].name, request->length)) {
+			reply_with_rows(&report, request, reports[i].add_rows);
+			return;
+		}
+	}
+	request_fail(request, -EOPNOTSUPP, NULL);
+}

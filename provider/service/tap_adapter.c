@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: MIT
+/* Link=verbs and Link=soft: an Ethernet interface of our own, over a queue pair of our own. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/path_record.h"
+#include "provider/host/tap.h"
+#include "provider/ipoib/nic.h"
+#include "provider/link/soft.h"
+#include "provider/link/verbs.h"
+#include "provider/port/drivers.h"
+#include "provider/service/adapter.h"
+
+struct tap_adapter {
+	struct adapter *adapter;
+	struct partition partition;
+	struct link *link;
+	struct tap tap;
+	struct nic *nic;
+	struct resolver_self self;
+	struct netns_listener listener;
+	struct ibat_gid mac_gid; /* this and mac_pkey: what the MAC was derived from */
+	uint16_t mac_pkey;
+	uint32_t ip_mtu;
+	uint32_t refused_mtu; /* the PayloadMtu already warned of */
+};
+
+static int choose_mac(struct tap_adapter *tap, struct why *why)
+{
+	struct adapter *adapter = tap->adapter;
+	const struct port_attr *port = port_attr(adapter->port);
+	struct ibat_mac mac = adapter->settings.network_address;
+	int err;
+
+	if (port->state == PORT_UNKNOWN ||
+	    (gid_equal(&tap->mac_gid, &port->gid) &&
+	     pkey_same_partition(tap->mac_pkey, tap->partition.pkey)))
+		return 0;
+	if (mac_is_zero(&mac))
+		mac = resolver_derive_mac(adapter->resolver, &port->gid);
+	err = netns_set_mac(adapter->netns, adapter->ifindex, &mac);
+	/* Only now, so that the host makes its link-local address from the right MAC. */
+	if (!err)
+		err = netns_set_up(adapter->netns, adapter->ifindex);
+	if (err)
+		return fail(why, err, "cannot bring the interface up as %s: %s",
+			    mac_text(&mac).chars, strerror(-err));
+	tap->self.mac = mac;
+	tap->mac_gid = port->gid;
+	tap->mac_pkey = tap->partition.pkey;
+	return 0;
+}
+
+static int choose_mtu(struct tap_adapter *tap, struct why *why)
+{
+	struct adapter *adapter = tap->adapter;
+	uint32_t allowed =
+		mtu_bytes(tap->partition.group.mtu) - (uint32_t)sizeof(struct ipoib_header);
+	uint32_t wanted = adapter->settings.payload_mtu;
+	uint32_t mtu = MIN(wanted, allowed);
+	int err;
+
+	if (wanted != SETTING_UNSET && wanted > allowed && wanted != tap->refused_mtu) {
+		log_at(adapter->runtime->log, LOG_WARNING,
+		       "%s: PayloadMtu=%u has no effect: the broadcast group allows %u",
+		       adapter->settings.interface, wanted, allowed);
+		tap->refused_mtu = wanted;
+	}
+	if (mtu == tap->ip_mtu)
+		return 0;
+	err = netns_set_mtu(adapter->netns, adapter->ifindex, mtu);
+	if (err)
+		return fail(why, err, "cannot set the MTU to %u: %s", mtu, strerror(-err));
+	tap->ip_mtu = mtu;
+	return 0;
+}
+
+static int bring_up(struct tap_adapter *tap, struct why *why)
+{
+	int err = choose_mtu(tap, why);
+
+	tap->self.up = true;
+	return err ? err : nic_up(tap->nic, &tap->self, tap->ip_mtu, why);
+}
+
+static void follow_partition(struct partition *partition, bool doubt)
+{
+	struct tap_adapter *tap = container_of(partition, struct tap_adapter, partition);
+	struct adapter *adapter = tap->adapter;
+	struct why why;
+	int err;
+
+	tap->self.address = ipoib_address_make(tap->link->qpn, &port_attr(adapter->port)->gid);
+	err = choose_mac(tap, &why);
+	if (!err && partition->state == PARTITION_UP)
+		err = bring_up(tap, &why);
+	tap->self.up = !err && partition->state == PARTITION_UP;
+	if (!tap->self.up)
+		nic_down(tap->nic);
+	tap_set_carrier(&tap->tap, tap->self.up);
+
+	if (err) {
+		adapter_set_state(adapter, "failed", &why);
+		adapter_request_restart(adapter);
+	} else {
+		adapter_set_state(adapter, partition_state_name(partition->state),
+				  tap->self.up ? NULL : &partition->why);
+	}
+	resolver_update(adapter->resolver, &tap->self, doubt);
+}
+
+/* A TAP's descriptor fails once somebody has deleted the interface. */
+static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum netns_change change)
+{
+	struct tap_adapter *tap = container_of(listener, struct tap_adapter, listener);
+
+	if (change & NETNS_LINK && tap_set_carrier(&tap->tap, tap->self.up))
+		adapter_request_restart(tap->adapter);
+}
+
+static void describe(struct adapter *adapter, struct ibat_adapter *info)
+{
+	const struct tap_adapter *tap = adapter->private;
+
+	info->gid = tap->self.address.gid;
+	info->mac = tap->self.mac;
+	info->mtu = tap->ip_mtu;
+	info->qpn = tap->link->qpn;
+}
+
+static void look_up(struct adapter *adapter, struct lookup *lookup)
+{
+	resolver_lookup(adapter->resolver, lookup);
+}
+
+static void reconfigure(struct adapter *adapter)
+{
+	partition_review(&((struct tap_adapter *)adapter->private)->partition, false);
+}
+
+static void count(struct adapter *adapter, struct counter_sink *sink)
+{
+	nic_counters(((struct tap_adapter *)adapter->private)->nic, sink);
+}
+
+static void stop(struct adapter *adapter, bool for_good)
+{
+	struct tap_adapter *tap = adapter->private;
+
+	netns_unlisten(adapter->netns, &tap->listener);
+	nic_close(tap->nic);
+	resolver_destroy(adapter->resolver);
+	partition_close(&tap->partition);
+	tap_close(&tap->tap, for_good);
+	tap->link->ops->close(tap->link);
+	free(tap);
+}
+
+static const struct adapter_ops tap_ops = {
+	.describe = describe,
+	.lookup = look_up,
+	.reconfigure = reconfigure,
+	.counters = count,
+	.stop = stop,
+};
+
+static int open_verbs(struct tap_adapter *tap, struct why *why)
+{
+	struct adapter *adapter = tap->adapter;
+	const struct settings *settings = &adapter->settings;
+	struct port_identity port;
+	int err = verbs_port_find(settings->device, settings->port, &port, why);
+
+	if (!err)
+		err = adapter_use_port(adapter, &port, verbs_port_open, why);
+	if (err)
+		return err;
+	return verbs_link_open(adapter->runtime, port.device, port.number, settings, &tap->link,
+			       why);
+}
+
+static int open_soft(struct tap_adapter *tap, struct why *why)
+{
+	struct adapter *adapter = tap->adapter;
+	const struct settings *settings = &adapter->settings;
+	bool managed = settings->soft_lid == SETTING_UNSET;
+	char own_fabric[PATH_MAX];
+	struct port_identity port;
+	int err = 0;
+
+	if (managed)
+		err = smp_port_find(settings->device, settings->port, &port, why);
+	else
+		unmanaged_port_find((uint16_t)settings->soft_lid, &port);
+	if (!err)
+		err = adapter_use_port(adapter, &port,
+				       managed ? smp_port_open : unmanaged_port_open, why);
+	if (err)
+		return err;
+	snprintf(own_fabric, sizeof(own_fabric), "%s/fabric", adapter_runtime_dir(adapter));
+	return soft_link_open(adapter->runtime,
+			      *settings->soft_fabric ? settings->soft_fabric : own_fabric, settings,
+			      &tap->link, why);
+}
+
+static int open_nic(struct tap_adapter *tap, struct why *why)
+{
+	struct adapter *adapter = tap->adapter;
+	struct nic_config config = {
+		.runtime = adapter->runtime,
+		.settings = &adapter->settings,
+		.partition = &tap->partition,
+		.link = tap->link,
+		.host = &tap->tap.frames,
+		.netns = adapter->netns,
+		.ifindex = tap->tap.ifindex,
+	};
+	int err = nic_open(&config, &tap->nic, why);
+
+	if (err)
+		return err;
+	if (adapter_create_resolver(adapter, nic_backend(tap->nic), false)) {
+		nic_close(tap->nic);
+		return fail(why, -ENOMEM, "out of memory");
+	}
+	nic_set_resolver(tap->nic, adapter->resolver);
+	return 0;
+}
+
+int tap_adapter_start(struct adapter *adapter, struct why *why)
+{
+	const struct settings *settings = &adapter->settings;
+	struct tap_adapter *tap = malloc(sizeof(*tap));
+	int err;
+
+	if (!tap)
+		return fail(why, -ENOMEM, "out of memory");
+	*tap = (struct tap_adapter){ .adapter = adapter, .listener.changed = on_netns };
+	err = settings->link == IBAT_LINK_SOFT ? open_soft(tap, why) : open_verbs(tap, why);
+	if (err)
+		goto free_adapter;
+	err = tap_open(&tap->tap, adapter->netns, settings->interface, settings, why);
+	if (err)
+		goto close_link;
+	partition_open(&tap->partition, adapter->port, settings->partition_key, MEMBER_BROADCAST,
+		       settings, follow_partition);
+	adapter->partition = &tap->partition;
+	adapter->ifindex = tap->tap.ifindex;
+	err = open_nic(tap, why);
+	if (err)
+		goto close_partition;
+
+	adapter->ops = &tap_ops;
+	adapter->private = tap;
+	netns_listen(adapter->netns, &tap->listener);
+	follow_partition(&tap->partition, false);
+	return 0;
+
+close_partition:
+	partition_close(&tap->partition);
+	tap_close(&tap->tap, false);
+close_link:
+	tap->link->ops->close(tap->link);
+free_adapter:
+	free(tap);
+	return err;
+}
