@@ -18,6 +18,7 @@ endforeach()
 
 # This double replaces libibverbs in any program that links it, so it is not in test_support.
 target_sources(unit_verbs_link PRIVATE doubles/verbs.c)
+target_sources(unit_verbs_port PRIVATE doubles/verbs.c)
 
 # Each file in programs/ is a helper for the scripts, which have it on their PATH. It may use the
 # provider's internals, the client libraries and rdma-core; only what it calls is linked.

@@ -11,14 +11,6 @@
 
 #include "provider/wire/ipoib.h"
 
-static DIR *open_directory(const char *sysfs, const char *name)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", sysfs, name);
-	return opendir(path);
-}
-
 /* False unless the interface has a 20-byte address by that name. */
 static bool read_address(DIR *interfaces, const char *interface, const char *name,
 			 struct ipoib_address *address)
@@ -52,9 +44,9 @@ static bool is_interface_of(DIR *interfaces, const char *name, ibat_be64 port_gu
 				   pkey);
 }
 
-static bool may_have_visible_interface(const char *sysfs, ibat_be64 port_guid, uint16_t pkey)
+static bool may_have_visible_interface(ibat_be64 port_guid, uint16_t pkey)
 {
-	DIR *interfaces = open_directory(sysfs, "class/net");
+	DIR *interfaces = opendir("/sys/class/net");
 	struct dirent *entry;
 
 	if (!interfaces)
@@ -70,9 +62,9 @@ static bool may_have_visible_interface(const char *sysfs, ibat_be64 port_guid, u
  * sysfs lists the interfaces of one network namespace, but a directory's link count includes those
  * of all, and each namespace has at least its loopback here.
  */
-static bool may_have_other_namespaces(const char *sysfs)
+static bool may_have_other_namespaces(void)
 {
-	DIR *virtual = open_directory(sysfs, "devices/virtual/net");
+	DIR *virtual = opendir("/sys/devices/virtual/net");
 	struct stat status;
 	nlink_t listed = 0;
 	bool hidden;
@@ -86,9 +78,9 @@ static bool may_have_other_namespaces(const char *sysfs)
 	return hidden;
 }
 
-static bool may_be_loaded(const char *sysfs)
+static bool may_be_loaded(void)
 {
-	DIR *modules = open_directory(sysfs, "module");
+	DIR *modules = opendir("/sys/module");
 	bool absent;
 
 	if (!modules)
@@ -98,8 +90,8 @@ static bool may_be_loaded(const char *sysfs)
 	return !absent;
 }
 
-bool kernel_ipoib_may_use(const char *sysfs, ibat_be64 port_guid, uint16_t pkey)
+bool kernel_ipoib_may_use(ibat_be64 port_guid, uint16_t pkey)
 {
-	return may_be_loaded(sysfs) && (may_have_other_namespaces(sysfs) ||
-					may_have_visible_interface(sysfs, port_guid, pkey));
+	return may_be_loaded() &&
+	       (may_have_other_namespaces() || may_have_visible_interface(port_guid, pkey));
 }

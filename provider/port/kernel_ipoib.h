@@ -8,6 +8,6 @@
 #include <ibat/types.h>
 
 /* False only if it certainly has no interface, up or down, on that port and in that partition. */
-bool kernel_ipoib_may_use(const char *sysfs, ibat_be64 port_guid, uint16_t pkey);
+bool kernel_ipoib_may_use(ibat_be64 port_guid, uint16_t pkey);
 
 #endif

@@ -10,6 +10,7 @@
 #include "common/path_record.h"
 #include "provider/port/choice.h"
 #include "provider/port/drivers.h"
+#include "provider/port/kernel_ipoib.h"
 #include "provider/port/mad_channel.h"
 #include "provider/wire/port_info.h"
 
@@ -115,6 +116,14 @@ static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 				   mad, timeout);
 }
 
+/* The soft link may be given a real port, whose memberships it then shares with the kernel. */
+static bool kernel_uses(struct port_driver *driver, uint16_t pkey)
+{
+	struct smp_port *port = container_of(driver, struct smp_port, driver);
+
+	return kernel_ipoib_may_use(port_identity(port->port)->port_guid, pkey);
+}
+
 static void close_port(struct port_driver *driver)
 {
 	struct smp_port *port = container_of(driver, struct smp_port, driver);
@@ -145,7 +154,10 @@ int smp_port_open(const struct runtime *runtime, const struct port_identity *ide
 	if (!opened)
 		return fail(why, -ENOMEM, "out of memory");
 	*opened = (struct smp_port){
-		.driver = { .send_mad = send_mad, .close = close_port, .eventless = true },
+		.driver = { .send_mad = send_mad,
+			    .kernel_uses = kernel_uses,
+			    .close = close_port,
+			    .eventless = true },
 		.clock = runtime->clock,
 		.poll.fire = on_poll,
 		.pkey_capacity = pkey_capacity(identity),

@@ -12,10 +12,10 @@
 #include "provider/base/mailbox.h"
 #include "provider/base/thread.h"
 #include "provider/link/verbs_device.h"
+#include "provider/port/choice.h"
 #include "provider/port/drivers.h"
 #include "provider/port/kernel_ipoib.h"
 #include "provider/port/mad_channel.h"
-#include "provider/registry/settings.h"
 
 /* No event tells of a change between Down and Init, or of a RoCE port's MTU or speed. */
 #define REREAD_INTERVAL_MS 1000
@@ -46,14 +46,6 @@ struct verbs_port {
 
 /* Finding */
 
-struct search {
-	const char *device;
-	uint32_t number;
-	struct port_identity found;
-	unsigned int matches;
-	struct why all, matching; /* names, each after ", " */
-};
-
 /* On RoCE, GID 0 is made from the MAC, and is hidden from other network namespaces. */
 static ibat_be64 read_port_guid(struct ibv_context *context, uint8_t number, ibat_be64 ca_guid)
 {
@@ -64,35 +56,21 @@ static ibat_be64 read_port_guid(struct ibv_context *context, uint8_t number, iba
 	return htobe64(be64toh(ca_guid) + number - 1);
 }
 
-static void add_name(struct why *names, const char *device, unsigned int number)
+static void offer_port(struct port_choice *choice, struct ibv_context *context, uint8_t number)
 {
-	why_set(names, "%s, %s port %u", names->text, device, number);
-}
-
-static void search_port(struct search *search, struct ibv_context *context, uint8_t number)
-{
-	struct port_identity *found = &search->found;
-	const char *name = context->device->name;
+	struct port_identity port = { .ca_guid = ibv_get_device_guid(context->device),
+				      .number = number };
 	struct ibv_port_attr attr;
 
 	if (ibv_query_port(context, number, &attr))
 		return;
-	add_name(&search->all, name, number);
-	if ((*search->device && strcmp(search->device, name) != 0) ||
-	    (search->number != SETTING_UNSET && search->number != number))
-		return;
-	add_name(&search->matching, name, number);
-	search->matches++;
-
-	memset(found, 0, sizeof(*found));
-	snprintf(found->device, sizeof(found->device), "%s", name);
-	found->ca_guid = ibv_get_device_guid(context->device);
-	found->port_guid = read_port_guid(context, number, found->ca_guid);
-	found->number = number;
-	found->roce = attr.link_layer == IBV_LINK_LAYER_ETHERNET;
+	snprintf(port.device, sizeof(port.device), "%s", context->device->name);
+	port.port_guid = read_port_guid(context, number, port.ca_guid);
+	port.roce = attr.link_layer == IBV_LINK_LAYER_ETHERNET;
+	port_choice_offer(choice, &port);
 }
 
-static int search_device(struct search *search, const char *name, struct why *why)
+static int offer_device(struct port_choice *choice, const char *name, struct why *why)
 {
 	struct ibv_context *context;
 	struct ibv_device_attr attr;
@@ -100,28 +78,27 @@ static int search_device(struct search *search, const char *name, struct why *wh
 
 	/* A device that cannot be opened matters only if it could have been the one. */
 	if (err)
-		return *search->device && strcmp(search->device, name) != 0 ? 0 : err;
+		return *choice->device && strcmp(choice->device, name) != 0 ? 0 : err;
 	if (!ibv_query_device(context, &attr))
 		for (unsigned int number = 1; number <= attr.phys_port_cnt; number++)
-			search_port(search, context, (uint8_t)number);
+			offer_port(choice, context, (uint8_t)number);
 	ibv_close_device(context);
 	return 0;
 }
 
-/* With only_named, the other devices are left unopened. */
-static int search_devices(struct search *search, bool only_named, struct why *why)
+/* With a name, the other devices are left unopened. */
+static int offer_devices(struct port_choice *choice, const char *name, struct why *why)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	int err = 0;
 
 	if (!devices)
 		return 0;
-	search->all.text[0] = '\0';
 	for (struct ibv_device **device = devices; *device && !err; device++)
 		/* iWARP has no datagram service. */
 		if ((*device)->transport_type == IBV_TRANSPORT_IB &&
-		    (!only_named || !strcmp((*device)->name, search->device)))
-			err = search_device(search, (*device)->name, why);
+		    (!*name || !strcmp((*device)->name, name)))
+			err = offer_device(choice, (*device)->name, why);
 	ibv_free_device_list(devices);
 	return err;
 }
@@ -129,26 +106,18 @@ static int search_devices(struct search *search, bool only_named, struct why *wh
 int verbs_port_find(const char *device, uint32_t number, struct port_identity *identity,
 		    struct why *why)
 {
-	struct search search = { .device = device, .number = number };
-	int err = search_devices(&search, *device, why);
+	struct port_choice choice = { .device = device, .number = number };
+	int err = offer_devices(&choice, device, why);
 
-	if (!err && !search.matches && *device)
-		err = search_devices(&search, false, why);
+	if (!err && !choice.offered && *device)
+		err = offer_devices(&choice, "", why);
 	if (err)
 		return err;
-	if (search.matches > 1)
-		return fail(why, -ENOTUNIQ,
-			    "several ports fit, so set Device and Port to one of: %s",
-			    search.matching.text + 2);
-	if (!*search.all.text)
+	if (!choice.offered)
 		return fail(why, -ENODEV,
 			    "there is no InfiniBand or RoCE device; load its driver and ib_uverbs "
 			    "and install ibverbs-providers, or use Link=soft");
-	if (!search.matches)
-		return fail(why, -ENODEV, "no port fits Device and Port; the ports are: %s",
-			    search.all.text + 2);
-	*identity = search.found;
-	return 0;
+	return port_choice_result(&choice, identity, why);
 }
 
 /* Reading */
@@ -213,9 +182,7 @@ static void read_port(struct verbs_port *verbs)
 		if (verbs->unreported || attr->state != before.state)
 			read_tables(verbs, &port, attr);
 	}
-	if (attr->state != before.state || attr->mtu != before.mtu ||
-	    attr->rate_mbps != before.rate_mbps || attr->lid != before.lid ||
-	    attr->sm_lid != before.sm_lid || attr->sm_sl != before.sm_sl)
+	if (!port_attr_equal(attr, &before))
 		verbs->unreported = true;
 }
 
@@ -324,7 +291,7 @@ static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 
 static bool kernel_uses(struct port_driver *driver, uint16_t pkey)
 {
-	return kernel_ipoib_may_use("/sys", verbs_of(driver)->identity.port_guid, pkey);
+	return kernel_ipoib_may_use(verbs_of(driver)->identity.port_guid, pkey);
 }
 
 static void close_driver(struct port_driver *driver)

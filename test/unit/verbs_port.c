@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* On a RoCE port, which needs no umad device. The guest's tests cover InfiniBand. */
+#include <errno.h>
+#include <event2/event.h>
+
+#include "provider/port/drivers.h"
+#include "provider/registry/settings.h"
+#include "test/doubles/verbs.h"
+#include "test/support/fake_clock.h"
+#include "test/support/unit.h"
+
+static struct fake_clock fake_clock;
+static struct port_identity identity;
+static struct port *port;
+static struct why why;
+static unsigned int changes, doubts;
+
+static void on_change(struct port_listener *listener, bool doubt)
+{
+	changes++;
+	doubts += doubt;
+}
+
+static void begin(void)
+{
+	static struct port_listener listener = { .changed = on_change };
+
+	fake_clock_init(&fake_clock, 1);
+	fake_clock.runtime.events = event_base_new();
+	REQUIRE(!verbs_port_find("", SETTING_UNSET, &identity, &why));
+	REQUIRE(!verbs_port_open(&fake_clock.runtime, &identity, &port, &why));
+	port_listen(port, &listener);
+	changes = doubts = 0;
+}
+
+static void end(void)
+{
+	port_destroy(port);
+	event_base_free(fake_clock.runtime.events);
+	CHECK_EQUAL(fake.objects, 0);
+}
+
+static void await_change(void)
+{
+	for (unsigned int before = changes; changes == before;)
+		event_base_loop(fake_clock.runtime.events, EVLOOP_ONCE);
+}
+
+static void the_link_layer_is_the_ports(void)
+{
+	fake_verbs_reset(IBV_LINK_LAYER_UNSPECIFIED);
+	REQUIRE(!verbs_port_find("", SETTING_UNSET, &identity, &why));
+	CHECK_TEXT(identity.device, "fake0");
+	CHECK_EQUAL(identity.roce, false);
+	CHECK_EQUAL(be64toh(identity.port_guid), 1);
+	fake.port.link_layer = IBV_LINK_LAYER_ETHERNET;
+	REQUIRE(!verbs_port_find("fake0", 1, &identity, &why));
+	CHECK_EQUAL(identity.roce, true);
+}
+
+static void a_failed_search_names_the_ports(void)
+{
+	fake_verbs_reset(IBV_LINK_LAYER_INFINIBAND);
+	fake.port_count = 2;
+	CHECK_EQUAL(verbs_port_find("fake0", SETTING_UNSET, &identity, &why), -ENODEV);
+	CHECK_CONTAINS(why.text, "among fake0 port 1, fake0 port 2");
+	CHECK_EQUAL(verbs_port_find("", 2, &identity, &why), 0);
+	CHECK_EQUAL(identity.number, 2);
+	CHECK_EQUAL(verbs_port_find("mlx5_0", 1, &identity, &why), -ENODEV);
+	CHECK_CONTAINS(why.text, "there is fake0 port 1, fake0 port 2");
+	CHECK_EQUAL(verbs_port_find("fake0", 257, &identity, &why), -ENODEV);
+	fake.port_count = 0;
+	CHECK_EQUAL(verbs_port_find("", SETTING_UNSET, &identity, &why), -ENODEV);
+	CHECK_CONTAINS(why.text, "no InfiniBand or RoCE device");
+}
+
+static void width_and_speed_give_the_rate(void)
+{
+	static const struct {
+		uint8_t width, speed;
+		uint32_t mbps;
+	} links[] = { { 1, 1, 2500 },	  { 2, 4, 40000 },    { 2, 16, 56000 },
+		      { 16, 64, 100000 }, { 2, 128, 400000 }, { 0, 0, 0 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
+		fake_verbs_reset(IBV_LINK_LAYER_ETHERNET);
+		fake.port.active_width = links[i].width;
+		fake.port.active_speed = links[i].speed;
+		begin();
+		CHECK_EQUAL(port_attr(port)->rate_mbps, links[i].mbps);
+		end();
+	}
+}
+
+static void an_event_has_the_port_read_again(void)
+{
+	fake_verbs_reset(IBV_LINK_LAYER_ETHERNET);
+	begin();
+	CHECK_EQUAL(port_attr(port)->state, PORT_ACTIVE);
+	CHECK_EQUAL(port_attr(port)->pkeys[0], 0xffff);
+
+	fake_event(IBV_EVENT_CLIENT_REREGISTER, 2);
+	fake_event(IBV_EVENT_GID_CHANGE, 1);
+	await_change();
+	CHECK_EQUAL(doubts, 0);
+	fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
+	await_change();
+	CHECK_EQUAL(doubts, 1);
+
+	fake.pkeys[1] = 0x8001;
+	fake_event(IBV_EVENT_PKEY_CHANGE, 1);
+	await_change();
+	CHECK_EQUAL(port_attr(port)->pkeys[1], 0x8001);
+	end();
+}
+
+static void a_device_that_fails_is_down_until_it_returns(void)
+{
+	fake_verbs_reset(IBV_LINK_LAYER_ETHERNET);
+	begin();
+	fake.open_error = ENODEV;
+	fake_event(IBV_EVENT_DEVICE_FATAL, 0);
+	await_change();
+	CHECK_EQUAL(port_attr(port)->state, PORT_DOWN);
+	fake.open_error = 0;
+	await_change();
+	CHECK_EQUAL(port_attr(port)->state, PORT_ACTIVE);
+	end();
+}
+
+UNIT_MAIN(TEST(the_link_layer_is_the_ports), TEST(a_failed_search_names_the_ports),
+	  TEST(width_and_speed_give_the_rate), TEST(an_event_has_the_port_read_again),
+	  TEST(a_device_that_fails_is_down_until_it_returns))
