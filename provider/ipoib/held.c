@@ -33,6 +33,7 @@ static struct held_queue *find_queue(const struct held_frames *held, const struc
 
 static void unlink_by_age(struct held_frames *held, struct held_frame *frame)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the frame is on this list */
 	DL_DELETE(held->by_age, frame);
 	held->count--;
 }

@@ -24,7 +24,7 @@ struct nic_config {
 	uint32_t ifindex;
 };
 
-int nic_open(const struct nic_config *config, struct nic **nic, struct why *why);
+int nic_open(const struct nic_config *config, struct nic **opened, struct why *why);
 void nic_close(struct nic *nic);
 
 /* The resolver is created with this backend, and then given to the NIC. */

@@ -208,21 +208,26 @@ static void join(struct multicast_group *group, struct seat *seat, enum member_r
 	settle(group);
 }
 
-static void remove_group(struct nic *nic, struct multicast_group *group)
+static void free_group(struct multicast_group *group)
 {
 	leave(&group->receiver);
 	leave(&group->sender);
 	settle(group);
-	HASH_DEL(nic->groups, group);
 	free(group);
+}
+
+static void remove_group(struct nic *nic, struct multicast_group *group)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash's links */
+	HASH_DEL(nic->groups, group);
+	free_group(group);
 }
 
 static void remove_groups(struct nic *nic)
 {
-	struct multicast_group *group, *next;
+	struct multicast_group *group;
 
-	HASH_ITER(hh, nic->groups, group, next)
-		remove_group(nic, group);
+	HASH_DRAIN(hh, nic->groups, group, free_group(group));
 	nic->broadcast_group = NULL;
 }
 

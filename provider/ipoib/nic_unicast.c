@@ -134,13 +134,9 @@ void unicast_init(struct nic *nic)
 
 void unicast_free(struct nic *nic)
 {
-	struct destination *destination = nic->destinations, *next;
+	struct destination *destination;
 
-	HASH_CLEAR(hh, nic->destinations);
-	for (; destination; destination = next) {
-		next = destination->hh.next;
-		free(destination);
-	}
+	HASH_DRAIN(hh, nic->destinations, destination, free(destination));
 }
 
 bool unicast_routed(struct nic *nic, const struct route_key *key)

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/cause.h"
 #include "provider/base/hash.h"
 
 #define SESSIONS_MAX 4
@@ -78,8 +77,7 @@ static int choose_adapter(const struct adapter *adapter, uint32_t number,
 	while (adapter && adapter->number != number)
 		adapter = adapter->next;
 	if (!adapter)
-		return fail(why, cause_errno(IBAT_CAUSE_NOT_FOUND), "there is no adapter %u",
-			    number);
+		return fail(why, -ENOENT, "there is no adapter %u", number);
 	reader->one_adapter = true;
 	reader->adapter = number;
 	if (adapter->port)
@@ -96,12 +94,12 @@ static int start_session(struct capture_requests *requests, const struct adapter
 	int count, err;
 
 	if (asked->format != CAPTURE_ERF && asked->format != CAPTURE_IPOIB)
-		return fail(why, cause_errno(IBAT_CAUSE_UNSUPPORTED),
-			    "ibatd cannot capture as link type %u", asked->format);
+		return fail(why, -EOPNOTSUPP, "ibatd cannot capture as link type %u",
+			    asked->format);
 	DL_COUNT(requests->sessions, session, count);
 	if (count >= SESSIONS_MAX)
-		return fail(why, cause_errno(IBAT_CAUSE_LIMIT),
-			    "%d captures are running already, which is the limit", count);
+		return fail(why, -ENOBUFS, "%d captures are running already, which is the limit",
+			    count);
 	if (asked->flags & CAPTURE_ONE_ADAPTER) {
 		err = choose_adapter(adapters, asked->adapter, &reader, why);
 		if (err)
@@ -132,12 +130,11 @@ static int find_session(struct capture_requests *requests, uint64_t number,
 {
 	DL_SEARCH_SCALAR(requests->sessions, *session, number, number);
 	if (!*session)
-		return fail(why, cause_errno(IBAT_CAUSE_NOT_FOUND),
+		return fail(why, -ENOENT,
 			    "the capture has ended: ibatd restarted, or nothing was read for %d s",
 			    LEASE_MSEC / MSEC_PER_SEC);
 	if ((*session)->read)
-		return fail(why, cause_errno(IBAT_CAUSE_INVALID),
-			    "the capture is being read already");
+		return fail(why, -EINVAL, "the capture is being read already");
 	return 0;
 }
 
@@ -151,8 +148,7 @@ void capture_requests_handle(struct capture_requests *requests, const struct ada
 
 	request_read(request, &asked, sizeof(asked));
 	if (!request->privileged)
-		err = fail(&why, cause_errno(IBAT_CAUSE_DENIED),
-			   "only root and the user that ibatd runs as may capture");
+		err = fail(&why, -EACCES, "only root and the user that ibatd runs as may capture");
 	else if (asked.session)
 		err = find_session(requests, asked.session, &session, &why);
 	else

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+#include "provider/replay/idle_link.h"
+
+#include <errno.h>
+
+#define IDLE_QPN 2
+
+static void do_nothing(struct link *link)
+{
+}
+
+static int idle_bind(struct link *link, const struct link_binding *binding, struct why *why)
+{
+	return 0;
+}
+
+static int idle_route_open(struct link *link, const struct link_address *address,
+			   struct link_route **route)
+{
+	*route = (struct link_route *)link;
+	return 0;
+}
+
+static void idle_route_close(struct link *link, struct link_route *route)
+{
+}
+
+static int idle_attach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)
+{
+	return 0;
+}
+
+static void idle_detach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)
+{
+}
+
+static int idle_reserve(struct link *link, struct link_route *route, struct link_buffer *buffers,
+			unsigned int count)
+{
+	return -ENOBUFS;
+}
+
+static unsigned int idle_receive(struct link *link, struct link_datagram *datagrams,
+				 unsigned int count)
+{
+	return 0;
+}
+
+static bool idle_arm(struct link *link)
+{
+	return true;
+}
+
+static void idle_disarm(struct link *link, bool readable)
+{
+}
+
+struct link idle_link(void)
+{
+	static const struct link_ops ops = {
+		.bind = idle_bind,
+		.unbind = do_nothing,
+		.route_open = idle_route_open,
+		.route_close = idle_route_close,
+		.attach = idle_attach,
+		.detach = idle_detach,
+		.close = do_nothing,
+		.reserve = idle_reserve,
+		.flush = do_nothing,
+		.receive = idle_receive,
+		.release = do_nothing,
+		.arm = idle_arm,
+		.disarm = idle_disarm,
+	};
+
+	return (struct link){ .ops = &ops, .qpn = IDLE_QPN, .fd = -1 };
+}
+
+static ssize_t no_frame(struct frame_port *port, const struct iovec *parts, int count)
+{
+	return -EAGAIN;
+}
+
+struct frame_port idle_host(void)
+{
+	return (struct frame_port){ .read = no_frame, .write = no_frame, .fd = -1 };
+}

@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: MIT
+#include "provider/replay/replay.h"
+
+#include <errno.h>
+#include <net/ethernet.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/path_record.h"
+#include "provider/base/hash.h"
+#include "provider/ipoib/nic.h"
+#include "provider/port/drivers.h"
+#include "provider/registry/setting_table.h"
+#include "provider/replay/idle_link.h"
+#include "provider/wire/classify.h"
+#include "provider/wire/sa_mad.h"
+
+#define PARTITIONS_MAX PORT_PKEYS_MAX
+
+/* The last unicast LID, which also gives the port a GUID that no real one has. */
+#define BYSTANDER_LID 0xbfff
+
+struct bystander {
+	struct partition partition; /* filled in from the capture, with no membership behind it */
+	bool group_recorded;	    /* the SA's record of the broadcast group was captured */
+	bool group_overheard;	    /* or at least a broadcast, which shows its SL */
+	struct resolver_self self;
+	struct link link;
+	struct frame_port host;
+	struct nic *nic;
+	struct resolver *resolver;
+	struct bystander *next;
+};
+
+struct replay {
+	const struct runtime *runtime;
+	struct settings settings;
+	struct port *port;
+	struct bystander *bystanders;
+	bool keys_seen;
+	json_t *sa_paths; /* the latest for each source, destination, partition and service */
+};
+
+int replay_open(const struct runtime *runtime, struct replay **opened, struct why *why)
+{
+	struct replay *replay = calloc(1, sizeof(*replay));
+	struct port_identity identity;
+	int err;
+
+	if (!replay)
+		return fail(why, -ENOMEM, "out of memory");
+	replay->runtime = runtime;
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		struct setting_value value = setting_default(setting);
+
+		setting_put(setting, &value, &replay->settings);
+	}
+	unmanaged_port_find(BYSTANDER_LID, &identity);
+	err = unmanaged_port_open(runtime, &identity, &replay->port, why);
+	if (err) {
+		free(replay);
+		return err;
+	}
+	replay->sa_paths = json_object();
+	*opened = replay;
+	return 0;
+}
+
+void replay_close(struct replay *replay)
+{
+	struct bystander *bystander, *next;
+
+	LL_FOREACH_SAFE(replay->bystanders, bystander, next) {
+		resolver_destroy(bystander->resolver);
+		if (bystander->nic)
+			nic_close(bystander->nic);
+		free(bystander);
+	}
+	port_destroy(replay->port);
+	json_decref(replay->sa_paths);
+	free(replay);
+}
+
+static int start_bystander(struct replay *replay, struct bystander *bystander, struct why *why)
+{
+	const struct ibat_gid *gid = &port_attr(replay->port)->gid;
+	struct resolver_config resolving = {
+		.runtime = replay->runtime,
+		.settings = &replay->settings,
+		.partition = &bystander->partition,
+	};
+	struct nic_config config = {
+		.runtime = replay->runtime,
+		.settings = &replay->settings,
+		.partition = &bystander->partition,
+		.link = &bystander->link,
+		.host = &bystander->host,
+	};
+	int err = nic_open(&config, &bystander->nic, why);
+
+	if (err)
+		return err;
+	resolving.backend = nic_backend(bystander->nic);
+	if (resolver_create(&resolving, &bystander->resolver))
+		return fail(why, -ENOMEM, "out of memory");
+	nic_set_resolver(bystander->nic, bystander->resolver);
+	bystander->self = (struct resolver_self){
+		.up = true,
+		.mac = resolver_derive_mac(bystander->resolver, gid),
+		.address = ipoib_address_make(bystander->link.qpn, gid),
+	};
+	resolver_update(bystander->resolver, &bystander->self, false);
+	return nic_up(bystander->nic, &bystander->self, LINK_MTU_MAX - sizeof(struct ipoib_header),
+		      why);
+}
+
+static int need_bystander(struct replay *replay, uint16_t pkey, struct bystander **found,
+			  struct why *why)
+{
+	struct bystander *bystander;
+	unsigned int count = 0;
+
+	pkey |= PKEY_FULL_MEMBER;
+	LL_FOREACH(replay->bystanders, *found) {
+		if ((*found)->partition.pkey == pkey)
+			return 0;
+		count++;
+	}
+	if (count == PARTITIONS_MAX)
+		return fail(why, -E2BIG, "the capture has more than %u partitions", count);
+	bystander = *found = malloc(sizeof(*bystander));
+	if (!bystander)
+		return fail(why, -ENOMEM, "out of memory");
+	*bystander = (struct bystander){
+		.partition = { .state = PARTITION_UP,
+			       .pkey = pkey,
+			       .port = replay->port,
+			       .group = { .mgid = mgid_broadcast(pkey),
+					  .pkey = htobe16(pkey),
+					  .mtu = code_exactly(mtu_code(LINK_MTU_MAX)) } },
+		.link = idle_link(),
+		.host = idle_host(),
+	};
+	LL_APPEND(replay->bystanders, bystander);
+	return start_bystander(replay, bystander, why);
+}
+
+static json_t *number_if(bool known, json_int_t number)
+{
+	return known ? json_integer(number) : json_null();
+}
+
+static json_t *rate_json(uint8_t code)
+{
+	uint32_t mbps = rate_mbps(code);
+
+	return mbps % 1000 ? json_real(mbps / 1000.0) : number_if(mbps, mbps / 1000);
+}
+
+/* A path from the broadcast group is the same from any port, so its source is left out. */
+static json_t *path_json(const struct ibat_path_record *path, bool from_sa, bool sl_known)
+{
+	return json_pack("{ss ss? ss so si si so so so}", "source", from_sa ? "sa" : "broadcast",
+			 "sgid", from_sa ? gid_text(&path->sgid).chars : NULL, "dgid",
+			 gid_text(&path->dgid).chars, "slid",
+			 number_if(from_sa, be16toh(path->slid)), "dlid", be16toh(path->dlid),
+			 "pkey", be16toh(path->pkey), "sl", number_if(sl_known, path_sl(path)),
+			 "mtu", number_if(mtu_bytes(path->mtu), mtu_bytes(path->mtu)), "rate_gbps",
+			 rate_json(path->rate));
+}
+
+static void note_path(struct replay *replay, const struct ibat_path_record *path)
+{
+	char key[4 * sizeof(struct address_text)];
+
+	snprintf(key, sizeof(key), "%s %s %x %s", gid_text(&path->sgid).chars,
+		 gid_text(&path->dgid).chars, path->pkey, guid_text(path->service_id).chars);
+	json_object_set_new(replay->sa_paths, key, path_json(path, true, true));
+}
+
+static int note_group(struct replay *replay, const struct member_record *group, struct why *why)
+{
+	struct ibat_gid broadcast = mgid_broadcast(be16toh(group->pkey));
+	struct bystander *bystander;
+	int err;
+
+	if (!gid_equal(&group->mgid, &broadcast))
+		return 0;
+	err = need_bystander(replay, be16toh(group->pkey), &bystander, why);
+	if (err)
+		return err;
+	bystander->partition.group = *group;
+	bystander->group_recorded = true;
+	return 0;
+}
+
+static int replay_mad(struct replay *replay, const struct ud_packet *packet, struct why *why)
+{
+	struct umad_sa_packet mad;
+	union sa_record record;
+
+	if (packet->length < sizeof(mad))
+		return 0;
+	memcpy(&mad, packet->payload, sizeof(mad));
+	memcpy(&record, mad.data, sizeof(record));
+	if (mad.mad_hdr.mgmt_class != UMAD_CLASS_SUBN_ADM || mad.mad_hdr.status ||
+	    mad.mad_hdr.method != UMAD_METHOD_GET_RESP)
+		return 0;
+	if (be16toh(mad.mad_hdr.attr_id) == UMAD_SA_ATTR_MCMEMBER_REC)
+		return note_group(replay, &record.member, why);
+	if (be16toh(mad.mad_hdr.attr_id) == UMAD_SA_ATTR_PATH_REC)
+		note_path(replay, &record.path);
+	return 0;
+}
+
+/* As in the datapath, which hands on only these. */
+static bool names_stations(const struct ud_packet *packet)
+{
+	struct ipoib_header header;
+	enum packet_class class;
+
+	if (packet->length <= sizeof(header) || packet->length > LINK_MTU_MAX)
+		return false;
+	memcpy(&header, packet->payload, sizeof(header));
+	class = wire_classify(be16toh(header.ethertype), packet->payload + sizeof(header),
+			      packet->length - sizeof(header));
+	return class == PACKET_ARP || class == PACKET_ND || class == PACKET_DHCP;
+}
+
+int replay_packet(struct replay *replay, const struct ud_packet *packet, struct why *why)
+{
+	struct link_datagram datagram = {
+		.data = packet->payload,
+		.length = (uint32_t)packet->length,
+		.origin = { packet->sgid, packet->dgid, packet->source_qpn, packet->slid,
+			    packet->sl, packet->global },
+	};
+	struct bystander *bystander;
+	int err;
+
+	if (packet->pkey && packet->destination_qpn <= QPN_GSI)
+		return replay_mad(replay, packet, why);
+	if (!names_stations(packet))
+		return 0;
+	replay->keys_seen |= packet->pkey != 0;
+	err = need_bystander(replay, packet->pkey ? packet->pkey : PKEY_DEFAULT, &bystander, why);
+	if (err)
+		return err;
+	if (!bystander->group_recorded && packet->global &&
+	    gid_equal(&packet->dgid, &bystander->partition.group.mgid)) {
+		bystander->partition.group.sl_flow_hop = htobe32((uint32_t)packet->sl << 28);
+		bystander->group_overheard = true;
+	}
+	nic_receive(bystander->nic, &datagram);
+	return 0;
+}
+
+struct listing {
+	struct replay *replay;
+	struct bystander *bystander;
+	json_t *rows;
+	const struct peer *last_peer;
+};
+
+static void list_endpoint(void *context, const struct neighbour_view *neighbour)
+{
+	const struct listing *listing = context;
+	const struct peer *peer = neighbour->peer;
+
+	json_array_append_new(listing->rows,
+			      json_pack("{ss? ss ss si so so}", "ip",
+					neighbour->ip ? ip_text(neighbour->ip).chars : NULL, "mac",
+					mac_text(&peer->mac).chars, "gid",
+					gid_text(&peer->address.gid).chars, "qpn",
+					(int)ipoib_address_qpn(&peer->address), "lid",
+					number_if(peer->lid, peer->lid), "pkey",
+					number_if(listing->replay->keys_seen,
+						  listing->bystander->partition.pkey)));
+}
+
+static void note_outcome(struct lookup *lookup, int err)
+{
+	lookup->cancel = NULL;
+}
+
+static void list_path(void *context, const struct neighbour_view *neighbour)
+{
+	struct listing *listing = context;
+	const struct bystander *bystander = listing->bystander;
+	struct lookup lookup = {
+		.query = { .by = IBAT_BY_MAC, .mac = neighbour->peer->mac },
+		.done = note_outcome,
+	};
+
+	if (neighbour->peer == listing->last_peer || !neighbour->peer->lid)
+		return;
+	listing->last_peer = neighbour->peer;
+	resolver_lookup(bystander->resolver, &lookup);
+	if (lookup.cancel)
+		lookup_cancel(&lookup);
+	if (!lookup.path.record.dlid)
+		return;
+	if (!bystander->group_recorded)
+		lookup.path.record.mtu = 0;
+	json_array_append_new(listing->rows,
+			      path_json(&lookup.path.record, false,
+					bystander->group_recorded || bystander->group_overheard));
+}
+
+static json_t *list(struct replay *replay,
+		    void (*visit)(void *context, const struct neighbour_view *neighbour))
+{
+	struct listing listing = { .replay = replay, .rows = json_array() };
+
+	LL_FOREACH(replay->bystanders, listing.bystander)
+		resolver_visit(listing.bystander->resolver, visit, &listing);
+	return listing.rows;
+}
+
+json_t *replay_endpoints(struct replay *replay)
+{
+	return list(replay, list_endpoint);
+}
+
+json_t *replay_paths(struct replay *replay)
+{
+	json_t *rows = list(replay, list_path), *path;
+	const char *key;
+
+	json_object_foreach(replay->sa_paths, key, path)
+		json_array_append(rows, path);
+	return rows;
+}
