@@ -1,0 +1,20 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The demo and the benchmark run, and show what they claim to.
+# shellcheck source=test/support/lab.sh
+source "$(dirname "$0")/../support/lab.sh"
+
+require_lab
+require iperf3 socat
+
+output=$(ibat-demo)
+assert_match "the demo says what is simulated" 'simulator' "$output"
+assert_match "it shows both rates" 'rate +10 Gb/s +100 Gb/s' "$output"
+assert_match "both service levels" 'service level +0 +2 ' "$output"
+assert_match "the queries" "OpenSM's log +0 +1"$'\n' "$output"
+assert_match "and TCP" 'GB arrived at [0-9.]+ Gb/s.* 2044 bytes' "$output"
+
+output=$("$source_dir/samples/bench/bench" --rounds 1 --seconds 1 tcp)
+for row in 'MTU 2044 \| ibat' 'MTU 4092 \| ibat' '\| veth' '\| socat'; do
+	assert_match "the benchmark has a row for ${row//\\| /}" "$row \| [0-9.]+ Gb/s" "$output"
+done
