@@ -35,6 +35,9 @@ enum registry_operation {
 	OP_VALUE_ENUMERATE = 0x115, /* -> an item, the index'th value */
 	OP_VALUE_SET = 0x116,
 	OP_VALUE_DELETE = 0x117,
+
+	/* Does nothing, but is privileged. */
+	OP_MAY_CHANGE = 0x120,
 };
 
 /* Windows' numbers. Others are kept as they come. Text is UTF-16LE, numbers little-endian. */

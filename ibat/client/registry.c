@@ -14,6 +14,18 @@ static char *append(char *at, const void *bytes, size_t length)
 	return length ? (char *)memcpy(at, bytes, length) + length : at;
 }
 
+/* The provider hangs up on a long request from a user who may not send one, so ask first. */
+static int send_body(struct channel *channel, enum registry_operation operation, const char *body,
+		     size_t length, struct reply *reply)
+{
+	const struct registry_request empty = { 0 };
+	int err = 0;
+
+	if (length > REQUEST_BODY_MAX)
+		err = channel_call(channel, OP_MAY_CHANGE, &empty, sizeof(empty), NULL);
+	return err ? err : channel_call(channel, (uint16_t)operation, body, length, reply);
+}
+
 int registry_call(struct channel *channel, enum registry_operation operation,
 		  const struct registry_arguments *arguments, struct reply *reply)
 {
@@ -43,7 +55,7 @@ int registry_call(struct channel *channel, enum registry_operation operation,
 	at = append(at, arguments->scope, scope_length);
 	at = append(at, arguments->name, name_length);
 	at = append(at, arguments->data, arguments->data_length);
-	err = channel_call(channel, (uint16_t)operation, body, (size_t)(at - body), reply);
+	err = send_body(channel, operation, body, (size_t)(at - body), reply);
 	free(body);
 	return err;
 }

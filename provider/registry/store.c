@@ -391,10 +391,10 @@ int store_import(struct store *store, const struct store *other, struct why *why
 int store_graft(struct store *store, const char *path, const struct store_key *source,
 		struct why *why)
 {
-	struct store_key *key;
-	int err = store_create(store, path, &key, why);
+	struct store_key *key = NULL;
+	int err = source->last_entry ? store_create(store, path, &key, why) : 0;
 
-	for (const struct store_value *value = source->values; value && !err;
+	for (const struct store_value *value = source->values; key && value && !err;
 	     value = value->hh.next)
 		err = store_set(store, key, value->entry->name, &value->entry->data, why);
 	for (const struct store_key *sub = source->subkeys; sub && !err; sub = sub->hh.next) {

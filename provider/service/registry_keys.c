@@ -156,5 +156,6 @@ const struct registry_handler key_handlers[] = {
 	{ OP_VALUE_ENUMERATE, .answer = enumerate_value },
 	{ OP_VALUE_SET, .edit = set_value },
 	{ OP_VALUE_DELETE, .edit = delete_value },
+	{ .operation = OP_MAY_CHANGE },
 	{ 0 },
 };

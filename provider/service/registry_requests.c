@@ -73,7 +73,6 @@ static void abandon(struct request *request)
 	struct registry_call *call = request->context;
 
 	call->request = NULL;
-	request_fail(request, -ECANCELED, NULL);
 }
 
 static int edit(struct store *store, void *context, struct why *why)
@@ -185,7 +184,8 @@ static int admit(struct registry_requests *requests, struct registry_call *call,
 	if (!call->handler)
 		return fail(why, -EOPNOTSUPP, "this provider lacks registry operation %#x",
 			    call->request->operation);
-	if (call->handler->edit && !call->request->privileged)
+	if ((call->handler->edit || call->handler->operation == OP_MAY_CHANGE) &&
+	    !call->request->privileged)
 		return fail(why, -EACCES,
 			    "only root or the provider's own user may change settings");
 	if (call->handler->edit && requests->waiting_count == WAITING_CHANGES_MAX)
