@@ -6,6 +6,7 @@
 
 #include "provider/base/hash.h"
 #include "provider/port/groups.h"
+#include "provider/port/port_capture.h"
 #include "provider/sa/client.h"
 
 #define PORT_COUNTERS(X) X(port_events, "Port and SM changes that made paths doubtful")
@@ -22,6 +23,7 @@ struct port {
 	struct sa_client *sa;
 	struct group_table *groups;
 	struct port_listener *listeners;
+	struct capture *capture;
 	struct port_counters counters;
 };
 
@@ -32,6 +34,7 @@ static int send_to_sa(struct sa_transport *transport, const struct umad_sa_packe
 
 	if (port->attr.state != PORT_ACTIVE)
 		return -ENETDOWN;
+	port_capture_mad(port->capture, port, mad, sizeof(*mad));
 	return port->driver->send_mad(port->driver, &port->attr, mad, timeout);
 }
 
@@ -97,8 +100,14 @@ void port_forgotten(struct port *port)
 
 void port_receive_mad(struct port *port, const struct umad_sa_packet *mad, size_t length)
 {
+	port_capture_mad(port->capture, port, mad, length);
 	if (port->sa)
 		sa_client_receive(port->sa, mad, length);
+}
+
+void port_set_capture(struct port *port, struct capture *capture)
+{
+	port->capture = capture;
 }
 
 const struct port_identity *port_identity(const struct port *port)

@@ -43,6 +43,7 @@ struct port_attr {
 	uint16_t pkeys[PORT_PKEYS_MAX];
 };
 
+struct capture;
 struct port;
 struct umad_sa_packet;
 
@@ -76,6 +77,7 @@ void port_receive_mad(struct port *port, const struct umad_sa_packet *mad, size_
 /* For adapters. */
 
 void port_destroy(struct port *port);
+void port_set_capture(struct port *port, struct capture *capture);
 const struct port_identity *port_identity(const struct port *port);
 const struct port_attr *port_attr(const struct port *port);
 void port_listen(struct port *port, struct port_listener *listener);

@@ -33,6 +33,7 @@ int adapter_use_port(struct adapter *adapter, const struct port_identity *identi
 		free(shared);
 		return err;
 	}
+	port_set_capture(shared->port, adapter->set->capture);
 	LL_APPEND(adapter->set->ports, shared);
 	adapter->port = shared->port;
 	return 0;

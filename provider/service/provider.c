@@ -12,6 +12,7 @@
 #include "common/protocol.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
+#include "provider/service/capture_requests.h"
 #include "provider/service/operations.h"
 #include "provider/service/registry_requests.h"
 
@@ -33,6 +34,7 @@ struct ibat_provider {
 	struct config *config;
 	struct server *server;
 	struct registry_requests *registry;
+	struct capture_requests captures;
 	struct adapter_set adapters;
 
 	int bell;
@@ -135,6 +137,9 @@ static void handle_request(void *context, struct request *request)
 	case OP_REPORT:
 		serve_report(&provider->adapters, provider->server, request);
 		break;
+	case OP_CAPTURE:
+		capture_requests_handle(&provider->captures, provider->adapters.adapters, request);
+		break;
 	case OP_REGISTRY_FIRST ... OP_REGISTRY_LAST:
 		registry_requests_handle(provider->registry, request);
 		break;
@@ -222,6 +227,8 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	opened->options = read_options(options);
 	opened->log = (struct logger){ .write = write_log, .context = opened };
 	opened->adapters.runtime = &opened->runtime;
+	opened->adapters.capture = &opened->captures.capture;
+	capture_requests_init(&opened->captures, &opened->clock.clock);
 	err = open_parts(opened, &why);
 	if (err) {
 		log_at(&opened->log, LOG_ERR, "%s", why.text);
@@ -283,6 +290,7 @@ void ibat_provider_close(struct ibat_provider *provider)
 		registry_requests_close(provider->registry);
 	adapter_set_close(&provider->adapters);
 	server_close(provider->server);
+	capture_requests_finish(&provider->captures);
 	if (provider->config)
 		config_close(provider->config);
 	if (provider->rung)

@@ -9,10 +9,11 @@
 #include "common/path_record.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
+#include "provider/link/capture.h"
 #include "provider/link/soft.h"
 #include "provider/link/verbs.h"
 #include "provider/port/drivers.h"
-#include "provider/service/adapter.h"
+#include "provider/service/adapter_set.h"
 
 struct tap_adapter {
 	struct adapter *adapter;
@@ -240,6 +241,8 @@ int tap_adapter_start(struct adapter *adapter, struct why *why)
 		return fail(why, -ENOMEM, "out of memory");
 	*tap = (struct tap_adapter){ .adapter = adapter, .listener.changed = on_netns };
 	err = settings->link == IBAT_LINK_SOFT ? open_soft(tap, why) : open_verbs(tap, why);
+	if (!err)
+		err = capture_link(adapter->set->capture, adapter->number, &tap->link, why);
 	if (err)
 		goto free_adapter;
 	err = tap_open(&tap->tap, adapter->netns, settings->interface, settings, why);

@@ -242,7 +242,9 @@ static void start(void)
 			       .group = { .mgid = test_gid(BROADCAST_MGID),
 					  .mlid = htobe16(0xc000),
 					  .mtu = code_exactly(mtu_code(2048)) } },
-		.self = { true, test_mac(OUR_MAC), ipoib_address_make(0x48, &gid) },
+		.self = { .up = true,
+			  .mac = test_mac(OUR_MAC),
+			  .address = ipoib_address_make(0x48, &gid) },
 		.link.ops = &ops,
 	};
 	fake_clock_init(&rig.fake, 1);

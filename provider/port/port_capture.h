@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Gives a port's SA requests and replies their InfiniBand headers, for a capture. */
+#ifndef PROVIDER_PORT_PORT_CAPTURE_H
+#define PROVIDER_PORT_PORT_CAPTURE_H
+
+#include "provider/port/port.h"
+
+/* capture may be NULL. */
+void port_capture_mad(struct capture *capture, const struct port *port,
+		      const struct umad_sa_packet *mad, size_t length);
+
+#endif
