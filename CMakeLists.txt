@@ -5,6 +5,11 @@ include(GNUInstallDirs)
 include(cmake/Conventions.cmake)
 include(cmake/Clients.cmake)
 
+if(WIN32)
+  include(cmake/Windows.cmake)
+  return()
+endif()
+
 add_subdirectory(common)
 add_subdirectory(ibat)
 add_subdirectory(ioctl-shim)

@@ -6,7 +6,10 @@
 #include <winsock2.h>
 #include <ws2tcpip.h>
 
-#include <ibat/types.h>
+/* The stand-ins define it; Windows needs none. */
+#ifndef IBAT_API
+#define IBAT_API
+#endif
 
 /* An ib_path_rec_t. */
 typedef struct _IBAT_PATH_BLOB {

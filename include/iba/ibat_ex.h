@@ -7,7 +7,10 @@
 #define _IBAT_EX_H_
 
 #include <iba/ib_at_ioctl.h>
-#include <ibat/types.h>
+
+#ifndef IBAT_API
+#define IBAT_API
+#endif
 
 #ifdef __cplusplus
 extern "C" {

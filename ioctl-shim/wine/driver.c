@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* ibat.sys provides \\.\ibat under Wine, and leaves every decision to ibat-wine-relay. */
+#include <ntddk.h>
+#include <winerror.h>
+
+#include "ioctl-shim/wine/link.h"
+
+/* Any Win32 error, as a status that converts back to it. */
+#define STATUS_FROM_WIN32(error) ((NTSTATUS)(0xC0070000 | (error)))
+
+static UNICODE_STRING device_name = RTL_CONSTANT_STRING(L"\\Device\\ibat");
+static UNICODE_STRING dos_name = RTL_CONSTANT_STRING(L"\\DosDevices\\ibat");
+
+/* The original's statuses, for programs that call NtDeviceIoControlFile. */
+static NTSTATUS status_of(uint32_t error)
+{
+	switch (error) {
+	case ERROR_SUCCESS:
+		return STATUS_SUCCESS;
+	case ERROR_INVALID_FUNCTION:
+		return STATUS_INVALID_DEVICE_REQUEST;
+	case ERROR_FILE_NOT_FOUND:
+		return STATUS_OBJECT_NAME_NOT_FOUND;
+	case ERROR_UNEXP_NET_ERR:
+		return STATUS_INVALID_ADDRESS;
+	case ERROR_BAD_NET_NAME:
+		return STATUS_BAD_NETWORK_NAME;
+	case ERROR_INVALID_PARAMETER:
+		return STATUS_INVALID_PARAMETER;
+	case ERROR_SEM_TIMEOUT:
+		return STATUS_IO_TIMEOUT;
+	case ERROR_NOT_FOUND:
+		return STATUS_NOT_FOUND;
+	case ERROR_NETWORK_UNREACHABLE:
+		return STATUS_NETWORK_UNREACHABLE;
+	case ERROR_HOST_UNREACHABLE:
+		return STATUS_HOST_UNREACHABLE;
+	case ERROR_NO_SYSTEM_RESOURCES:
+		return STATUS_INSUFFICIENT_RESOURCES;
+	default:
+		return STATUS_FROM_WIN32(error);
+	}
+}
+
+static NTSTATUS complete(IRP *irp, struct relay_reply reply)
+{
+	NTSTATUS status = status_of(reply.error);
+
+	irp->IoStatus.Status = status;
+	irp->IoStatus.Information = reply.returned;
+	IoCompleteRequest(irp, IO_NO_INCREMENT);
+	return status;
+}
+
+static NTSTATUS NTAPI on_create(DEVICE_OBJECT *device, IRP *irp)
+{
+	return complete(irp,
+			link_exchange(&(struct relay_request){ .operation = RELAY_OPEN }, NULL));
+}
+
+static NTSTATUS NTAPI on_close(DEVICE_OBJECT *device, IRP *irp)
+{
+	return complete(irp, (struct relay_reply){ .error = ERROR_SUCCESS });
+}
+
+static unsigned long __stdcall forward(void *context)
+{
+	IRP *irp = context;
+	const IO_STACK_LOCATION *stack = IoGetCurrentIrpStackLocation(irp);
+	struct relay_request request = {
+		.operation = RELAY_IOCTL,
+		.code = stack->Parameters.DeviceIoControl.IoControlCode,
+		.input_length =
+			min(stack->Parameters.DeviceIoControl.InputBufferLength, RELAY_INPUT_MAX),
+		.output_length =
+			min(stack->Parameters.DeviceIoControl.OutputBufferLength, RELAY_OUTPUT_MAX),
+	};
+
+	/* Only then is there room for the output in the system buffer. No request of ours differs.
+	 */
+	if (METHOD_FROM_CTL_CODE(request.code) != METHOD_BUFFERED)
+		request.output_length = 0;
+	complete(irp, link_exchange(&request, irp->AssociatedIrp.SystemBuffer));
+	return 0;
+}
+
+/* Wine gives a driver one thread, which a slow lookup must not hold. */
+static NTSTATUS NTAPI on_ioctl(DEVICE_OBJECT *device, IRP *irp)
+{
+	IoMarkIrpPending(irp);
+	if (!link_defer(forward, irp))
+		complete(irp, (struct relay_reply){ .error = ERROR_NO_SYSTEM_RESOURCES });
+	return STATUS_PENDING;
+}
+
+static void NTAPI on_unload(DRIVER_OBJECT *driver)
+{
+	IoDeleteSymbolicLink(&dos_name);
+	IoDeleteDevice(driver->DeviceObject);
+}
+
+DRIVER_INITIALIZE DriverEntry;
+
+NTSTATUS NTAPI DriverEntry(DRIVER_OBJECT *driver, UNICODE_STRING *registry_path)
+{
+	DEVICE_OBJECT *device;
+	NTSTATUS status;
+
+	driver->MajorFunction[IRP_MJ_CREATE] = on_create;
+	driver->MajorFunction[IRP_MJ_CLOSE] = on_close;
+	driver->MajorFunction[IRP_MJ_DEVICE_CONTROL] = on_ioctl;
+	driver->DriverUnload = on_unload;
+
+	status = IoCreateDevice(driver, 0, &device_name, FILE_DEVICE_UNKNOWN, 0, FALSE, &device);
+	if (!NT_SUCCESS(status))
+		return status;
+	status = IoCreateSymbolicLink(&dos_name, &device_name);
+	if (!NT_SUCCESS(status))
+		IoDeleteDevice(device);
+	return status;
+}
