@@ -46,13 +46,9 @@ static void free_entry(struct interface_entry *entry)
 
 static void free_table(struct interface_entry *table)
 {
-	struct interface_entry *entry = table, *next;
+	struct interface_entry *entry;
 
-	HASH_CLEAR(hh, table);
-	for (; entry; entry = next) {
-		next = entry->hh.next;
-		free_entry(entry);
-	}
+	HASH_DRAIN(hh, table, entry, free_entry(entry));
 }
 
 static void read_hardware_address(union hardware_address *to, struct nl_addr *from)

@@ -32,11 +32,16 @@ static struct solicitation *find(struct kernel_backend *kernel, const struct iba
 	return solicitation;
 }
 
+static void solicitation_free(struct solicitation *solicitation)
+{
+	timer_cancel(clock_of(solicitation->kernel), &solicitation->timer);
+	free(solicitation);
+}
+
 static void drop(struct kernel_backend *kernel, struct solicitation *solicitation)
 {
-	timer_cancel(clock_of(kernel), &solicitation->timer);
 	HASH_DEL(kernel->solicitations, solicitation);
-	free(solicitation);
+	solicitation_free(solicitation);
 }
 
 static struct ipoib_address datagram_address(const struct neighbour *neighbour)
@@ -160,7 +165,7 @@ static void note_entry(void *context, const struct neighbour *neighbour)
 	if (awaited)
 		take_kernels_word(kernel, solicitation, neighbour);
 	else
-		resolver_learn(kernel->resolver, NULL, &address, 0);
+		resolver_hint(kernel->resolver, &neighbour->ip, &address);
 }
 
 static void neighbour_changed(struct neighbour_listener *listener,
@@ -198,13 +203,12 @@ int kernel_backend_start(struct kernel_backend *kernel, struct resolver *resolve
 
 void kernel_backend_stop(struct kernel_backend *kernel)
 {
-	struct solicitation *solicitation, *next;
+	struct solicitation *solicitation;
 
 	kernel_probe_stop(&kernel->probe);
 	if (kernel->resolver)
 		netns_unlisten_neighbours(kernel->netns, &kernel->listener);
-	HASH_ITER(hh, kernel->solicitations, solicitation, next)
-		drop(kernel, solicitation);
+	HASH_DRAIN(hh, kernel->solicitations, solicitation, solicitation_free(solicitation));
 }
 
 void kernel_backend_counters(struct kernel_backend *kernel, struct counter_sink *sink)

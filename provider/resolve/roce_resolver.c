@@ -135,6 +135,9 @@ static int find_mac(struct roce_resolver *resolver, const struct way *way, struc
 	/* RoCE has no broadcast, and the kernel's entry for one has no use here. */
 	if (way->route.broadcast)
 		return -ENETUNREACH;
+	/* SendARP's caller would go on from the gateway's MAC to the gateway's GID. */
+	if (is_routed(way) && lookup->query.flags & IBAT_QUERY_ADDRESS_ONLY)
+		return -ENETUNREACH;
 	if (!way->route.local)
 		return roce_hops_find(&resolver->hops, way->source->ifindex,
 				      is_routed(way) ? &way->route.gateway : &way->destination,

@@ -17,6 +17,11 @@ struct adapter_ops {
 	/* Live settings have changed in adapter->settings. */
 	void (*reconfigure)(struct adapter *adapter);
 	void (*counters)(struct adapter *adapter, struct counter_sink *sink);
+	/* Optional: lists the neighbours of an adapter that has no resolver. */
+	void (*visit_neighbours)(struct adapter *adapter,
+				 void (*visit)(void *context,
+					       const struct neighbour_view *neighbour),
+				 void *context);
 	/* Ends waiting lookups with -ECANCELED. for_good: it is not just restarting. */
 	void (*stop)(struct adapter *adapter, bool for_good);
 };

@@ -147,8 +147,7 @@ bool kernel_adapter_has_carrier(struct adapter *adapter, const struct interface 
 	struct why why;
 
 	if (!(interface->flags & IFF_UP)) {
-		why_set(&why, "%s is down; try: ip link set %s up", interface->name,
-			interface->name);
+		why_set(&why, "it has not been set up; try: ip link set %s up", interface->name);
 		adapter_set_state(adapter, "interface-down", &why);
 		return false;
 	}
@@ -182,7 +181,7 @@ int kernel_adapter_start(struct adapter *adapter, struct why *why)
 	if (!interface)
 		return fail(why, -ENODEV, "there is no interface %s", name);
 	err = kernel_interface_port(adapter->netns, interface, &port, why);
-	if (!err)
+	if (!err && adapter_has_key(adapter))
 		err = check_port_settings(&adapter->settings, &port, why);
 	if (!err)
 		err = verbs_port_find(port.device, port.number, &identity, why);

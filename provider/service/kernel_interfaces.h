@@ -12,6 +12,12 @@ struct kernel_port {
 	uint16_t gid_index; /* IPoIB: of the interface's own GID */
 };
 
+/* A discovered adapter inherits Device, Port and PartitionKey, which are then meant for others. */
+static inline bool adapter_has_key(const struct adapter *adapter)
+{
+	return adapter->number < IBAT_ADAPTER_DISCOVERED;
+}
+
 int kernel_interface_port(struct netns *netns, const struct interface *interface,
 			  struct kernel_port *port, struct why *why);
 

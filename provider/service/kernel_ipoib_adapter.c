@@ -21,6 +21,7 @@ struct kernel_ipoib {
 	struct settings probe_settings;
 	uint16_t pkey;
 	bool probe_failed;
+	bool gid_index_ignored;
 };
 
 /* The interface's broadcast MGID holds its P_Key, always with the full-member bit. */
@@ -97,6 +98,20 @@ static bool judge(struct kernel_ipoib *ipoib, const struct interface *interface)
 	return true;
 }
 
+static void check_gid_index(struct kernel_ipoib *ipoib)
+{
+	const struct settings *settings = &ipoib->adapter->settings;
+	bool ignored = settings->gid_index != SETTING_UNSET &&
+		       settings->gid_index != ipoib->self.gid_index;
+
+	if (ignored && !ipoib->gid_index_ignored)
+		log_at(ipoib->adapter->runtime->log, LOG_WARNING,
+		       "%s: GidIndex has no effect, because peers know an IPoIB interface by its "
+		       "own GID",
+		       settings->interface);
+	ipoib->gid_index_ignored = ignored;
+}
+
 static void refresh(struct kernel_ipoib *ipoib, bool doubt)
 {
 	struct adapter *adapter = ipoib->adapter;
@@ -113,6 +128,7 @@ static void refresh(struct kernel_ipoib *ipoib, bool doubt)
 	ipoib->self.address = interface->address.ipoib;
 	ipoib->self.address.flags = 0;
 	ipoib->self.up = judge(ipoib, interface);
+	check_gid_index(ipoib);
 	keep_probe_current(ipoib);
 	resolver_update(adapter->resolver, &ipoib->self, doubt);
 }
@@ -140,10 +156,6 @@ static void describe(struct adapter *adapter, struct ibat_adapter *info)
 	info->qpn = ipoib_address_qpn(&ipoib->self.address);
 	info->mac = ipoib->self.mac;
 	info->mtu = interface ? interface->mtu : 0;
-	info->pkey = htobe16(ipoib->partition.pkey);
-	info->lid = port_attr(adapter->port)->lid;
-	if (ipoib->self.up)
-		info->flags |= IBAT_ADAPTER_UP;
 }
 
 static void lookup(struct adapter *adapter, struct lookup *lookup)
@@ -173,9 +185,6 @@ static void stop(struct adapter *adapter, bool for_good)
 		resolver_destroy(adapter->resolver);
 	partition_close(&ipoib->partition);
 	free(ipoib);
-	adapter->private = NULL;
-	adapter->resolver = NULL;
-	adapter->partition = NULL;
 }
 
 static const struct adapter_ops ops = {
@@ -193,9 +202,7 @@ static int start_resolving(struct kernel_ipoib *ipoib)
 
 	if (err)
 		return err;
-	ipoib->self.mac = adapter->settings.network_address;
-	if (mac_is_zero(&ipoib->self.mac))
-		ipoib->self.mac = resolver_derive_mac(adapter->resolver, &ipoib->self.address.gid);
+	ipoib->self.mac = resolver_derive_mac(adapter->resolver, &ipoib->self.address.gid);
 	refresh(ipoib, false);
 	return kernel_backend_start(&ipoib->backend, adapter->resolver);
 }
@@ -209,7 +216,8 @@ int kernel_ipoib_adapter_start(struct adapter *adapter, const struct kernel_port
 	struct kernel_ipoib *ipoib;
 	int err;
 
-	if (wanted_pkey != SETTING_UNSET && !pkey_same_partition((uint16_t)wanted_pkey, pkey))
+	if (adapter_has_key(adapter) && wanted_pkey != SETTING_UNSET &&
+	    !pkey_same_partition((uint16_t)wanted_pkey, pkey))
 		return fail(why, -EINVAL, "%s is in partition 0x%04x, but PartitionKey is 0x%04x",
 			    interface->name, pkey, wanted_pkey);
 	ipoib = malloc(sizeof(*ipoib));

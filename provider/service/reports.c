@@ -122,9 +122,15 @@ static void add_neighbour(void *context, const struct neighbour_view *neighbour)
 
 static void report_neighbours(struct report *report)
 {
-	DL_FOREACH(report->set->adapters, report->adapter)
-		if (report->adapter->resolver)
-			resolver_visit(report->adapter->resolver, add_neighbour, report);
+	struct adapter *adapter;
+
+	DL_FOREACH(report->set->adapters, adapter) {
+		report->adapter = adapter;
+		if (adapter->resolver)
+			resolver_visit(adapter->resolver, add_neighbour, report);
+		else if (adapter->ops && adapter->ops->visit_neighbours)
+			adapter->ops->visit_neighbours(adapter, add_neighbour, report);
+	}
 }
 
 static const char *group_state(const struct group_view *group)

@@ -155,9 +155,6 @@ static void describe(struct adapter *adapter, struct ibat_adapter *info)
 
 	info->gid = roce->gid;
 	info->pkey = htobe16(PKEY_DEFAULT);
-	info->flags |= IBAT_ADAPTER_ROCE;
-	if (roce->resolver.up && !gid_is_zero(&roce->gid))
-		info->flags |= IBAT_ADAPTER_UP;
 	if (interface) {
 		info->mac = interface->address.mac;
 		info->mtu = interface->mtu;
@@ -183,6 +180,34 @@ static void counters(struct adapter *adapter, struct counter_sink *sink)
 	roce_resolver_counters(&roce->resolver, sink);
 }
 
+struct neighbour_visitor {
+	void (*visit)(void *context, const struct neighbour_view *neighbour);
+	void *context;
+};
+
+static void show_neighbour(void *context, const struct neighbour *neighbour)
+{
+	const struct neighbour_visitor *visitor = context;
+	struct peer peer = { .mac = neighbour->address.mac,
+			     .address.gid = ip_as_gid(&neighbour->ip) };
+	struct neighbour_view view = {
+		.peer = &peer,
+		.ip = &neighbour->ip,
+		.age = neighbour->age,
+		.fresh = neighbour->state != NEIGHBOUR_STALE,
+	};
+
+	visitor->visit(visitor->context, &view);
+}
+
+static void visit_neighbours(struct adapter *adapter,
+			     void (*visit)(void *context, const struct neighbour_view *neighbour),
+			     void *context)
+{
+	netns_visit_neighbours(adapter->netns, adapter->ifindex, show_neighbour,
+			       &(struct neighbour_visitor){ visit, context });
+}
+
 static void release(struct roce_adapter *roce)
 {
 	if (roce->device_event)
@@ -199,7 +224,6 @@ static void stop(struct adapter *adapter, bool for_good)
 	netns_unlisten(adapter->netns, &roce->listener);
 	roce_resolver_close(&roce->resolver);
 	release(roce);
-	adapter->private = NULL;
 }
 
 static const struct adapter_ops ops = {
@@ -207,6 +231,7 @@ static const struct adapter_ops ops = {
 	.lookup = lookup,
 	.reconfigure = reconfigure,
 	.counters = counters,
+	.visit_neighbours = visit_neighbours,
 	.stop = stop,
 };
 

@@ -22,8 +22,6 @@ void roce_warn(struct adapter *adapter, uint32_t path_flags, unsigned int *warne
 		  "PathRecordSource has no effect, because RoCE has no SA" },
 		{ settings->link == IBAT_LINK_KERNEL && settings->partition_key != SETTING_UNSET,
 		  "PartitionKey has no effect on a RoCE interface" },
-		{ settings->link == IBAT_LINK_KERNEL && !mac_is_zero(&settings->network_address),
-		  "NetworkAddress has no effect on a RoCE interface, which has a MAC of its own" },
 	};
 	unsigned int before = *warned;
 

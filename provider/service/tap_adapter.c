@@ -14,6 +14,7 @@
 #include "provider/link/verbs.h"
 #include "provider/port/drivers.h"
 #include "provider/service/adapter_set.h"
+#include "provider/service/roce_settings.h"
 
 struct tap_adapter {
 	struct adapter *adapter;
@@ -27,21 +28,37 @@ struct tap_adapter {
 	uint16_t mac_pkey;
 	uint32_t ip_mtu;
 	uint32_t refused_mtu; /* the PayloadMtu already warned of */
+	unsigned int roce_warnings;
 };
+
+static int choose_gid(struct tap_adapter *tap, struct why *why)
+{
+	struct adapter *adapter = tap->adapter;
+	int err;
+
+	if (!port_identity(adapter->port)->roce) {
+		tap->self.address.gid = port_attr(adapter->port)->gid;
+		return 0;
+	}
+	err = roce_pick_own_gid(adapter, &tap->self, why);
+	if (!err)
+		roce_warn(adapter, tap->self.path_flags, &tap->roce_warnings);
+	return err;
+}
 
 static int choose_mac(struct tap_adapter *tap, struct why *why)
 {
 	struct adapter *adapter = tap->adapter;
-	const struct port_attr *port = port_attr(adapter->port);
+	const struct ibat_gid *gid = &tap->self.address.gid;
 	struct ibat_mac mac = adapter->settings.network_address;
 	int err;
 
-	if (port->state == PORT_UNKNOWN ||
-	    (gid_equal(&tap->mac_gid, &port->gid) &&
+	if (port_attr(adapter->port)->state == PORT_UNKNOWN ||
+	    (gid_equal(&tap->mac_gid, gid) &&
 	     pkey_same_partition(tap->mac_pkey, tap->partition.pkey)))
 		return 0;
 	if (mac_is_zero(&mac))
-		mac = resolver_derive_mac(adapter->resolver, &port->gid);
+		mac = resolver_derive_mac(adapter->resolver, gid);
 	err = netns_set_mac(adapter->netns, adapter->ifindex, &mac);
 	/* Only now, so that the host makes its link-local address from the right MAC. */
 	if (!err)
@@ -50,7 +67,7 @@ static int choose_mac(struct tap_adapter *tap, struct why *why)
 		return fail(why, err, "cannot bring the interface up as %s: %s",
 			    mac_text(&mac).chars, strerror(-err));
 	tap->self.mac = mac;
-	tap->mac_gid = port->gid;
+	tap->mac_gid = *gid;
 	tap->mac_pkey = tap->partition.pkey;
 	return 0;
 }
@@ -94,8 +111,10 @@ static void follow_partition(struct partition *partition, bool doubt)
 	struct why why;
 	int err;
 
-	tap->self.address = ipoib_address_make(tap->link->qpn, &port_attr(adapter->port)->gid);
-	err = choose_mac(tap, &why);
+	err = choose_gid(tap, &why);
+	tap->self.address = ipoib_address_make(tap->link->qpn, &tap->self.address.gid);
+	if (!err)
+		err = choose_mac(tap, &why);
 	if (!err && partition->state == PARTITION_UP)
 		err = bring_up(tap, &why);
 	tap->self.up = !err && partition->state == PARTITION_UP;
@@ -103,7 +122,10 @@ static void follow_partition(struct partition *partition, bool doubt)
 		nic_down(tap->nic);
 	tap_set_carrier(&tap->tap, tap->self.up);
 
-	if (err) {
+	if (err == -ENODATA) {
+		/* The port's next event may bring the GID. */
+		adapter_set_state(adapter, "no-gid", &why);
+	} else if (err) {
 		adapter_set_state(adapter, "failed", &why);
 		adapter_request_restart(adapter);
 	} else {

@@ -224,6 +224,10 @@ static void macs_gids_and_our_own_addresses(void)
 	CHECK_TEXT(mac_text(&path.mac).chars, "01:00:5e:01:02:03");
 	answer(to("192.0.2.255"), -ENETUNREACH);
 
+	answer((struct ibat_query){ .flags = IBAT_QUERY_ADDRESS_ONLY,
+				    .destination = test_ip("198.51.100.9") },
+	       -ENETUNREACH);
+
 	settings.gid_index = 5;
 	path = answer(to_mac("02:00:00:00:00:02"), 0);
 	CHECK_GID(&path.record.dgid, "2001:db8::2");
