@@ -1,0 +1,56 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Interfaces and devices come, go, and are renamed or excluded while ibatd runs.
+# shellcheck source=test/support/kernel.sh
+source "$(dirname "$0")/../support/kernel.sh"
+
+reaches_peer() {
+	wait_until "$1" prints "fe80::200:0:0:21 $(($(</sys/class/infiniband/simib1/ports/1/lid)))" \
+		resolve 'dgid dlid' 198.51.100.2
+}
+
+serve
+fabric_up
+becomes ib1 interface-down
+ip netns add peer
+ip link set ib1 netns peer
+becomes ib1 -
+ip -n peer address add 198.51.100.2/24 dev ib1
+ip -n peer link set ib1 up
+ip address add 198.51.100.1/24 dev ib0
+ip link set ib0 up
+reaches_peer "an interface that came after the start resolves"
+
+ip link set ib0 down
+becomes ib0 interface-down
+ip link set ib0 name fabric0
+ip link set fabric0 up
+becomes ib0 -
+reaches_peer "a renamed one resolves"
+
+ip link add link fabric0 name child type ipoib pkey 0x8005
+becomes child no-pkey
+ip link del child
+becomes child -
+
+ibatctl reg set Enabled 0 --adapter fabric0
+assert_fails "an excluded one does not" "adapter" ibatctl resolve 198.51.100.2
+ibatctl reg set Enabled 1 --adapter fabric0
+reaches_peer "until it is let in again"
+
+ip link add eth7 type dummy
+ip address add 192.0.2.1/24 dev eth7
+ip link set eth7 up
+modprobe -a crc32_generic rdma_rxe
+becomes eth7 -
+rdma link add rxe7 type rxe netdev eth7
+becomes eth7 up
+assert_eq "a RoCE device that came alone resolves" rxe7 "$(resolve device 192.0.2.2)"
+ibatctl reg set Discover 0
+becomes eth7 -
+ibatctl reg delete Discover
+becomes eth7 up
+assert_ok "we do not hold up the removal of a device" timeout "$patience" rdma link del rxe7
+becomes eth7 -
+reaches_peer "the other adapter is none the worse"
+stop_serving
