@@ -48,6 +48,8 @@ enum operation {
 	OP_FORGET = 4,
 	/* "ports", "neighbours", "groups" or "stats" -> JSON. */
 	OP_REPORT = 5,
+	/* Nothing -> struct answer_table_offer, and the descriptor of common/answer_table.h. */
+	OP_ANSWER_TABLE = 6,
 	/* struct capture_request -> struct capture_reply, then records. Privileged. */
 	OP_CAPTURE = 0x10,
 
@@ -60,6 +62,12 @@ enum operation {
 struct list_header {
 	uint32_t count;
 	uint32_t item_size;
+};
+
+struct answer_table_offer {
+	uint32_t version;
+	uint32_t reserved;
+	uint64_t now_ms; /* the provider's CLOCK_MONOTONIC */
 };
 
 /* These are pcap's link types. */

@@ -44,13 +44,15 @@ static DWORD mac_error(int err)
 static DWORD mac_to_path(struct ioctl_request *request)
 {
 	struct ibat_query query = { 0 };
-	struct ibat_path path;
 	int err;
 
 	if (!read_mac_query(request, &query))
 		return ERROR_INVALID_PARAMETER;
-	err = lookup_path(&process_channel, &query, &path);
-	return err ? mac_error(err) : answer(request, &path.record, sizeof(path.record));
+	err = lookup_record(&process_channel, &query, request->output);
+	if (err)
+		return mac_error(err);
+	request->returned = sizeof(struct ibat_path_record);
+	return ERROR_SUCCESS;
 }
 
 static DWORD mac_to_gid(struct ioctl_request *request)

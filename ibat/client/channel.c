@@ -366,6 +366,7 @@ void channel_close(struct channel *channel)
 	if (channel->connection)
 		connection_free(channel->connection);
 	unlock_channels();
+	answer_reader_close(&channel->answers);
 }
 
 int channel_call_within(struct channel *channel, uint64_t timeout_ms, uint16_t operation,

@@ -12,12 +12,14 @@
 #include <stddef.h>
 
 #include "common/protocol.h"
+#include "ibat/client/answer_reader.h"
 #include "ibat/client/failure.h"
 
 /* Ready for use when zeroed. */
 struct channel {
 	const char *directory; /* NULL: IBAT_RUNTIME_DIR, or the default */
 	struct connection *connection;
+	struct answer_reader answers;
 };
 
 /* The caller frees body. A NUL follows its length bytes. */

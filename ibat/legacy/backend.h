@@ -33,15 +33,11 @@ static inline DWORD backend_ioctl(DWORD code, void *input, DWORD input_length, v
 	return error;
 }
 
-static inline DWORD backend_lookup(const struct ibat_query *query, void *record)
+static ALWAYS_INLINE DWORD backend_lookup(const struct ibat_query *query, void *record)
 {
-	struct ibat_path path;
-	int err = lookup_path(&process_channel, query, &path);
+	int err = lookup_record(&process_channel, query, record);
 
-	if (err)
-		return win32_error(err);
-	memcpy(record, &path.record, sizeof(path.record));
-	return ERROR_SUCCESS;
+	return err ? win32_error(err) : ERROR_SUCCESS;
 }
 
 #endif

@@ -267,6 +267,7 @@ static struct endpoint *endpoint_add(struct resolver *resolver, const struct ipo
 		other->shadowed = true;
 	if (first)
 		LL_APPEND2(first, endpoint, sibling);
+	resolver_withdraw_stranger(resolver, &address->gid);
 	resolver->counters.peers_learned++;
 	return endpoint;
 

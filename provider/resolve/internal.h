@@ -120,6 +120,13 @@ static inline void resolver_withdraw(struct resolver *resolver, const struct iba
 		resolver->config.withdraw(resolver->config.context, mac);
 }
 
+static inline void resolver_withdraw_stranger(struct resolver *resolver, const struct ibat_gid *gid)
+{
+	struct ibat_mac mac = stranger_mac(gid);
+
+	resolver_withdraw(resolver, &mac);
+}
+
 /* endpoints.c: the table of peers and their addresses. */
 struct endpoint *endpoint_by_mac(struct resolver *resolver, const struct ibat_mac *mac);
 struct endpoint *endpoint_by_gid(struct resolver *resolver, const struct ibat_gid *gid);

@@ -170,10 +170,8 @@ static int aim_by_gid(struct pass *pass)
 		return aim_at_self(pass);
 	if (gid_is_multicast(gid))
 		return aim_at_group(pass, mac_for_mgid(gid), gid);
-	if (aim_at_endpoint(pass, endpoint_by_gid(pass->resolver, gid))) {
+	if (aim_at_endpoint(pass, endpoint_by_gid(pass->resolver, gid)))
 		pass->peer.address.gid = *gid;
-		pass->lookup->valid_until = 0; /* it has no MAC to be withdrawn by */
-	}
 	return 0;
 }
 

@@ -39,6 +39,7 @@ static void spread_news(struct cached_path *path)
 	struct resolver *resolver = path->resolver;
 	struct endpoint *endpoint;
 
+	resolver_withdraw_stranger(resolver, &path->spec.dgid);
 	if (gid_equal(&path->spec.dgid, &resolver->self.address.gid))
 		resolver_withdraw(resolver, &resolver->self.mac);
 	LL_FOREACH2(endpoint_by_gid(resolver, &path->spec.dgid), endpoint, sibling) {

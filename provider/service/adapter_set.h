@@ -22,6 +22,9 @@ struct adapter_set {
 	/* Optional: answers of that adapter for mac, or with NULL for any, may no longer hold. */
 	void (*withdraw)(struct adapter_set *set, const struct adapter *adapter,
 			 const struct ibat_mac *mac);
+	/* Optional: a query, as it was asked, has been answered. */
+	void (*answered)(struct adapter_set *set, const struct ibat_query *query,
+			 const struct lookup *lookup);
 
 	struct adapter *adapters; /* by number */
 	struct shared_port *ports;

@@ -84,6 +84,8 @@ static void complete_answer(struct dispatch *dispatch)
 	if (ip_is_unspecified(&path->local))
 		path->local = dispatch->lookup.query.source;
 	snprintf(path->device, sizeof(path->device), "%s", port->device);
+	if (dispatch->set->answered)
+		dispatch->set->answered(dispatch->set, &dispatch->asked, &dispatch->lookup);
 }
 
 static void conclude(struct dispatch *dispatch, int err)
@@ -147,6 +149,7 @@ void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
 
 	*dispatch = (struct dispatch){ .lookup = { .query = *query, .done = on_lookup },
 				       .done = done,
+				       .asked = *query,
 				       .set = set,
 				       .deadline.fire = on_deadline };
 	err = check_query(query, &why);

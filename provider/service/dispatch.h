@@ -11,6 +11,7 @@ struct dispatch {
 	/* Once, unless cancelled, and perhaps before the start returns. why is NULL on success. */
 	void (*done)(struct dispatch *dispatch, int err, const struct why *why);
 
+	struct ibat_query asked; /* before a source was chosen for it */
 	struct adapter_set *set;
 	struct adapter *adapter;
 	struct timer deadline;

@@ -14,6 +14,7 @@
 #include "provider/base/hash.h"
 #include "provider/service/capture_requests.h"
 #include "provider/service/operations.h"
+#include "provider/service/publisher.h"
 #include "provider/service/registry_requests.h"
 
 #define CONFIG_FILE_DEFAULT "/etc/ibat/ibat.reg"
@@ -36,6 +37,7 @@ struct ibat_provider {
 	struct registry_requests *registry;
 	struct capture_requests captures;
 	struct adapter_set adapters;
+	struct publisher publisher;
 
 	int bell;
 	struct event *rung;
@@ -117,6 +119,19 @@ static const struct settings *running_settings(void *context, uint32_t number)
 	return adapter ? &adapter->settings : NULL;
 }
 
+static void publish(struct adapter_set *set, const struct ibat_query *query,
+		    const struct lookup *lookup)
+{
+	publisher_put(&container_of(set, struct ibat_provider, adapters)->publisher, query, lookup);
+}
+
+/* A change to one adapter can send queries to another, so no adapter's answers are spared. */
+static void withdraw(struct adapter_set *set, const struct adapter *adapter,
+		     const struct ibat_mac *mac)
+{
+	publisher_withdraw(&container_of(set, struct ibat_provider, adapters)->publisher, mac);
+}
+
 static void handle_request(void *context, struct request *request)
 {
 	struct ibat_provider *provider = context;
@@ -130,6 +145,9 @@ static void handle_request(void *context, struct request *request)
 		break;
 	case OP_RESOLVE:
 		serve_resolve(&provider->adapters, request);
+		break;
+	case OP_ANSWER_TABLE:
+		publisher_serve(&provider->publisher, request);
 		break;
 	case OP_FORGET:
 		serve_forget(&provider->adapters, request);
@@ -227,6 +245,8 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	opened->options = read_options(options);
 	opened->log = (struct logger){ .write = write_log, .context = opened };
 	opened->adapters.runtime = &opened->runtime;
+	opened->adapters.answered = publish;
+	opened->adapters.withdraw = withdraw;
 	opened->adapters.capture = &opened->captures.capture;
 	capture_requests_init(&opened->captures, &opened->clock.clock);
 	err = open_parts(opened, &why);
@@ -235,6 +255,7 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 		ibat_provider_close(opened);
 		return err;
 	}
+	publisher_open(&opened->publisher, &opened->runtime, opened->server);
 	apply_settings(opened);
 	if (!opened->adapters.adapters)
 		log_at(&opened->log, LOG_NOTICE,
@@ -251,6 +272,7 @@ int ibat_provider_run(struct ibat_provider *provider)
 	int err = event_base_dispatch(events) < 0 ? -EIO : 0;
 	msec_t give_up_at = monotonic_now() + LEAVE_WAIT;
 
+	publisher_close(&provider->publisher);
 	server_stop(provider->server);
 	adapter_set_stop(&provider->adapters);
 	while (adapter_set_leaving(&provider->adapters) && monotonic_now() < give_up_at) {
@@ -284,6 +306,7 @@ void ibat_provider_close(struct ibat_provider *provider)
 	if (!provider)
 		return;
 	provider->stop_wanted = true;
+	publisher_close(&provider->publisher);
 	if (provider->server)
 		server_stop(provider->server);
 	if (provider->registry)

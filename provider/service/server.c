@@ -188,6 +188,11 @@ void server_close(struct server *server)
 	free(server);
 }
 
+bool server_has_clients(const struct server *server)
+{
+	return server->client_count;
+}
+
 void server_counters(const struct server *server, struct counter_sink *sink)
 {
 	const struct server_counters *counters = &server->counters;

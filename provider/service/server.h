@@ -23,6 +23,7 @@ int server_open(const struct runtime *runtime, const char *directory,
 void server_stop(struct server *server);
 void server_close(struct server *server);
 
+bool server_has_clients(const struct server *server);
 void server_counters(const struct server *server, struct counter_sink *sink);
 
 #endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The writing side of common/answer_table.h. Every call takes a short and bounded time. */
+#ifndef PROVIDER_SERVICE_ANSWER_WRITER_H
+#define PROVIDER_SERVICE_ANSWER_WRITER_H
+
+#include "common/answer_table.h"
+#include "provider/base/why.h"
+#include "provider/resolve/lookup.h"
+
+/* Readers use the coarse clock, which lags by a tick. Their times end this much sooner. */
+#define COARSE_CLOCK_LAG 50
+
+struct answer_writer;
+
+int answer_writer_open(struct answer_writer **writer, struct why *why);
+/* Readers stop trusting the table at once. */
+void answer_writer_close(struct answer_writer *writer);
+
+/* Whoever gets this descriptor can map it for reading, and do nothing else. */
+int answer_writer_fd(const struct answer_writer *writer);
+const struct answer_table *answer_writer_table(const struct answer_writer *writer);
+
+void answer_writer_lease(struct answer_writer *writer, msec_t until);
+
+/* Replaces the earlier answer to that query. One that is not worth keeping is left out. */
+void answer_writer_put(struct answer_writer *writer, const struct ibat_query *query,
+		       const struct ibat_path *path, msec_t valid_until, msec_t now);
+
+/* The answers for one peer, or with NULL all. */
+void answer_writer_withdraw(struct answer_writer *writer, const struct ibat_mac *mac);
+
+#endif

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/publisher.h"
+
+#include <errno.h>
+
+#include "common/protocol.h"
+
+#define LEASE (MSEC_PER_SEC - 2 * COARSE_CLOCK_LAG)
+#define RENEWAL_INTERVAL 300
+
+/*
+ * With no client connected the lease runs out, and the provider sleeps. A reader that is left, a
+ * forked child say, then connects to ask, and so starts it again.
+ */
+static void renew(struct publisher *publisher)
+{
+	struct clock *clock = publisher->runtime->clock;
+
+	if (!server_has_clients(publisher->server))
+		return;
+	publisher->renewed_at = clock_now(clock);
+	answer_writer_lease(publisher->writer, publisher->renewed_at + LEASE);
+	timer_arm(clock, &publisher->renewal, RENEWAL_INTERVAL);
+}
+
+static void on_renewal(struct timer *timer)
+{
+	renew(container_of(timer, struct publisher, renewal));
+}
+
+static msec_t renew_if_due(struct publisher *publisher)
+{
+	msec_t now = clock_now(publisher->runtime->clock);
+
+	if (now - publisher->renewed_at >= RENEWAL_INTERVAL)
+		renew(publisher);
+	return now;
+}
+
+void publisher_open(struct publisher *publisher, const struct runtime *runtime,
+		    const struct server *server)
+{
+	struct why why;
+
+	*publisher = (struct publisher){ runtime, server, .renewal.fire = on_renewal };
+	if (answer_writer_open(&publisher->writer, &why))
+		log_at(runtime->log, LOG_WARNING, "every lookup will use the socket: %s", why.text);
+}
+
+void publisher_close(struct publisher *publisher)
+{
+	if (!publisher->writer)
+		return;
+	timer_cancel(publisher->runtime->clock, &publisher->renewal);
+	answer_writer_close(publisher->writer);
+	publisher->writer = NULL;
+}
+
+void publisher_serve(struct publisher *publisher, struct request *request)
+{
+	struct answer_table_offer offer = { .version = ANSWER_TABLE_VERSION };
+
+	if (!publisher->writer) {
+		request_fail(request, -EOPNOTSUPP, NULL);
+		return;
+	}
+	offer.now_ms = renew_if_due(publisher);
+	request_reply_with_fd(request, &offer, sizeof(offer), answer_writer_fd(publisher->writer));
+}
+
+void publisher_put(struct publisher *publisher, const struct ibat_query *query,
+		   const struct lookup *lookup)
+{
+	if (publisher->writer)
+		answer_writer_put(publisher->writer, query, &lookup->path, lookup->valid_until,
+				  renew_if_due(publisher));
+}
+
+void publisher_withdraw(struct publisher *publisher, const struct ibat_mac *mac)
+{
+	if (publisher->writer)
+		answer_writer_withdraw(publisher->writer, mac);
+}
+
+bool publisher_find(const struct publisher *publisher, const struct ibat_query *query,
+		    struct ibat_path *path)
+{
+	return publisher->writer &&
+	       answer_table_find(answer_writer_table(publisher->writer), query,
+				 clock_now(publisher->runtime->clock), path, sizeof(*path));
+}

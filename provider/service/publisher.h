@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Shares answers with clients: hands out the table, fills it, and keeps its lease running. */
+#ifndef PROVIDER_SERVICE_PUBLISHER_H
+#define PROVIDER_SERVICE_PUBLISHER_H
+
+#include "provider/service/answer_writer.h"
+#include "provider/service/server.h"
+
+/* Zeroed, or if the table could not be made, it shares nothing, and clients use the socket. */
+struct publisher {
+	const struct runtime *runtime;
+	const struct server *server;
+	struct answer_writer *writer;
+	struct timer renewal;
+	msec_t renewed_at;
+};
+
+void publisher_open(struct publisher *publisher, const struct runtime *runtime,
+		    const struct server *server);
+void publisher_close(struct publisher *publisher);
+
+/* OP_ANSWER_TABLE. */
+void publisher_serve(struct publisher *publisher, struct request *request);
+
+void publisher_put(struct publisher *publisher, const struct ibat_query *query,
+		   const struct lookup *lookup);
+/* The answers for one peer, or with NULL all. */
+void publisher_withdraw(struct publisher *publisher, const struct ibat_mac *mac);
+
+/* The provider's own way to a warm answer. */
+bool publisher_find(const struct publisher *publisher, const struct ibat_query *query,
+		    struct ibat_path *path);
+
+#endif
