@@ -1,0 +1,50 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Stock DHCP programs on our interfaces: dnsmasq serves udhcpc.
+# shellcheck source=test/support/lab.sh
+source "$(dirname "$0")/../support/lab.sh"
+# shellcheck source=test/support/ipoib.sh
+source "$source_dir/test/support/ipoib.sh"
+
+require dnsmasq busybox tshark
+lab_up --hosts h1,h2,h3
+on h1 ip -4 address flush dev ibe0
+on h2 ip -4 address flush dev ibe0
+capture_start h3 dhcp
+dhcp_serve h3 ibe0 192.0.2.100 192.0.2.199 --user=root
+
+first=$(dhcp_lease h1 ibe0)
+second=$(dhcp_lease h2 ibe0)
+assert_match "a client gets a lease" '^192\.0\.2\.1[0-9][0-9]$' "$first"
+assert_ne "another gets a different one" "$first" "$second"
+assert_eq "the first keeps its own" "$first" "$(dhcp_lease h1 ibe0)"
+id=ff:00:00:00:00:00:02:00:00:02:c9:00:00:02:00:00:00:00:00:11
+assert_eq "the identifier is Windows' and FlexBoot's" $id "$(leased_id "$first")"
+assert_ok "the log shows it" grep "DHCP client identifier $id" "$lab/h1/ibatd.log"
+assert_ok "the server sees the client's MAC" \
+	grep "$(adapter_of h1 ibe0 .mac) $first" "$scratch/leases"
+
+set_on h1 DhcpClientId Guid
+assert_eq "DhcpClientId=Guid" 20:00:02:00:00:00:00:00:11 "$(leased_id "$(dhcp_lease h1 ibe0)")"
+set_on h1 DhcpClientId Host
+assert_eq "DhcpClientId=Host" 00:68:6f:73:74 \
+	"$(leased_id "$(dhcp_lease h1 ibe0 -x 0x3d:00686f7374)")"
+
+# A renewal is unicast both ways.
+on h2 ip address add "$second/24" dev ibe0
+start_on h2 busybox udhcpc -i ibe0 -f -s /bin/true 2>"$scratch/udhcpc.log"
+client=$!
+wait_until "the client holds its lease" prints 1 grep -c 'lease of' "$scratch/udhcpc.log"
+kill -USR1 "$client"
+wait_until "and renews it" prints 2 grep -c "lease of $second" "$scratch/udhcpc.log"
+
+capture_stop dhcp
+assert_dissects dhcp dhcp
+assert_eq "on the link every message is as in RFC 4390" '0x20 0' \
+	"$(dissect dhcp dhcp dhcp.hw.type dhcp.hw.len | sed 's/,[^ ]*//' | sort -u)"
+assert_eq "with no hardware address" '' \
+	"$(dissect dhcp 'dhcp && dhcp[28:8] != 00:00:00:00:00:00:00:00' frame.number)"
+assert_eq "a client without an address asks for broadcast" 1 \
+	"$(dissect dhcp 'dhcp.type == 1 && dhcp.ip.client == 0.0.0.0' dhcp.flags.bc)"
+assert_eq "the renewal's reply was unicast" 12 \
+	"$(dissect dhcp "dhcp && ip.dst == $second" infiniband.lrh.dlid)"
