@@ -246,6 +246,20 @@ static int read_statement(struct reader *reader, struct reg_entry *entry)
 	return refuse(reader, "expected [key], \"name\"=value or a comment starting with ;");
 }
 
+/* Text pasted from a web page or a manual has faults that are hard to see. */
+static void point_out_lookalikes(const char *line, struct why *why)
+{
+	static const char *const lookalikes[][2] = {
+		{ "\u00a0", "a no-break space" },
+		{ "\u201c", "curly quotes" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lookalikes); i++)
+		if (memmem(line, strcspn(line, LINE_ENDS), lookalikes[i][0],
+			   strlen(lookalikes[i][0])))
+			why_set(why, "%s; the line has %s", why->text, lookalikes[i][1]);
+}
+
 static int read_entries(struct reader *reader)
 {
 	for (size_t count = 0; *reader->at; count++) {
@@ -261,6 +275,8 @@ static int read_entries(struct reader *reader)
 			return -ENOMEM;
 		entry->line = reader->line;
 		err = read_statement(reader, entry);
+		if (err == -EINVAL)
+			point_out_lookalikes(start, reader->why);
 		if (err)
 			return err;
 		next_line(reader);

@@ -110,6 +110,8 @@ static void faults_name_file_and_line(void)
 		{ V5 "\r\n[HKLM\\A\n", "a.reg:3: a key's line must end with ]" },
 		{ V5 "[HKEY_LOCAL\\A]\n", "a.reg:2: a key starts with HKEY_LOCAL_MACHINE" },
 		{ V5 "[]\n", "a.reg:2: the key has no name" },
+		{ V5 KEY "\"a\"\u00a0=\"1\"\n", "name; the line has a no-break space" },
+		{ V5 KEY "\"a\"=\u201c1\u201d\n", "sign; the line has curly quotes" },
 		{ V5 KEY "a=1\n", "a.reg:3: expected [key]" },
 		{ V5 KEY "\"a\" \"b\"\n", "a.reg:3: expected =" },
 		{ V5 KEY "\"a\"=1\n", "a.reg:3: expected \"text in quotes\"" },
