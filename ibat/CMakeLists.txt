@@ -3,7 +3,9 @@ add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
   client/answer_reader.c
   client/channel.c
   client/failure.c
+  client/lane.c
   client/lookup.c
+  client/queue.c
   client/registry.c
   client/stream.c
 )

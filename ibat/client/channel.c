@@ -310,7 +310,7 @@ static int attempt(struct channel *channel, struct call *call)
 	return err;
 }
 
-static int explain(const struct channel *channel, int err)
+int channel_explain(const struct channel *channel, int err)
 {
 	const char *directory = channel_directory(channel);
 
@@ -357,7 +357,7 @@ int channel_connect(struct channel *channel)
 {
 	int err = attempt(channel, NULL);
 
-	return err ? explain(channel, err) : 0;
+	return err ? channel_explain(channel, err) : 0;
 }
 
 void channel_close(struct channel *channel)
@@ -390,7 +390,7 @@ int channel_call_within(struct channel *channel, uint64_t timeout_ms, uint16_t o
 		err = attempt(channel, &call);
 	pthread_cond_destroy(&call.wake);
 	if (err)
-		return explain(channel, err);
+		return channel_explain(channel, err);
 
 	if (call.cause)
 		err = failure_set(call.cause, "%s", call.reply.body);

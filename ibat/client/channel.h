@@ -47,6 +47,9 @@ int channel_call(struct channel *channel, uint16_t operation, const void *body, 
 int channel_call_within(struct channel *channel, uint64_t timeout_ms, uint16_t operation,
 			const void *body, size_t length, struct reply *reply);
 
+/* Turns an error of stream.h into a cause and a sentence. */
+int channel_explain(const struct channel *channel, int err);
+
 /* Copies as much of a structure as both sides know, and zeroes the rest. */
 void copy_growable(void *to, size_t to_size, const void *from, size_t from_size);
 

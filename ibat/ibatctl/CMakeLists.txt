@@ -3,8 +3,10 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 
 add_executable(ibatctl
+  bulk.c
   capture.c
   command.c
+  host_file.c
   main.c
   path.c
   query.c

@@ -21,9 +21,16 @@ enum query_option {
 	OPTION_SL,
 	OPTION_GID_INDEX,
 	OPTION_TIMEOUT,
+	OPTION_GID,
+	OPTION_HOSTS,
 };
 
+/* The first two are only for resolve. */
+#define RESOLVE_OPTIONS 2
+
 static const struct option options[] = {
+	{ "gid", no_argument, NULL, OPTION_GID },
+	{ "hosts", required_argument, NULL, OPTION_HOSTS },
 	{ "source", required_argument, NULL, OPTION_SOURCE },
 	{ "adapter", required_argument, NULL, OPTION_ADAPTER },
 	{ "port-guid", required_argument, NULL, OPTION_PORT_GUID },
@@ -70,6 +77,10 @@ static int parse_scoped_ip(const char *text, struct ibat_ip *ip, uint32_t *scope
 
 int query_parse_destination(const char *text, struct ibat_query *query)
 {
+	if (query->by == IBAT_BY_GID && gid_parse(text, &query->gid))
+		return usage_error("\"%s\" is not a GID, such as fe80::2:c903:0:1491", text);
+	if (query->by == IBAT_BY_GID)
+		return 0;
 	query->by = IBAT_BY_IP;
 	return parse_scoped_ip(text, &query->destination, &query->scope_id);
 }
@@ -131,6 +142,9 @@ static int apply_option(struct channel *channel, int option, const char *text,
 		return result;
 	case OPTION_FROM:
 		return parse_path_source(text, query);
+	case OPTION_GID:
+		query->by = IBAT_BY_GID;
+		return 0;
 	case OPTION_FRESH:
 		query->flags |= IBAT_QUERY_FRESH;
 		return 0;
@@ -169,7 +183,25 @@ int query_parse_options(const struct invocation *invocation, struct ibat_query *
 	int result = 0;
 	int option;
 
-	while (!result && (option = next_option(invocation, options)) != -1)
+	while (!result && (option = next_option(invocation, options + RESOLVE_OPTIONS)) != -1)
 		result = apply_option(invocation->channel, option, optarg, query);
+	return result;
+}
+
+int query_parse_resolve_options(const struct invocation *invocation, struct ibat_query *query,
+				const char **host_file)
+{
+	int result = 0;
+	int option;
+
+	*host_file = NULL;
+	while (!result && (option = next_option(invocation, options)) != -1) {
+		if (option != OPTION_HOSTS)
+			result = apply_option(invocation->channel, option, optarg, query);
+		else if (*host_file)
+			result = usage_error("--hosts may be given once");
+		else
+			*host_file = optarg;
+	}
 	return result;
 }

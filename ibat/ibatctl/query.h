@@ -22,7 +22,11 @@
 /* Leaves optind at the first argument that is not an option. */
 int query_parse_options(const struct invocation *invocation, struct ibat_query *query);
 
-/* An IP address, which may end in %INTERFACE. */
+/* The same, with --gid and --hosts too. */
+int query_parse_resolve_options(const struct invocation *invocation, struct ibat_query *query,
+				const char **host_file);
+
+/* An IP address, which may end in %INTERFACE; or if the query is by GID, that. */
 int query_parse_destination(const char *text, struct ibat_query *query);
 
 /* The number of the adapter that text names, by number or by interface. */

@@ -6,6 +6,7 @@
 
 #include "common/cause.h"
 #include "ibat/client/lookup.h"
+#include "ibat/client/queue.h"
 #include "ibat/native/handle.h"
 
 static int null_argument(void)
@@ -43,20 +44,26 @@ void ibat_close(struct ibat *ibat)
 }
 
 /* For a program that was built with other headers than this library. */
+static int resize_query(struct ibat_query *known, const char *query, size_t query_size)
+{
+	copy_growable(known, sizeof(*known), query, query_size);
+	for (size_t i = sizeof(*known); i < query_size; i++)
+		if (query[i])
+			return failure_set(IBAT_CAUSE_UNSUPPORTED,
+					   "the query sets a field that libibat " IBAT_VERSION
+					   " does not know");
+	return 0;
+}
+
 static int lookup_resized(struct ibat *ibat, const struct ibat_query *query, size_t query_size,
 			  struct ibat_path *path, size_t path_size)
 {
 	struct ibat_query known_query;
 	struct ibat_path known_path;
-	int err;
+	int err = resize_query(&known_query, (const char *)query, query_size);
 
-	for (size_t i = sizeof(known_query); i < query_size; i++)
-		if (((const char *)query)[i])
-			return failure_set(IBAT_CAUSE_UNSUPPORTED,
-					   "the query sets a field that libibat " IBAT_VERSION
-					   " does not know");
-	copy_growable(&known_query, sizeof(known_query), query, query_size);
-	err = lookup_path(&ibat->channel, &known_query, &known_path);
+	if (!err)
+		err = lookup_path(&ibat->channel, &known_query, &known_path);
 	if (!err)
 		copy_growable(path, path_size, &known_path, sizeof(known_path));
 	return err;
@@ -79,6 +86,65 @@ int ibat_resolve_sized(struct ibat *ibat, const struct sockaddr *source,
 	int err = ibat_query_set_addresses(&query, source, destination);
 
 	return err ? err : ibat_lookup_sized(ibat, &query, sizeof(query), path, path_size);
+}
+
+int ibat_queue_open(struct ibat *ibat, struct ibat_queue **queue)
+{
+	if (!ibat || !queue)
+		return null_argument();
+	*queue = NULL;
+	return queue_open(&ibat->channel, queue);
+}
+
+void ibat_queue_close(struct ibat_queue *queue)
+{
+	if (queue)
+		queue_close(queue);
+}
+
+int ibat_queue_fd(const struct ibat_queue *queue)
+{
+	return queue ? queue_fd(queue) : null_argument();
+}
+
+static int submit_resized(struct ibat_queue *queue, const char *queries, size_t query_size,
+			  size_t count, uint64_t first_tag)
+{
+	struct ibat_query *known = calloc(count, sizeof(*known));
+	int err = 0;
+
+	if (!known)
+		return failure_set(IBAT_CAUSE_LIMIT, "out of memory");
+	for (size_t i = 0; i < count && !err; i++)
+		err = resize_query(&known[i], queries + i * query_size, query_size);
+	if (!err)
+		err = queue_submit(queue, known, count, first_tag);
+	free(known);
+	return err;
+}
+
+int ibat_queue_submit_sized(struct ibat_queue *queue, const struct ibat_query *queries,
+			    size_t query_size, size_t count, uint64_t first_tag)
+{
+	if (!queue || (count && !queries))
+		return null_argument();
+	if (count && query_size != sizeof(*queries))
+		return submit_resized(queue, (const char *)queries, query_size, count, first_tag);
+	return queue_submit(queue, queries, count, first_tag);
+}
+
+int ibat_queue_collect_sized(struct ibat_queue *queue, int wait_ms, uint64_t *tag,
+			     struct ibat_path *path, size_t path_size)
+{
+	struct ibat_path known;
+	int err;
+
+	if (!queue || !tag || !path)
+		return null_argument();
+	err = queue_collect(queue, wait_ms, tag, &known);
+	if (!err)
+		copy_growable(path, path_size, &known, sizeof(known));
+	return err;
 }
 
 int ibat_get_adapters_sized(struct ibat *ibat, struct ibat_adapter **adapters, size_t adapter_size)

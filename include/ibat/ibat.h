@@ -53,6 +53,40 @@ static inline int ibat_lookup(struct ibat *ibat, const struct ibat_query *query,
 	return ibat_lookup_sized(ibat, query, sizeof(*query), path, sizeof(*path));
 }
 
+/*
+ * Many lookups at once. A queue is for one thread at a time, and a forked child may only close it.
+ * Closing it, which must come before ibat_close(), abandons what is under way. NULL is ignored.
+ */
+struct ibat_queue;
+
+IBAT_API int ibat_queue_open(struct ibat *ibat, struct ibat_queue **queue);
+IBAT_API void ibat_queue_close(struct ibat_queue *queue);
+
+/* When poll() finds this readable, collect until -EAGAIN. It stays the queue's. */
+IBAT_API int ibat_queue_fd(const struct ibat_queue *queue);
+
+IBAT_API int ibat_queue_submit_sized(struct ibat_queue *queue, const struct ibat_query *queries,
+				     size_t query_size, size_t count, uint64_t first_tag);
+IBAT_API int ibat_queue_collect_sized(struct ibat_queue *queue, int wait_ms, uint64_t *tag,
+				      struct ibat_path *path, size_t path_size);
+
+/* Starts all the queries, or on failure none. Their tags count up from first_tag. */
+static inline int ibat_queue_submit(struct ibat_queue *queue, const struct ibat_query *queries,
+				    size_t count, uint64_t first_tag)
+{
+	return ibat_queue_submit_sized(queue, queries, sizeof(*queries), count, first_tag);
+}
+
+/*
+ * Takes one finished lookup: sets its tag, and returns what ibat_lookup() would have. -EAGAIN if
+ * none has finished within wait_ms (-1: no limit), or if there is none to wait for.
+ */
+static inline int ibat_queue_collect(struct ibat_queue *queue, int wait_ms, uint64_t *tag,
+				     struct ibat_path *path)
+{
+	return ibat_queue_collect_sized(queue, wait_ms, tag, path, sizeof(*path));
+}
+
 /* These two return the number of items, and an array for ibat_free(). */
 static inline int ibat_get_adapters(struct ibat *ibat, struct ibat_adapter **adapters)
 {

@@ -127,6 +127,9 @@ struct ibat_query {
 	uint8_t service_level;
 };
 
+/* The most lookups that one queue holds, from submission until they are collected. */
+#define IBAT_QUEUE_MAX 65536U
+
 enum ibat_path_source {
 	IBAT_SOURCE_BROADCAST = 0,
 	IBAT_SOURCE_SA = 1,
