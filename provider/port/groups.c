@@ -37,6 +37,7 @@ struct group {
 	uint8_t asked;	/* those of the request under way */
 	bool confirmed; /* nothing has happened since to cast doubt on held and record */
 	bool old_sa;	/* it refused JOIN_SEND_ONLY_FULL */
+	msec_t confirmed_at;
 	uint32_t failures, refusals;
 	uint32_t join_retries;
 	struct sa_patience patience;
@@ -123,6 +124,7 @@ static void succeed(struct group *group, const struct member_record *record)
 	group->record = *record;
 	group->held |= group->asked;
 	group->confirmed = true;
+	group->confirmed_at = clock_now(group->table->clock);
 	group->failures = group->refusals = 0;
 	schedule(group, 0);
 	set_status(group, 0);
@@ -409,8 +411,16 @@ void group_table_restart(struct group_table *table)
 
 static void on_polled(struct sa_request *request, int err, const union sa_record *record)
 {
+	struct group_table *table = container_of(request, struct group_table, poll_request);
+	struct group *group = NULL;
+
 	if (err == -ENOENT)
-		port_forgotten(container_of(request, struct group_table, poll_request)->port);
+		port_forgotten(table->port);
+	if (!err)
+		HASH_FIND(hh, table->groups, &record->member.mgid, sizeof(record->member.mgid),
+			  group);
+	if (group)
+		group->confirmed_at = clock_now(table->clock);
 }
 
 /* A poll lasts until the next, so that an SM which returns meanwhile is found out at once. */
@@ -426,13 +436,15 @@ static void on_poll_timer(struct timer *timer)
 {
 	struct group_table *table = container_of(timer, struct group_table, poll_timer);
 	bool renew = ++table->polls % POLLS_PER_RENEWAL == 0;
+	const struct group *oldest = NULL;
 
 	sa_cancel(&table->poll_request);
 	for (struct group *group = table->groups; group; group = group->hh.next) {
 		if (!group->confirmed || !group->members)
 			continue;
-		if (table->poll && group->held && !table->poll_request.transaction)
-			poll_membership(table, group);
+		/* One confirmed since an SM restarted would not show that it has. */
+		if (group->held && (!oldest || group->confirmed_at < oldest->confirmed_at))
+			oldest = group;
 		/*
 		 * Nothing announces that a group which we do not keep alive has vanished, nor that
 		 * the kernel has made an interface and so changed the bits that we want.
@@ -442,6 +454,8 @@ static void on_poll_timer(struct timer *timer)
 			schedule(group, 0);
 		}
 	}
+	if (table->poll && oldest)
+		poll_membership(table, oldest);
 	timer_arm(table->clock, timer, clock_jitter(table->clock, POLL_PERIOD));
 }
 

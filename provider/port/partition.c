@@ -137,9 +137,13 @@ static void judge_membership(struct partition *partition)
 static void on_membership(struct membership *membership)
 {
 	struct partition *partition = container_of(membership, struct partition, membership);
+	/* What was learned since the event may predate the SM that has now answered. */
+	bool doubt = partition->rejoining && !membership->status;
 
+	if (doubt)
+		partition->rejoining = false;
 	judge_membership(partition);
-	partition->changed(partition, false);
+	partition->changed(partition, doubt);
 }
 
 /* Whether the port is fit to join; if not, the state says why. */
@@ -195,6 +199,7 @@ static void follow_port(struct partition *partition)
 
 void partition_review(struct partition *partition, bool doubt)
 {
+	partition->rejoining |= doubt;
 	follow_port(partition);
 	partition->changed(partition, doubt);
 }

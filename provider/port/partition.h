@@ -31,6 +31,7 @@ struct partition {
 	uint32_t wanted_pkey;
 	void (*changed)(struct partition *partition, bool doubt);
 	struct member_record template;
+	bool rejoining;
 	struct port_listener listener;
 	struct membership membership;
 };

@@ -18,9 +18,9 @@ struct request {
 	const uint8_t *body; /* unaligned, and gone when the handler returns */
 	size_t length;
 
-	/* A handler that answers later sets these. abandon: the client has gone, and the request
-	 * with it. */
-	void (*abandon)(struct request *request);
+	/* A handler that answers later sets these. After abandon (the client has gone) do not
+	 * answer. */
+	*with it.* / void (*abandon)(struct request *request);
 	void *context;
 
 	uint64_t id;
