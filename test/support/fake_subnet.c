@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: MIT
+#include "test/support/fake_subnet.h"
+
+#include <infiniband/umad_sa_mcm.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "common/path_record.h"
+#include "test/support/unit.h"
+
+#define PATH_WITH_SERVICE_ID 3
+#define QPN_FIRST 0x400
+#define LOOKUP_LONGEST 120000
+
+/* An SA's reply, or with host set an ARP reply, on its way to us. */
+struct fake_delivery {
+	struct timer timer;
+	struct fake_subnet *subnet;
+	struct umad_sa_packet mad;
+	unsigned int host;
+	struct fake_delivery *prev, *next;
+};
+
+static bool chance(struct fake_subnet *subnet, unsigned int percent)
+{
+	return unit_random(&subnet->time.seed) % 100 < percent;
+}
+
+const struct peer *fake_subnet_hear(struct fake_subnet *subnet, unsigned int host)
+{
+	const struct fake_host *sender = &subnet->hosts[host];
+
+	return resolver_learn(subnet->resolver, &sender->ip, &sender->address,
+			      subnet->lids_unheard ? 0 : sender->lid);
+}
+
+static void deliver(struct timer *timer)
+{
+	struct fake_delivery *delivery = container_of(timer, struct fake_delivery, timer);
+	struct fake_subnet *subnet = delivery->subnet;
+
+	DL_DELETE(subnet->deliveries, delivery);
+	if (delivery->host)
+		fake_subnet_hear(subnet, delivery->host);
+	else
+		port_receive_mad(subnet->port, &delivery->mad, sizeof(delivery->mad));
+	free(delivery);
+}
+
+static struct fake_delivery *post(struct fake_subnet *subnet, msec_t delay)
+{
+	struct fake_delivery *delivery = calloc(1, sizeof(*delivery));
+
+	REQUIRE(delivery);
+	delivery->timer.fire = deliver;
+	delivery->subnet = subnet;
+	DL_APPEND(subnet->deliveries, delivery);
+	timer_arm(&subnet->time.clock, &delivery->timer, delay);
+	return delivery;
+}
+
+static struct fake_host *host_with_gid(struct fake_subnet *subnet, const struct ibat_gid *gid)
+{
+	for (size_t i = 1; i < FAKE_HOSTS; i++)
+		if (gid_equal(&subnet->hosts[i].address.gid, gid))
+			return &subnet->hosts[i];
+	return NULL;
+}
+
+static unsigned int answer_path(struct fake_subnet *subnet, uint64_t components,
+				struct ibat_path_record *path)
+{
+	const struct fake_host *host = host_with_gid(subnet, &path->dgid);
+
+	if (!host || host->dead)
+		return UMAD_SA_STATUS_NO_RECORDS;
+	path->slid = htobe16(subnet->attr.lid);
+	path->dlid = htobe16(host == &subnet->hosts[1] ? subnet->attr.lid : host->lid);
+	path->mtu = code_exactly(mtu_code(4096));
+	path->rate = code_exactly(rate_code(100000));
+	path_set_sl(path, components & PATH_WITH_SERVICE_ID ? FAKE_SERVICE_SL : FAKE_PATH_SL);
+	return 0;
+}
+
+static struct fake_group *find_group(struct fake_subnet *subnet, const struct ibat_gid *mgid)
+{
+	for (size_t i = 0; i < FAKE_GROUPS; i++)
+		if (gid_equal(&subnet->groups[i].record.mgid, mgid))
+			return &subnet->groups[i];
+	return NULL;
+}
+
+static unsigned int answer_join(struct fake_subnet *subnet, uint64_t components,
+				struct member_record *member)
+{
+	struct fake_group *group = find_group(subnet, &member->mgid);
+	uint8_t state = member->scope_state & 0xf;
+
+	if (subnet->sa_lacks_send_only_full && state & JOIN_SEND_ONLY_FULL)
+		return UMAD_SA_STATUS_REQ_INVALID;
+	if (!group) {
+		if (!(state & (JOIN_FULL | JOIN_SEND_ONLY_FULL)) || subnet->sa_forbids_creation)
+			return UMAD_SA_STATUS_REQ_INVALID;
+		if (!(components & UMAD_SA_MCM_COMP_MASK_QKEY))
+			return UMAD_SA_STATUS_INSUF_COMPS;
+		group = find_group(subnet, &(struct ibat_gid){ { 0 } });
+		REQUIRE(group);
+		group->record = *member;
+		group->record.mlid = htobe16((uint16_t)(0xc000 + (group - subnet->groups)));
+	}
+	if (mtu_bytes(group->record.mtu) > subnet->attr.mtu ||
+	    rate_mbps(group->record.rate) > subnet->attr.rate_mbps)
+		return UMAD_SA_STATUS_REQ_INVALID;
+	group->join_state |= state;
+	*member = group->record;
+	member->scope_state = group->join_state;
+	return 0;
+}
+
+static unsigned int answer_member(struct fake_subnet *subnet, const struct umad_sa_packet *mad,
+				  struct member_record *member)
+{
+	struct fake_group *group = find_group(subnet, &member->mgid);
+	uint64_t components = be64toh(mad->comp_mask);
+	uint8_t state = member->scope_state & 0xf;
+
+	if (mad->mad_hdr.method == UMAD_METHOD_SET)
+		return answer_join(subnet, components, member);
+	if (mad->mad_hdr.method == UMAD_SA_METHOD_DELETE) {
+		if (!group || state & ~group->join_state)
+			return UMAD_SA_STATUS_REQ_INVALID;
+		group->join_state &= (uint8_t)~state;
+		return 0;
+	}
+	if (!group || (components & UMAD_SA_MCM_COMP_MASK_PORT_GID && !group->join_state))
+		return UMAD_SA_STATUS_NO_RECORDS;
+	*member = group->record;
+	return 0;
+}
+
+static int send_mad(struct port_driver *driver, const struct port_attr *attr,
+		    const struct umad_sa_packet *mad, msec_t timeout)
+{
+	struct fake_subnet *subnet = container_of(driver, struct fake_subnet, driver);
+	bool is_path = be16toh(mad->mad_hdr.attr_id) == UMAD_SA_ATTR_PATH_REC;
+	struct umad_sa_packet reply = *mad;
+	unsigned int status = UMAD_SA_STATUS_NO_RESOURCES;
+	union sa_record record;
+
+	subnet->last_mad = *mad;
+	subnet->mads++;
+	subnet->path_queries += is_path;
+	subnet->joins += mad->mad_hdr.method == UMAD_METHOD_SET;
+	if (subnet->sa_dead || chance(subnet, subnet->loss_percent / 2))
+		return 0;
+
+	memcpy(&record, mad->data, sizeof(record));
+	if (!subnet->sa_busy)
+		status = is_path ? answer_path(subnet, be64toh(mad->comp_mask), &record.path)
+				 : answer_member(subnet, mad, &record.member);
+	memcpy(reply.data, &record, sizeof(record));
+	reply.mad_hdr.method |= UMAD_METHOD_RESP_MASK;
+	reply.mad_hdr.status = htobe16((uint16_t)(status << 8));
+	reply.mad_hdr.tid |= htobe64(7ULL << 32); /* the kernel's half */
+	if (chance(subnet, subnet->loss_percent / 2))
+		return 0;
+	do
+		post(subnet, 1 + unit_random(&subnet->time.seed) % subnet->latest_reply)->mad =
+			reply;
+	while (chance(subnet, subnet->repeat_percent));
+	return 0;
+}
+
+static bool kernel_uses(struct port_driver *driver, uint16_t pkey)
+{
+	return container_of(driver, struct fake_subnet, driver)->kernel_present;
+}
+
+static void close_driver(struct port_driver *driver)
+{
+}
+
+static void solicit(struct neighbour_backend *backend, const struct ibat_ip *target)
+{
+	struct fake_subnet *subnet = container_of(backend, struct fake_subnet, backend);
+
+	subnet->solicitations++;
+	for (unsigned int i = 2; i < FAKE_HOSTS; i++)
+		if (ip_equal(&subnet->hosts[i].ip, target) && !subnet->hosts[i].dead)
+			post(subnet, 1)->host = i;
+}
+
+static void route(struct neighbour_backend *backend, const struct peer *peer,
+		  const struct ibat_path_record *path, msec_t recheck_at)
+{
+	struct fake_subnet *subnet = container_of(backend, struct fake_subnet, backend);
+	struct fake_host *host = host_with_gid(subnet, &peer->address.gid);
+
+	REQUIRE(host);
+	host->recheck_at = recheck_at;
+	host->routes_given += path != NULL;
+	host->routes_failed += !path;
+	if (path)
+		host->route = *path;
+}
+
+static void peer_changed(struct neighbour_backend *backend, const struct peer *before,
+			 const struct peer *after)
+{
+	struct fake_subnet *subnet = container_of(backend, struct fake_subnet, backend);
+	struct fake_host *host = after ? NULL : host_with_gid(subnet, &before->address.gid);
+
+	if (host)
+		host->recheck_at = 0;
+}
+
+static void withdraw(void *context, const struct ibat_mac *mac)
+{
+	((struct fake_subnet *)context)->withdrawals++;
+}
+
+static void on_partition(struct partition *partition, bool doubt)
+{
+	struct fake_subnet *subnet = container_of(partition, struct fake_subnet, partition);
+	struct resolver_self self = {
+		.up = partition->state == PARTITION_UP,
+		.mac = { { 0, 2, 0, 0, 0, 1 } },
+		.address = subnet->hosts[1].address,
+	};
+
+	resolver_update(subnet->resolver, &self, doubt);
+}
+
+struct fake_subnet *fake_subnet_create(uint64_t seed)
+{
+	struct fake_subnet *subnet = calloc(1, sizeof(*subnet));
+
+	REQUIRE(subnet);
+	fake_clock_init(&subnet->time, seed);
+	subnet->latest_reply = 1;
+	subnet->settings = (struct settings){ .path_cache_timeout = 300,
+					      .sa_timeout = 1000,
+					      .sa_retries = 10,
+					      .join_retries = 50,
+					      .partition_key = SETTING_UNSET,
+					      .service_level = SETTING_UNSET,
+					      .traffic_class = SETTING_UNSET };
+	for (unsigned int i = 1; i < FAKE_HOSTS; i++) {
+		struct ibat_gid gid = test_gid("fe80::2:0:0:0");
+
+		gid.raw[15] = (uint8_t)i;
+		subnet->hosts[i].ip = ip_from_v4(htobe32(0xc0000200 + i));
+		subnet->hosts[i].address = ipoib_address_make(QPN_FIRST + i, &gid);
+		subnet->hosts[i].lid = (uint16_t)i;
+	}
+	subnet->attr = (struct port_attr){ .state = PORT_ACTIVE,
+					   .gid = subnet->hosts[1].address.gid,
+					   .mtu = 2048,
+					   .rate_mbps = 100000,
+					   .lid = 1,
+					   .sm_lid = 1000,
+					   .pkey_count = 2,
+					   .pkeys = { PKEY_DEFAULT } };
+	subnet->groups[0].record = (struct member_record){ .mgid = mgid_broadcast(PKEY_DEFAULT),
+							   .qkey = htobe32(IPOIB_QKEY_DEFAULT),
+							   .mlid = htobe16(0xc000),
+							   .pkey = htobe16(PKEY_DEFAULT),
+							   .mtu = 0x84,
+							   .rate = 0x83,
+							   .packet_life = 0x92 };
+	subnet->driver = (struct port_driver){ .send_mad = send_mad,
+					       .kernel_uses = kernel_uses,
+					       .close = close_driver };
+	subnet->backend = (struct neighbour_backend){ .solicit = solicit,
+						      .peer_changed = peer_changed,
+						      .route = route };
+	return subnet;
+}
+
+void fake_subnet_start(struct fake_subnet *subnet, enum member_role role)
+{
+	struct resolver_config config = { .runtime = &subnet->time.runtime,
+					  .settings = &subnet->settings,
+					  .partition = &subnet->partition,
+					  .backend = &subnet->backend,
+					  .lid_from_sa = role == MEMBER_OBSERVER,
+					  .withdraw = withdraw,
+					  .context = subnet };
+
+	REQUIRE(!port_create(config.runtime, &(struct port_identity){ .number = 1 },
+			     &subnet->driver, &subnet->port));
+	partition_open(&subnet->partition, subnet->port, subnet->settings.partition_key, role,
+		       &subnet->settings, on_partition);
+	REQUIRE(!resolver_create(&config, &subnet->resolver));
+	fake_subnet_event(subnet, false);
+	fake_subnet_run(subnet, 100);
+}
+
+void fake_subnet_destroy(struct fake_subnet *subnet)
+{
+	struct fake_delivery *delivery, *next;
+
+	resolver_destroy(subnet->resolver);
+	partition_close(&subnet->partition);
+	port_destroy(subnet->port);
+	DL_FOREACH_SAFE(subnet->deliveries, delivery, next) {
+		timer_cancel(&subnet->time.clock, &delivery->timer);
+		free(delivery);
+	}
+	CU_ASSERT_PTR_NULL(subnet->time.armed);
+	free(subnet);
+}
+
+void fake_subnet_run(struct fake_subnet *subnet, msec_t span)
+{
+	fake_clock_advance(&subnet->time, span);
+}
+
+void fake_subnet_event(struct fake_subnet *subnet, bool reregister)
+{
+	port_update(subnet->port, &subnet->attr, reregister);
+}
+
+void fake_subnet_restart_sm(struct fake_subnet *subnet)
+{
+	for (size_t i = 0; i < FAKE_GROUPS; i++)
+		subnet->groups[i].join_state = 0;
+	subnet->sa_dead = false;
+}
+
+static void on_done(struct lookup *lookup, int err)
+{
+	struct fake_lookup *fake = container_of(lookup, struct fake_lookup, lookup);
+
+	CU_ASSERT_FALSE(fake->done);
+	fake->done = true;
+	fake->err = err;
+}
+
+void fake_lookup_start(struct fake_subnet *subnet, struct fake_lookup *lookup,
+		       struct ibat_query query)
+{
+	*lookup = (struct fake_lookup){ .lookup = { .query = query, .done = on_done } };
+	resolver_lookup(subnet->resolver, &lookup->lookup);
+}
+
+int fake_resolve(struct fake_subnet *subnet, struct ibat_query query, struct ibat_path *path)
+{
+	struct fake_lookup lookup;
+
+	fake_lookup_start(subnet, &lookup, query);
+	for (msec_t waited = 0; !lookup.done && waited < LOOKUP_LONGEST; waited++)
+		fake_subnet_run(subnet, 1);
+	REQUIRE(lookup.done);
+	*path = lookup.lookup.path;
+	return lookup.err;
+}
+
+struct ibat_query query_for_host(const struct fake_subnet *subnet, unsigned int host)
+{
+	return (struct ibat_query){ .destination = subnet->hosts[host].ip };
+}

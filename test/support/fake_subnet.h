@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The control side of one adapter, on a fake clock, against an SA and neighbours that can be made
+ * to misbehave in ways that OpenSM cannot. The SA's rules are those seen from OpenSM 3.3.23.
+ */
+#ifndef TEST_SUPPORT_FAKE_SUBNET_H
+#define TEST_SUPPORT_FAKE_SUBNET_H
+
+#include "provider/resolve/resolver.h"
+#include "provider/wire/sa_mad.h"
+#include "test/support/fake_clock.h"
+
+#define FAKE_HOSTS 256
+#define FAKE_GROUPS 8
+#define FAKE_PATH_SL 2
+#define FAKE_SERVICE_SL 4 /* for a query with a service ID */
+
+/* Host n starts with the address 192.0.2.n, the GID fe80::2:0:0:n and LID n. We are host 1. */
+struct fake_host {
+	struct ibat_ip ip;
+	struct ipoib_address address;
+	uint16_t lid;
+	bool dead;
+	/* The last that the resolver gave the datapath for it. */
+	struct ibat_path_record route;
+	msec_t recheck_at;
+	unsigned int routes_given, routes_failed;
+};
+
+struct fake_group {
+	struct member_record record; /* a zero MGID if unused */
+	uint8_t join_state;	     /* our port's */
+};
+
+struct fake_subnet {
+	struct fake_clock time;
+	struct settings settings;
+	struct port_attr attr;
+	struct port *port;
+	struct partition partition;
+	struct resolver *resolver;
+
+	struct fake_host hosts[FAKE_HOSTS];
+	struct fake_group groups[FAKE_GROUPS]; /* the first starts as the broadcast group */
+
+	/* Faults. */
+	unsigned int loss_percent, repeat_percent;
+	msec_t latest_reply; /* replies take from 1 ms to this long */
+	bool sa_dead, sa_busy, sa_forbids_creation, sa_lacks_send_only_full;
+	bool kernel_present, lids_unheard;
+
+	unsigned int mads, path_queries, joins, solicitations, withdrawals;
+	struct umad_sa_packet last_mad;
+
+	struct port_driver driver;
+	struct neighbour_backend backend;
+	struct fake_delivery *deliveries;
+};
+
+/* Change what you like between these two. The start returns once the first join has had its time.
+ */
+struct fake_subnet *fake_subnet_create(uint64_t seed);
+void fake_subnet_start(struct fake_subnet *subnet, enum member_role role);
+void fake_subnet_destroy(struct fake_subnet *subnet);
+
+void fake_subnet_run(struct fake_subnet *subnet, msec_t span);
+/* Has the port read attr. */
+void fake_subnet_event(struct fake_subnet *subnet, bool reregister);
+void fake_subnet_restart_sm(struct fake_subnet *subnet);
+/* We overhear an ARP of that host. */
+const struct peer *fake_subnet_hear(struct fake_subnet *subnet, unsigned int host);
+
+struct fake_lookup {
+	struct lookup lookup;
+	bool done;
+	int err;
+};
+
+/* Starts a lookup, and lets no time pass. */
+void fake_lookup_start(struct fake_subnet *subnet, struct fake_lookup *lookup,
+		       struct ibat_query query);
+/* Runs one to its end. */
+int fake_resolve(struct fake_subnet *subnet, struct ibat_query query, struct ibat_path *path);
+struct ibat_query query_for_host(const struct fake_subnet *subnet, unsigned int host);
+
+#endif

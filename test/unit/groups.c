@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+
+#include "test/support/fake_subnet.h"
+#include "test/support/unit.h"
+
+static void ignore(struct membership *membership)
+{
+}
+
+static void join(struct fake_subnet *subnet, struct membership *membership, enum member_role role)
+{
+	struct member_record template = subnet->partition.group;
+
+	template.mgid = test_gid("ff12:401b:ffff::16");
+	*membership = (struct membership){ .role = role,
+					   .settings = &subnet->settings,
+					   .changed = ignore };
+	REQUIRE(!groups_join(port_groups(subnet->port), membership, &template));
+	fake_subnet_run(subnet, 10);
+}
+
+static void leave(struct fake_subnet *subnet, struct membership *membership)
+{
+	groups_leave(membership);
+	fake_subnet_run(subnet, 10);
+}
+
+static struct fake_subnet *started(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	return subnet;
+}
+
+static void the_broadcast_join_is_one_request(void)
+{
+	struct fake_subnet *subnet = started();
+
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+	CHECK_EQUAL(subnet->mads, 1);
+	CHECK_EQUAL(be64toh(subnet->last_mad.comp_mask), 0x10083);
+	fake_subnet_run(subnet, 3600000);
+	CHECK_EQUAL(subnet->mads, 1);
+	fake_subnet_destroy(subnet);
+}
+
+static void memberships_are_counted(void)
+{
+	struct fake_subnet *subnet = started();
+	struct membership first, second, sender;
+
+	join(subnet, &first, MEMBER_RECEIVER);
+	CHECK_EQUAL(be64toh(subnet->last_mad.comp_mask), 0x173f7);
+	join(subnet, &second, MEMBER_RECEIVER);
+	join(subnet, &sender, MEMBER_SENDER);
+	CHECK_EQUAL(second.status, 0);
+	CHECK_EQUAL(be16toh(sender.record.mlid), 0xc001);
+	CHECK_EQUAL(subnet->joins, 2);
+	leave(subnet, &first);
+	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+	leave(subnet, &second);
+	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_SEND_ONLY_FULL);
+	groups_leave(&sender);
+	CU_ASSERT(groups_leaving(port_groups(subnet->port)));
+	fake_subnet_run(subnet, 10);
+	CHECK_EQUAL(subnet->groups[1].join_state, 0);
+	CU_ASSERT_FALSE(groups_leaving(port_groups(subnet->port)));
+	fake_subnet_destroy(subnet);
+}
+
+static void a_sender_creates_nothing_and_copes_with_an_old_sa(void)
+{
+	struct fake_subnet *subnet = started();
+	struct membership sender;
+
+	join(subnet, &sender, MEMBER_SENDER);
+	CHECK_EQUAL(sender.status, -ENOENT);
+	CHECK_EQUAL(be64toh(subnet->last_mad.comp_mask), 0x10083);
+	subnet->groups[1].record = subnet->groups[0].record;
+	subnet->groups[1].record.mgid = sender.record.mgid;
+	subnet->sa_lacks_send_only_full = true;
+	fake_subnet_run(subnet, 1000);
+	CHECK_EQUAL(sender.status, 0);
+	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_SEND_ONLY);
+	leave(subnet, &sender);
+	fake_subnet_destroy(subnet);
+}
+
+static void the_kernels_bits_are_never_deleted(void)
+{
+	struct fake_subnet *subnet = started();
+	struct membership early, late;
+
+	join(subnet, &early, MEMBER_RECEIVER);
+	subnet->kernel_present = true;
+	leave(subnet, &early);
+	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+
+	subnet->groups[1] = (struct fake_group){ 0 };
+	join(subnet, &late, MEMBER_RECEIVER);
+	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL | JOIN_NON_MEMBER);
+	subnet->groups[1] = (struct fake_group){ 0 }; /* it vanishes with the kernel's leave */
+	fake_subnet_run(subnet, 70000);
+	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL | JOIN_NON_MEMBER);
+	leave(subnet, &late);
+	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+	fake_subnet_destroy(subnet);
+}
+
+static void an_observer_only_reads(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+	struct fake_group broadcast = subnet->groups[0];
+
+	subnet->groups[0] = (struct fake_group){ 0 };
+	fake_subnet_start(subnet, MEMBER_OBSERVER);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_NO_GROUP);
+	subnet->groups[0] = broadcast;
+	fake_subnet_run(subnet, 200000);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+	CHECK_EQUAL(subnet->joins, 0);
+	fake_subnet_destroy(subnet);
+}
+
+static void a_mismatch_names_both_numbers(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	subnet->attr.rate_mbps = 2500;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	CHECK_TEXT(subnet->partition.why.text,
+		   "the port's rate, 2.5 Gb/s, is below the broadcast group's, 10 Gb/s");
+
+	subnet->groups[0].record.mtu = 0x85;
+	subnet->attr.rate_mbps = 100000;
+	fake_subnet_event(subnet, false);
+	fake_subnet_run(subnet, 10);
+	CHECK_TEXT(subnet->partition.why.text,
+		   "the port's MTU, 2048, is below the broadcast group's, 4096");
+	fake_subnet_destroy(subnet);
+}
+
+static void a_missing_broadcast_group_is_created_modestly(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	subnet->groups[0] = (struct fake_group){ 0 };
+	subnet->attr.mtu = 4096;
+	subnet->sa_forbids_creation = true;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	CHECK_CONTAINS(subnet->partition.why.text, "0xffff has no IPoIB broadcast group");
+	subnet->sa_forbids_creation = false;
+	fake_subnet_run(subnet, 1000);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+	CHECK_EQUAL(subnet->partition.group.mtu, 0x84);
+	CHECK_EQUAL(subnet->partition.group.rate, 0x83);
+	CHECK_EQUAL(be32toh(subnet->partition.group.qkey), 0x0b1b);
+	fake_subnet_destroy(subnet);
+}
+
+static void refused_joins_slow_down_after_bcjoinretry(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	subnet->attr.rate_mbps = 2500;
+	subnet->settings.join_retries = 3;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	fake_subnet_run(subnet, 200000);
+	CHECK_EQUAL(subnet->joins, 3);
+	subnet->groups[0].record.rate = 0x82;
+	fake_subnet_run(subnet, 200000);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+	fake_subnet_destroy(subnet);
+}
+
+static void nothing_is_sent_without_a_pkey(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	subnet->attr.pkeys[0] = 0x8000;
+	subnet->groups[0].record.mgid = mgid_broadcast(0x8001);
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	fake_subnet_run(subnet, 100000);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_NO_PKEY);
+	CHECK_EQUAL(subnet->mads, 0);
+	subnet->attr.pkeys[0] = 0x8001;
+	fake_subnet_event(subnet, false);
+	fake_subnet_run(subnet, 100000);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+	CHECK_EQUAL(subnet->mads, 1);
+	fake_subnet_destroy(subnet);
+}
+
+/* Every series of up to four of: port error, client re-register, port active. */
+static void every_order_of_events_ends_joined(void)
+{
+	for (unsigned int series = 0; series < 4 * 4 * 4 * 4 * 2; series++) {
+		struct fake_subnet *subnet = started();
+
+		for (unsigned int rest = series >> 1; rest; rest >>= 2) {
+			if ((rest & 3) == 1 || (rest & 3) == 2)
+				fake_subnet_restart_sm(subnet);
+			if (rest & 1)
+				subnet->attr.state = rest & 2 ? PORT_ACTIVE : PORT_DOWN;
+			fake_subnet_event(subnet, (rest & 3) == 2);
+			if (series & 1)
+				fake_subnet_run(subnet, 1);
+		}
+		subnet->attr.state = PORT_ACTIVE;
+		fake_subnet_event(subnet, false);
+		fake_subnet_run(subnet, 10);
+		CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+		CHECK_EQUAL(subnet->groups[0].join_state, JOIN_FULL);
+		fake_subnet_destroy(subnet);
+	}
+}
+
+static void without_events_a_poll_finds_a_restarted_sm(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	subnet->driver.eventless = true;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	fake_subnet_run(subnet, 2000000);
+	CU_ASSERT(subnet->mads > 95 && subnet->mads < 106);
+	for (msec_t outage = 0; outage < 60000; outage += 1700) {
+		subnet->sa_dead = true;
+		fake_subnet_run(subnet, outage);
+		CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+		fake_subnet_restart_sm(subnet);
+		fake_subnet_run(subnet, 22600);
+		CHECK_EQUAL(subnet->groups[0].join_state, JOIN_FULL);
+	}
+	fake_subnet_destroy(subnet);
+}
+
+static void groups_are_limited(void)
+{
+	static struct membership members[PORT_GROUPS_MAX];
+	struct fake_subnet *subnet = started();
+	struct member_record template = subnet->partition.group;
+
+	for (size_t i = 0; i < PORT_GROUPS_MAX; i++) {
+		memcpy(template.mgid.raw + 8, &i, sizeof(i));
+		CHECK_EQUAL(groups_join(port_groups(subnet->port), &members[i], &template),
+			    i + 1 < PORT_GROUPS_MAX ? 0 : -ENOBUFS);
+	}
+	for (size_t i = 0; i < PORT_GROUPS_MAX; i++)
+		groups_leave(&members[i]);
+	fake_subnet_destroy(subnet);
+}
+
+UNIT_MAIN(TEST(the_broadcast_join_is_one_request), TEST(memberships_are_counted),
+	  TEST(a_sender_creates_nothing_and_copes_with_an_old_sa),
+	  TEST(the_kernels_bits_are_never_deleted), TEST(an_observer_only_reads),
+	  TEST(a_mismatch_names_both_numbers), TEST(a_missing_broadcast_group_is_created_modestly),
+	  TEST(refused_joins_slow_down_after_bcjoinretry), TEST(nothing_is_sent_without_a_pkey),
+	  TEST(every_order_of_events_ends_joined), TEST(without_events_a_poll_finds_a_restarted_sm),
+	  TEST(groups_are_limited))
