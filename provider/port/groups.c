@@ -18,6 +18,10 @@
 #define POLL_PERIOD 20000
 #define POLLS_PER_RENEWAL 3
 
+/* After something that may make Linux's IPoIB leave, and then at doubling intervals. */
+#define RECHECK_FIRST 600
+#define RECHECKS 3
+
 #define MLID_FIRST 0xc000
 #define MLID_COUNT 0x3fff
 
@@ -53,6 +57,8 @@ struct group_table {
 	bool poll;
 	unsigned int polls;
 	struct timer poll_timer;
+	unsigned int rechecks;
+	struct timer recheck_timer;
 	struct sa_request poll_request;
 };
 
@@ -395,8 +401,37 @@ bool groups_leaving(const struct group_table *table)
 	return false;
 }
 
+static void arm_recheck(struct group_table *table)
+{
+	timer_arm(table->clock, &table->recheck_timer,
+		  clock_jitter(table->clock, (msec_t)RECHECK_FIRST << table->rechecks));
+}
+
+static void on_recheck_timer(struct timer *timer)
+{
+	struct group_table *table = container_of(timer, struct group_table, recheck_timer);
+
+	for (struct group *group = table->groups; group; group = group->hh.next) {
+		if (group->confirmed && group->members && group->held & JOIN_NON_MEMBER) {
+			group->confirmed = false;
+			schedule(group, 0);
+		}
+	}
+	if (++table->rechecks < RECHECKS)
+		arm_recheck(table);
+}
+
+void groups_recheck(struct group_table *table)
+{
+	table->rechecks = 0;
+	arm_recheck(table);
+}
+
 void group_table_restart(struct group_table *table)
 {
+	/* What restarts us makes Linux's IPoIB leave and join again, perhaps after we have joined.
+	 */
+	groups_recheck(table);
 	sa_cancel(&table->poll_request);
 	for (struct group *group = table->groups; group; group = group->hh.next) {
 		/* A join that is cut short may have been granted, and must still be left. */
@@ -469,6 +504,7 @@ struct group_table *group_table_create(const struct runtime *runtime, struct por
 				       .port = port,
 				       .poll = poll,
 				       .poll_timer.fire = on_poll_timer,
+				       .recheck_timer.fire = on_recheck_timer,
 				       .poll_request.done = on_polled };
 	if (port_sa(port))
 		timer_arm(table->clock, &table->poll_timer,
@@ -483,5 +519,6 @@ void group_table_destroy(struct group_table *table)
 	HASH_DRAIN(hh, table->groups, group, group_free(group));
 	sa_cancel(&table->poll_request);
 	timer_cancel(table->clock, &table->poll_timer);
+	timer_cancel(table->clock, &table->recheck_timer);
 	free(table);
 }

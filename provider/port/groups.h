@@ -74,6 +74,12 @@ const struct member_record *groups_find_mac(struct group_table *table, uint16_t 
 					    const struct ibat_mac *mac,
 					    const struct ibat_gid *mgid);
 
+/*
+ * When a group's last full member leaves, OpenSM drops the non-members without a word, even from a
+ * permanent group. This has ours renewed a few times over the next seconds.
+ */
+void groups_recheck(struct group_table *table);
+
 /* Whether a leave is still on its way, which a clean stop waits for. */
 bool groups_leaving(const struct group_table *table);
 

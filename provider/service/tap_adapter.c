@@ -2,11 +2,13 @@
 /* Link=verbs and Link=soft: an Ethernet interface of our own, over a queue pair of our own. */
 #include <errno.h>
 #include <limits.h>
+#include <net/if_arp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "common/path_record.h"
+#include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
 #include "provider/link/capture.h"
@@ -135,13 +137,19 @@ static void follow_partition(struct partition *partition, bool doubt)
 	resolver_update(adapter->resolver, &tap->self, doubt);
 }
 
-/* A TAP's descriptor fails once somebody has deleted the interface. */
 static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum netns_change change)
 {
 	struct tap_adapter *tap = container_of(listener, struct tap_adapter, listener);
+	const struct interface *interface = netns_interface(tap->adapter->netns, ifindex);
 
-	if (change & NETNS_LINK && tap_set_carrier(&tap->tap, tap->self.up))
+	if (!(change & NETNS_LINK))
+		return;
+	/* A TAP's descriptor fails once somebody has deleted the interface. */
+	if (tap_set_carrier(&tap->tap, tap->self.up))
 		adapter_request_restart(tap->adapter);
+	/* One of the kernel's IPoIB interfaces may have left its groups. */
+	if (interface && interface->type == ARPHRD_INFINIBAND)
+		groups_recheck(port_groups(tap->adapter->port));
 }
 
 static void describe(struct adapter *adapter, struct ibat_adapter *info)
