@@ -6,6 +6,8 @@ source "$(dirname "$0")/../support/lab.sh"
 # shellcheck source=test/support/ipoib.sh
 source "$source_dir/test/support/ipoib.sh"
 
+require tshark
+
 standing() { # HOST INTERFACE
 	adapter_of "$1" "$2" '"\(.state): \(.reason)"'
 }
@@ -29,6 +31,26 @@ wait_until "so does a 2K port in a 4K partition" \
 	prints "mtu-mismatch: the port's MTU, 2048, is below the broadcast group's, 4096" \
 	standing h1 ibe1
 
+joins() { # CAPTURE PKEY
+	dissect "$1" "infiniband.mad.method == 2 &&
+		infiniband.mcmemberrecord.mgid == ff12:401b:$2::ffff:ffff" frame.number | wc -l
+}
+
+four_joins() { # CAPTURE PKEY
+	(($(joins "$@") >= 4))
+}
+
+set_on h6 BCJoinRetry 2
+set_on h6 Enabled 0
+capture_start h6 limited
+capture_start h2 usual
+set_on h6 Enabled 1
+add_adapter h2 2 8004
+wait_until "a refused join is tried again and again" four_joins usual 8004
+assert_eq "but only BCJoinRetry times" 2 "$(joins limited ffff)"
+capture_stop limited
+capture_stop usual
+
 assert_eq "a 2K group gives an IP MTU of 2044" 2044 "$(interface_mtu h1)"
 set_on h1 PayloadMtu 1500
 wait_until "PayloadMtu lowers it" prints 1500 interface_mtu h1
@@ -37,17 +59,15 @@ set_on h1 PayloadMtu 4092
 wait_until "but does not raise it" prints 2044 interface_mtu h1
 
 # Like a new virtual function, whose partition the SM has not been told of yet.
-require tshark
 capture_start h2 waiting
 add_adapter h2 1 8005
 wait_until "a port waits for its P_Key" \
 	prints "no-pkey: P_Key 0x8005 is not in the port's table" standing h2 ibe1
-capture_stop waiting
-assert_eq "and asks the SA nothing meanwhile" '' \
-	"$(dissect waiting 'infiniband.mcmemberrecord.mgid == ff12:401b:8005::ffff:ffff' frame.number)"
 echo 'late=0x0005, ipoib : ALL=full ;' >>"$lab/lab.partitions"
 sm reload
 adapter_up h2 ibe1
+capture_stop waiting
+assert_eq "and then joins once" 1 "$(joins waiting 8005)"
 
 # Linux would fail to join for ever here.
 lab_down
