@@ -22,10 +22,10 @@ subnet_check_tools() {
     ibat-lab fetch-opensm"
 }
 
-# ibsim and OpenSM misread a byte-order mark, DOS line ends and an unfinished last line.
+# ibsim and OpenSM misread a byte-order mark, other systems' line ends and an unfinished last line.
 copy_text() { # FROM TO
 	local text
-	text=$(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//' -- "$1")
+	text=$(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g' -- "$1")
 	printf '%s\n' "$text" >"$2"
 }
 
