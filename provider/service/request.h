@@ -18,9 +18,8 @@ struct request {
 	const uint8_t *body; /* unaligned, and gone when the handler returns */
 	size_t length;
 
-	/* A handler that answers later sets these. After abandon (the client has gone) do not
-	 * answer. */
-	*with it.* / void (*abandon)(struct request *request);
+	/* A handler that answers later sets these. After abandon, the client gone, it must not. */
+	void (*abandon)(struct request *request);
 	void *context;
 
 	uint64_t id;
