@@ -86,24 +86,47 @@ static DWORD remove_remote_mac(struct ioctl_request *request)
 	return err ? mac_error(err) : answer(request, &output, sizeof(output));
 }
 
+/* The original let the families differ, since the source only picked the adapter. */
+static int replace_source_with_adapter(struct ibat_query *query)
+{
+	struct ibat_address *addresses;
+	int count = lookup_addresses(&process_channel, &addresses);
+	int found = 0;
+
+	if (count < 0)
+		return count;
+	while (found < count && !ip_equal(&addresses[found].ip, &query->source))
+		found++;
+	if (found < count) {
+		query->flags |= IBAT_QUERY_ADAPTER;
+		query->adapter = addresses[found].adapter;
+		query->source = (struct ibat_ip){ { 0 } };
+	}
+	free(addresses);
+	return found < count ? 0 : failure_set_cause(IBAT_CAUSE_NOT_LOCAL);
+}
+
 static DWORD query_path(struct ioctl_request *request)
 {
 	struct ibat_query query = { .flags = IBAT_QUERY_NO_WAIT };
 	const char *input = request->input;
 	struct ibat_path path;
-	int err;
+	int err = 0;
 
 	if (!inet_fill_query(&query, input + offsetof(IOCTL_IBAT_QUERY_PATH_IN, LocalAddress),
 			     input + offsetof(IOCTL_IBAT_QUERY_PATH_IN, RemoteAddress)))
 		return ERROR_UNEXP_NET_ERR;
-	err = lookup_path(&process_channel, &query, &path);
+	if (ip_is_v4(&query.source) != ip_is_v4(&query.destination))
+		err = replace_source_with_adapter(&query);
+	if (!err)
+		err = lookup_path(&process_channel, &query, &path);
 
 	/*
 	 * The original timed out at once if the neighbour was being resolved for someone else. No
 	 * caller tries again, so we give that error only if the peer then fails to answer.
 	 */
 	if (err && err == cause_errno(IBAT_CAUSE_PENDING)) {
-		query.flags = 0;
+		query.flags &= ~(uint32_t)IBAT_QUERY_NO_WAIT;
 		err = lookup_path(&process_channel, &query, &path);
 		if (err == cause_errno(IBAT_CAUSE_NO_NEIGHBOUR))
 			return ERROR_SEM_TIMEOUT;

@@ -20,6 +20,10 @@ endforeach()
 target_sources(unit_verbs_link PRIVATE doubles/verbs.c)
 target_sources(unit_verbs_port PRIVATE doubles/verbs.c)
 
+target_link_libraries(unit_native_api PRIVATE ibat)
+target_link_libraries(unit_win32_device PRIVATE ibat_win32)
+target_link_libraries(unit_win32_records PRIVATE ibat_win32)
+
 # Each file in programs/ is a helper for the scripts, which have it on their PATH. It may use the
 # provider's internals, the client libraries and rdma-core; only what it calls is linked.
 pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
@@ -33,8 +37,8 @@ foreach(source ${program_sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endforeach()
 
-# Each script in lab/ and guest/ is a test. ctest's own timeout would not let it clean up.
-file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lab/*.sh guest/*.sh)
+# Each script in lab/, guest/ and portable/ is a test. ctest's timeout would not let it clean up.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lab/*.sh guest/*.sh portable/*.sh)
 foreach(script ${scripts})
   string(REGEX REPLACE "\\.sh$" "" name ${script})
   get_filename_component(label ${script} DIRECTORY)

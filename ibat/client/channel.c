@@ -162,6 +162,8 @@ static int transmit(struct connection *connection, const char *directory, const 
 	if (!err && call)
 		err = stream_send(connection->fd, call->operation, call->id, call->body,
 				  call->length);
+	else if (!err && stream_is_closed(connection->fd))
+		err = -EPIPE;
 
 	/* Before the next sender may add to half a message. */
 	lock_channels();
@@ -357,6 +359,8 @@ int channel_connect(struct channel *channel)
 {
 	int err = attempt(channel, NULL);
 
+	if (err == -EPIPE)
+		err = attempt(channel, NULL);
 	return err ? channel_explain(channel, err) : 0;
 }
 

@@ -2,6 +2,7 @@
 #include "ibat/client/stream.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -72,6 +73,11 @@ int stream_connect(int fd, const char *directory)
 		err = keep_waiting(start_ms, &silent_ms);
 	}
 	return err;
+}
+
+bool stream_is_closed(int fd)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLRDHUP }, 1, 0) > 0;
 }
 
 static void skip_sent(struct msghdr *message, size_t sent)

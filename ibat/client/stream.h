@@ -3,6 +3,7 @@
 #ifndef IBAT_CLIENT_STREAM_H
 #define IBAT_CLIENT_STREAM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "common/protocol.h"
@@ -15,6 +16,7 @@
 /* An unconnected socket, whose waits are bounded. */
 int stream_socket(void);
 int stream_connect(int fd, const char *directory);
+bool stream_is_closed(int fd);
 
 int stream_send(int fd, uint16_t operation, uint64_t id, const void *body, size_t length);
 

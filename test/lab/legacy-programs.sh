@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Programs in WinOF's style build with pkg-config from an installation, and find the right paths.
+# shellcheck source=test/support/legacy.sh
+source "$(dirname "$0")/../support/legacy.sh"
+
+require cc c++ cmake pkg-config readelf nm
+! grep -q '^IBAT_SANITIZE:STRING=.' "$build_dir/CMakeCache.txt" ||
+	skip "plain programs cannot link a library that was built with sanitizers"
+
+prefix=$scratch/prefix
+cmake --install "$build_dir" --prefix "$prefix" >/dev/null
+libdir=$(package_flags "$prefix" --variable=libdir ibat)
+build_legacy "$prefix" "" cc c++
+read -ra native < <(package_flags "$prefix" --cflags --libs ibat)
+cc -Wall -Wextra -Werror -o "$scratch/resolve" "$source_dir/samples/resolve.c" "${native[@]}"
+
+for library in ibat ibat-win32; do
+	assert_eq "lib$library needs only libc" "" \
+		"$(readelf -d "$libdir/lib$library.so" | sed -n '/NEEDED/{/\[libc\.so\|\[ld/!p}')"
+	assert_eq "it exports no name of Win32's, and no internal one" "" \
+		"$(nm -D --defined-only "$libdir/lib$library.so" | sed '/ \(ibat_\|Ibat\|IBAT_\)/d')"
+done
+
+device_lab_up
+assert_ok "the stand-ins" on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/stand_ins"
+for source in Broadcast SA; do
+	set_on h1 PathRecordSource $source
+	check_legacy "" env "LD_LIBRARY_PATH=$libdir"
+done
+assert_match "the native sample" 'port 1 to fe80::2:0:0:21, LID 12: SL 2, MTU 2048, 100 Gb/s$' \
+	"$(on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/resolve" 192.0.2.2)"
+expect_lines "the legacy sample" "$(on h1 ibat-legacy-resolve 192.0.2.1 192.0.2.2)" \
+	"mac: $(resolved h1 192.0.2.2 .mac)" "sgid: fe80::2:0:0:11" "dgid: fe80::2:0:0:21" \
+	"slid: 11" "dlid: 12" "pkey: 0xffff" "sl: 2" "mtu: 2048" "rate: 100 Gb/s"

@@ -1,0 +1,79 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Windows binaries get from the Wine driver what native programs get from the library.
+# shellcheck source=test/support/legacy.sh
+source "$(dirname "$0")/../support/legacy.sh"
+
+require wine wineserver cmake pkg-config {x86_64,i686}-w64-mingw32-{gcc,g++}
+require_lab
+
+# Debian's wine64 cannot run the 32-bit programs, so they are only built.
+for cpu in i686 x86_64; do
+	prefix=$scratch/$cpu
+	cmake -S "$source_dir" -B "$prefix-build" -DIBAT_WERROR=ON \
+		"-DCMAKE_TOOLCHAIN_FILE=$source_dir/cmake/mingw-$cpu.cmake" >/dev/null
+	cmake --build "$prefix-build" >/dev/null
+	cmake --install "$prefix-build" --prefix "$prefix" >/dev/null
+	build_legacy "$prefix" .exe $cpu-w64-mingw32-gcc $cpu-w64-mingw32-g++ -lws2_32
+	assert_match "a program for $cpu imports from ibat.dll" 'DLL Name: ibat\.dll' \
+		"$($cpu-w64-mingw32-objdump -p "$scratch/api_c.exe")"
+done
+x86_64-w64-mingw32-gcc -o "$scratch/device-ask.exe" "$source_dir/test/programs/device-ask.c"
+assert_eq "those that use only the device import nothing of ours" "" \
+	"$(x86_64-w64-mingw32-objdump -p "$scratch"/device*.exe | sed -n '/DLL Name: ibat/Ip')"
+
+# Wine runs in h1, and so ends with the lab.
+device_lab_up
+export WINEPREFIX=$scratch/wine WINEDEBUG=-all WINEPATH=$prefix/bin DISPLAY=
+export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
+mkdir "$WINEPREFIX"
+at_exit on h1 wineserver --kill
+on h1 wineserver --persistent
+on h1 wine wineboot --init >/dev/null 2>&1
+
+assert_ok "Wine's calls do what is expected of the stand-ins" on h1 wine "$scratch/stand_ins.exe"
+
+cp "$prefix"/drivers/* "$WINEPREFIX/drive_c/windows/system32/drivers"
+on h1 wine sc create ibat type= kernel start= auto binPath= 'C:\windows\system32\drivers\ibat.sys'
+on h1 wine sc start ibat >/dev/null
+
+asker=(wine "$scratch/device-ask.exe")
+af_inet6=1700
+assert_eq "nothing listens unless asked to" "" "$(on h1 ss -Hltn)"
+assert_eq "so there is no device" "open error 2" "$(ask)"
+
+start_on h1 ibat-wine-relay
+relay=$!
+wait_until "the relay listens" listening h1 7079
+assert_eq "on loopback only" 127.0.0.1:7079 "$(on h1 ss -Hltn | awk '{ print $4 }')"
+assert_fails "a second one says why it cannot" 'cannot listen on 127.0.0.1:7079' on h1 ibat-wine-relay
+on h1 bash -c 'echo "GET / HTTP/1.0 and more" >/dev/tcp/127.0.0.1/7079'
+
+check_device
+expect "it is for lookups only" "error 5" $REMOVE_REMOTE_MAC "$(by_mac "$mac2" $guid1 $v6)" 4
+for source in Broadcast SA; do
+	set_on h1 PathRecordSource $source
+	check_legacy .exe wine
+done
+
+# This lookup waits for an SA that is frozen until the other has been answered.
+set_on h1 PathCacheTimeout 0
+set_on h1 SaRetries 60
+kill -STOP "$(<"$lab/opensm.pid")"
+ask $MAC_TO_PATH "$(by_mac "$mac2")" 64 >"$scratch/slow" &
+slow=$!
+relaying() { [[ -n $(on h1 ss -Htn state established 'sport = :7079') ]]; }
+wait_until "a slow lookup is under way" relaying
+expect "another is answered meanwhile" $gid2 $MAC_TO_GID "$(by_mac "$mac2")" 16
+assert_eq "while the first still waits" "" "$(<"$scratch/slow")"
+kill -CONT "$(<"$lab/opensm.pid")"
+wait $slow
+assert_eq "and then gets its path" "$(resolved h1 192.0.2.2 .record)" "$(<"$scratch/slow")"
+
+kill $relay
+on h1 wine reg add 'HKLM\System\CurrentControlSet\Services\ibat\Parameters' \
+	/v RelayPort /t REG_DWORD /d 7080 >/dev/null
+start_on h1 ibat-wine-relay --port 7080
+wait_until "RelayPort is obeyed" prints $gid2 ask $MAC_TO_GID "$(by_mac "$mac2")" 16
+ibat-lab stop "$lab" h1
+assert_eq "with no provider there is no device" "open error 2" "$(ask)"

@@ -1,0 +1,7 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The wire, registry and path code on 32-bit x86.
+# shellcheck source=test/support/cross.sh
+source "$(dirname "$0")/../support/cross.sh"
+
+run_cross_tests i686-linux-gnu qemu-i386
