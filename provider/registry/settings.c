@@ -179,6 +179,10 @@ const struct setting setting_table[] = {
 	  "serve the kernel's IPoIB and RoCE interfaces that no key names", FIELD(discover) },
 	{ "DebugLevel", SETTING_NUMBER, 2, 0, ANY, LIVE | SETTING_SERVICE_ONLY | COMMON,
 	  "4 or more adds debugging messages to the log", FIELD(debug_level) },
+	{ "ServeIbacm", SETTING_NUMBER, 0, 0, 1, LIVE | SETTING_SERVICE_ONLY,
+	  "stand in for ibacm, so that librdmacm gets our paths", FIELD(serve_ibacm) },
+	{ "IbacmDirectory", SETTING_TEXT, 0, 0, 0, OPTIONAL | LIVE | SETTING_SERVICE_ONLY,
+	  "where librdmacm looks for ibacm's sockets, if not in /run", FIELD(ibacm_directory) },
 
 	{ "CmEnabled", SETTING_NUMBER, 0, 0, 1, SETTING_INERT,
 	  "connected mode is not offered", NO_FIELD },

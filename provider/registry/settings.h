@@ -64,6 +64,8 @@ struct settings {
 	/* Service-wide only, and live. */
 	uint32_t discover;    /* Discover: serve kernel interfaces that no key names; 1 */
 	uint32_t debug_level; /* DebugLevel */
+	uint32_t serve_ibacm; /* ServeIbacm */
+	char ibacm_directory[SETTING_PATH_SIZE]; /* IbacmDirectory */
 };
 
 #endif

@@ -2,7 +2,7 @@ target_sources(ibat_core PRIVATE registry_keys.c registry_requests.c registry_se
 target_sources(ibat_core PRIVATE kernel_interfaces.c kernel_ipoib_adapter.c roce_adapter.c
   roce_settings.c)
 target_sources(ibat_core PRIVATE capture_requests.c)
-target_sources(ibat_core PRIVATE answer_writer.c publisher.c)
+target_sources(ibat_core PRIVATE acm_message.c acm_place.c acm_server.c answer_writer.c publisher.c)
 target_sources(ibat_core PRIVATE
   adapter.c adapter_set.c choose.c connection.c dispatch.c operations.c reports.c server.c
   tap_adapter.c)

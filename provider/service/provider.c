@@ -12,6 +12,7 @@
 #include "common/protocol.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
+#include "provider/service/acm_server.h"
 #include "provider/service/capture_requests.h"
 #include "provider/service/operations.h"
 #include "provider/service/publisher.h"
@@ -38,6 +39,7 @@ struct ibat_provider {
 	struct capture_requests captures;
 	struct adapter_set adapters;
 	struct publisher publisher;
+	struct acm_server *acm;
 
 	int bell;
 	struct event *rung;
@@ -94,6 +96,7 @@ static void apply_settings(void *context)
 	config_settings(provider->config, CONFIG_SERVICE, &service);
 	provider->verbose = service.debug_level >= DEBUG_LEVEL_VERBOSE;
 	adapter_set_apply(&provider->adapters);
+	acm_server_apply(provider->acm, &service);
 }
 
 static int find_interface(void *context, const char *interface, uint32_t *number)
@@ -228,6 +231,9 @@ static int open_parts(struct ibat_provider *provider, struct why *why)
 	if (!provider->runtime_dir || registry_requests_open(&provider->runtime, provider->config,
 							     &hooks, &provider->registry))
 		return fail(why, -ENOMEM, "out of memory");
+	provider->acm = acm_server_create(&provider->adapters, &provider->publisher);
+	if (!provider->acm)
+		return fail(why, -ENOMEM, "out of memory");
 	provider->adapters.config = provider->config;
 	provider->adapters.runtime_dir = provider->runtime_dir;
 	return server_open(&provider->runtime, provider->runtime_dir, handle_request, provider,
@@ -266,14 +272,22 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	return 0;
 }
 
+static void stop_serving(struct ibat_provider *provider)
+{
+	acm_server_destroy(provider->acm);
+	provider->acm = NULL;
+	publisher_close(&provider->publisher);
+	if (provider->server)
+		server_stop(provider->server);
+}
+
 int ibat_provider_run(struct ibat_provider *provider)
 {
 	struct event_base *events = provider->runtime.events;
 	int err = event_base_dispatch(events) < 0 ? -EIO : 0;
 	msec_t give_up_at = monotonic_now() + LEAVE_WAIT;
 
-	publisher_close(&provider->publisher);
-	server_stop(provider->server);
+	stop_serving(provider);
 	adapter_set_stop(&provider->adapters);
 	while (adapter_set_leaving(&provider->adapters) && monotonic_now() < give_up_at) {
 		event_base_loopexit(events, &(struct timeval){ .tv_usec = LEAVE_POLL_USEC });
@@ -306,9 +320,7 @@ void ibat_provider_close(struct ibat_provider *provider)
 	if (!provider)
 		return;
 	provider->stop_wanted = true;
-	publisher_close(&provider->publisher);
-	if (provider->server)
-		server_stop(provider->server);
+	stop_serving(provider);
 	if (provider->registry)
 		registry_requests_close(provider->registry);
 	adapter_set_close(&provider->adapters);

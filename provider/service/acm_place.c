@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/acm_place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define LOCK_NAME "ibacm.pid"
+
+static const char *const socket_names[ACM_SOCKETS] = { "ibacm.sock", "ibacm-unix.sock" };
+/* While one of these names a TCP port, clients go there and not to the sockets. */
+static const char *const port_file_names[ACM_SOCKETS] = { "ibacm.port", "ibacm-tcp.port" };
+
+static struct sockaddr_un address_of(const struct acm_place *place, const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s",
+		 place->directory, name);
+	return address;
+}
+
+/* With the wrong type of socket: a real connection would have systemd start ibacm. */
+static bool socket_is_taken(const struct acm_place *place, const char *name)
+{
+	struct sockaddr_un address = address_of(place, name);
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool vacant = fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) &&
+		      (errno == ENOENT || errno == ECONNREFUSED);
+
+	if (fd >= 0)
+		close(fd);
+	return !vacant;
+}
+
+static uint16_t read_port(const struct acm_place *place, const char *name)
+{
+	int fd = openat(place->directory, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char text[16] = "";
+	ssize_t length;
+
+	if (fd < 0)
+		return 0;
+	length = read(fd, text, sizeof(text) - 1);
+	close(fd);
+	return length > 0 ? (uint16_t)strtoul(text, NULL, 10) : 0;
+}
+
+static bool port_is_taken(uint16_t port)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_port = htons(port),
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int fd = port ? socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+	bool taken;
+
+	if (fd < 0)
+		return false;
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	taken = bind(fd, (struct sockaddr *)&address, sizeof(address)) && errno == EADDRINUSE;
+	close(fd);
+	return taken;
+}
+
+static int refuse(const char *directory, const char *name, struct why *why)
+{
+	return fail(why, -EADDRINUSE,
+		    "ibacm or another stand-in holds %s/%s; stop it first, with \"systemctl stop "
+		    "ibacm.socket ibacm\"",
+		    directory, name);
+}
+
+static int claim(struct acm_place *place, const char *directory, struct why *why)
+{
+	for (size_t i = 0; i < ACM_SOCKETS; i++) {
+		if (socket_is_taken(place, socket_names[i]))
+			return refuse(directory, socket_names[i], why);
+		if (port_is_taken(read_port(place, port_file_names[i])))
+			return refuse(directory, port_file_names[i], why);
+	}
+	place->lock = openat(place->directory, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+			     0640);
+	if (place->lock < 0)
+		return fail(why, -errno, "cannot open %s/" LOCK_NAME ": %m", directory);
+	if (fcntl(place->lock, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }))
+		return refuse(directory, LOCK_NAME, why);
+	/* It names no process, or a script that stops ibacm would stop us. */
+	if (ftruncate(place->lock, 0))
+		return fail(why, -errno, "cannot empty %s/" LOCK_NAME ": %m", directory);
+	return 0;
+}
+
+static int listen_at(struct acm_place *place, size_t index, const char *directory, struct why *why)
+{
+	const char *name = socket_names[index];
+	struct sockaddr_un address = address_of(place, name);
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	place->sockets[index] = fd;
+	unlinkat(place->directory, port_file_names[index], 0);
+	unlinkat(place->directory, name, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
+	    fchmodat(place->directory, name, 0666, 0) || listen(fd, SOMAXCONN))
+		return fail(why, -errno, "cannot listen on %s/%s: %m", directory, name);
+	return 0;
+}
+
+int acm_place_take(struct acm_place *place, const char *directory, struct why *why)
+{
+	int err;
+
+	*place = (struct acm_place){ open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+				     -1,
+				     { -1, -1 } };
+	if (place->directory < 0)
+		return fail(why, -errno, "cannot use %s: %m", directory);
+	err = claim(place, directory, why);
+	for (size_t i = 0; i < ACM_SOCKETS && !err; i++)
+		err = listen_at(place, i, directory, why);
+	if (err)
+		acm_place_leave(place);
+	return err;
+}
+
+void acm_place_leave(struct acm_place *place)
+{
+	for (size_t i = 0; i < ACM_SOCKETS; i++) {
+		if (place->sockets[i] < 0)
+			continue;
+		unlinkat(place->directory, socket_names[i], 0);
+		close(place->sockets[i]);
+	}
+	if (place->lock >= 0)
+		close(place->lock);
+	close(place->directory);
+}

@@ -1,0 +1,382 @@
+// SPDX-License-Identifier: MIT
+/*
+ * librdmacm connects once, sends without MSG_NOSIGNAL, and then waits for one whole reply with no
+ * timeout. So every request gets one, in one write and soon, and a connection is kept if at all
+ * possible. Any error sends the program to the kernel instead.
+ */
+#include "provider/service/acm_server.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <event2/listener.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "provider/base/hash.h"
+#include "provider/service/acm_message.h"
+#include "provider/service/acm_place.h"
+#include "provider/service/dispatch.h"
+
+#define DIRECTORY_DEFAULT "/run"
+/* Long enough for one lost ARP or SA request. */
+#define ANSWER_WITHIN 2500
+#define CLIENTS_MAX 16384
+#define BACKGROUND_CALLS_MAX 65536
+#define ACCEPT_PAUSE 100
+
+/* A client has one request at a time, and is not read from while that waits. */
+struct acm_client {
+	struct acm_server *server;
+	int fd;
+	uid_t user;
+	struct event *readable;
+	struct acm_call *call;
+	struct acm_question question;
+	size_t received;
+	struct acm_message message;
+	struct acm_client *prev, *next;
+};
+
+struct acm_call {
+	struct dispatch dispatch;
+	struct acm_server *server;
+	struct acm_client *client; /* NULL: it only warms the cache */
+	struct acm_call *prev, *next;
+};
+
+struct acm_server {
+	struct adapter_set *set;
+	const struct publisher *publisher;
+	char directory[SETTING_PATH_SIZE]; /* "" unless the place is ours */
+	struct acm_place place;
+	struct evconnlistener *listeners[ACM_SOCKETS];
+	struct timer resume;
+	struct why refusal; /* the last one logged */
+	struct acm_client *clients;
+	struct acm_call *calls;
+	size_t call_count;
+	struct acm_counters counters;
+};
+
+static void call_free(struct acm_call *call)
+{
+	if (call->client)
+		call->client->call = NULL;
+	DL_DELETE(call->server->calls, call);
+	call->server->call_count--;
+	free(call);
+}
+
+static void client_close(struct acm_client *client)
+{
+	if (client->call) {
+		dispatch_cancel(&client->call->dispatch);
+		call_free(client->call);
+	}
+	DL_DELETE(client->server->clients, client);
+	event_free(client->readable);
+	close(client->fd);
+	free(client);
+}
+
+/* A client that leaves no room for a reply is closed when it is next read from. */
+static void send_reply(struct acm_client *client)
+{
+	const struct acm_header *header = &client->message.header;
+	struct acm_counters *counters = &client->server->counters;
+	size_t length = acm_length(header);
+
+	if (header->operation == (ACM_RESOLVE | ACM_REPLY)) {
+		counters->resolves++;
+		counters->no_data += header->status == ACM_NO_DATA;
+		counters->errors += header->status && header->status != ACM_NO_DATA;
+	}
+	if (send(client->fd, &client->message, length, MSG_NOSIGNAL) != (ssize_t)length)
+		shutdown(client->fd, SHUT_RDWR);
+}
+
+static void refuse(struct acm_client *client, enum acm_status status)
+{
+	acm_reply_status(&client->message, status);
+	send_reply(client);
+}
+
+static void answer(struct acm_client *client, const struct ibat_path *path)
+{
+	acm_reply_path(&client->message, &client->question, path);
+	send_reply(client);
+}
+
+static void on_resolved(struct dispatch *dispatch, int err, const struct why *why)
+{
+	struct acm_call *call = container_of(dispatch, struct acm_call, dispatch);
+	struct acm_client *client = call->client;
+
+	if (err)
+		log_at(call->server->set->runtime->log, LOG_DEBUG, "for a client of ibacm: %s",
+		       why->text);
+	if (client && err)
+		refuse(client, acm_status_for(err));
+	else if (client)
+		answer(client, &dispatch->lookup.path);
+	if (client)
+		event_add(client->readable, NULL);
+	call_free(call);
+}
+
+static void start_call(struct acm_client *client)
+{
+	struct acm_server *server = client->server;
+	struct acm_question *question = &client->question;
+	bool room = !question->no_delay || server->call_count < BACKGROUND_CALLS_MAX;
+	struct acm_call *call = room ? malloc(sizeof(*call)) : NULL;
+
+	if (!call) {
+		refuse(client, ACM_NO_MEMORY);
+		return;
+	}
+	call->server = server;
+	call->client = client;
+	client->call = call;
+	DL_APPEND(server->calls, call);
+	server->call_count++;
+	question->query.timeout_ms = ANSWER_WITHIN;
+	dispatch_start(&call->dispatch, server->set, &question->query, on_resolved);
+
+	if (!client->call)
+		return;
+	/* Only the SA's own answer will do for a request that asks for it. */
+	if (!question->no_delay || question->query.flags & IBAT_QUERY_FROM_SA) {
+		event_del(client->readable);
+		return;
+	}
+	client->call->client = NULL;
+	client->call = NULL;
+	refuse(client, ACM_NO_DATA);
+}
+
+/* A query cannot name a partition, but it can name the adapter that is in it. */
+static enum acm_status choose_partition(const struct adapter_set *set,
+					struct acm_question *question)
+{
+	struct ibat_query *query = &question->query;
+	const struct adapter *adapter;
+
+	if (!question->pkey || query->by != IBAT_BY_GID)
+		return ACM_OK;
+	DL_FOREACH(set->adapters, adapter) {
+		if (adapter->partition &&
+		    pkey_same_partition(adapter->partition->pkey, question->pkey) &&
+		    (!query->port_guid ||
+		     query->port_guid == port_identity(adapter->port)->port_guid)) {
+			query->flags |= IBAT_QUERY_ADAPTER;
+			query->adapter = adapter->number;
+			return ACM_OK;
+		}
+	}
+	return ACM_BAD_SOURCE;
+}
+
+static void resolve(struct acm_client *client)
+{
+	const struct acm_server *server = client->server;
+	enum acm_status status = acm_read_question(&client->message, &client->question);
+	struct ibat_path path;
+
+	if (!status)
+		status = *server->directory ? choose_partition(server->set, &client->question)
+					    : ACM_NOT_CONNECTED;
+	if (status)
+		refuse(client, status);
+	else if (publisher_find(server->publisher, &client->question.query, &path))
+		answer(client, &path);
+	else
+		start_call(client);
+}
+
+static void serve(struct acm_client *client)
+{
+	const struct acm_header *header = &client->message.header;
+
+	if (header->version == ACM_VERSION && header->operation == ACM_RESOLVE) {
+		resolve(client);
+	} else if (header->version == ACM_VERSION && header->operation == ACM_COUNTERS &&
+		   acm_length(header) == sizeof(*header) && !header->data[1]) {
+		acm_reply_counters(&client->message, &client->server->counters);
+		send_reply(client);
+	} else {
+		refuse(client, ACM_INVALID);
+	}
+}
+
+/* The header and then the rest, so that what follows stays in the socket. -EAGAIN until whole. */
+static int receive_message(struct acm_client *client)
+{
+	for (;;) {
+		size_t wanted = sizeof(client->message.header);
+		ssize_t received;
+
+		if (client->received >= wanted)
+			wanted = acm_length(&client->message.header);
+		if (wanted < client->received || wanted > sizeof(client->message))
+			return -EBADMSG;
+		if (wanted == client->received) {
+			client->received = 0;
+			return 0;
+		}
+		received = recv(client->fd, (char *)&client->message + client->received,
+				wanted - client->received, 0);
+		if (received <= 0)
+			return received ? -errno : -EPIPE;
+		client->received += (size_t)received;
+	}
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+	struct acm_client *client = context;
+	int err = receive_message(client);
+
+	if (err == -EBADMSG) /* and there is no telling where the next one starts */
+		refuse(client, ACM_INVALID);
+	if (!err)
+		serve(client);
+	else if (err != -EAGAIN)
+		client_close(client);
+}
+
+/* These clients get an eighth of our descriptors, and any one user but ours half of that. */
+static bool has_room(const struct acm_server *server, uid_t user)
+{
+	size_t limit = CLIENTS_MAX, all = 0, own = 0;
+	const struct acm_client *client;
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		limit = (size_t)MIN(files.rlim_cur / 8, limit);
+	DL_FOREACH(server->clients, client) {
+		all++;
+		own += client->user == user;
+	}
+	return all < limit && (own < limit / 2 || !user || user == geteuid());
+}
+
+static void on_connection(struct evconnlistener *listener, int fd, struct sockaddr *address,
+			  int address_length, void *context)
+{
+	struct acm_server *server = context;
+	struct acm_client *client = NULL;
+	struct ucred peer;
+	socklen_t length = sizeof(peer);
+
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) && has_room(server, peer.uid))
+		client = malloc(sizeof(*client));
+	if (client) {
+		*client = (struct acm_client){ .server = server, .fd = fd, .user = peer.uid };
+		client->readable = event_new(server->set->runtime->events, fd, EV_READ | EV_PERSIST,
+					     on_readable, client);
+	}
+	if (!client || !client->readable) {
+		free(client);
+		close(fd);
+		return;
+	}
+	DL_APPEND(server->clients, client);
+	if (event_add(client->readable, NULL))
+		client_close(client);
+}
+
+static void resume_accepting(struct timer *timer)
+{
+	struct acm_server *server = container_of(timer, struct acm_server, resume);
+
+	for (size_t i = 0; i < ACM_SOCKETS; i++)
+		evconnlistener_enable(server->listeners[i]);
+}
+
+static void on_accept_error(struct evconnlistener *listener, void *context)
+{
+	struct acm_server *server = context;
+
+	evconnlistener_disable(listener);
+	timer_arm(server->set->runtime->clock, &server->resume, ACCEPT_PAUSE);
+}
+
+static void stop_listening(struct acm_server *server)
+{
+	if (!*server->directory)
+		return;
+	timer_cancel(server->set->runtime->clock, &server->resume);
+	for (size_t i = 0; i < ACM_SOCKETS; i++) {
+		if (server->listeners[i])
+			evconnlistener_free(server->listeners[i]);
+		server->listeners[i] = NULL;
+	}
+	acm_place_leave(&server->place);
+	*server->directory = '\0';
+}
+
+static int start_listening(struct acm_server *server, const char *directory, struct why *why)
+{
+	int err = acm_place_take(&server->place, directory, why);
+
+	if (err)
+		return err;
+	snprintf(server->directory, sizeof(server->directory), "%s", directory);
+	for (size_t i = 0; i < ACM_SOCKETS; i++) {
+		server->listeners[i] =
+			evconnlistener_new(server->set->runtime->events, on_connection, server,
+					   LEV_OPT_CLOSE_ON_EXEC, 0, server->place.sockets[i]);
+		if (!server->listeners[i]) {
+			stop_listening(server);
+			return fail(why, -ENOMEM, "out of memory");
+		}
+		evconnlistener_set_error_cb(server->listeners[i], on_accept_error);
+	}
+	return 0;
+}
+
+void acm_server_apply(struct acm_server *server, const struct settings *service)
+{
+	const char *directory =
+		*service->ibacm_directory ? service->ibacm_directory : DIRECTORY_DEFAULT;
+	struct logger *log = server->set->runtime->log;
+	struct why why = { "" };
+
+	if (service->serve_ibacm && !strcmp(directory, server->directory))
+		return;
+	stop_listening(server);
+	if (service->serve_ibacm && !start_listening(server, directory, &why))
+		log_at(log, LOG_INFO, "standing in for ibacm in %s", directory);
+	else if (*why.text && strcmp(why.text, server->refusal.text) != 0)
+		log_at(log, LOG_ERR, "not standing in for ibacm: %s", why.text);
+	server->refusal = why;
+}
+
+struct acm_server *acm_server_create(struct adapter_set *set, const struct publisher *publisher)
+{
+	struct acm_server *server = malloc(sizeof(*server));
+
+	if (server)
+		*server = (struct acm_server){ set, publisher, .resume.fire = resume_accepting };
+	return server;
+}
+
+void acm_server_destroy(struct acm_server *server)
+{
+	struct acm_client *client, *next_client;
+	struct acm_call *call, *next_call;
+
+	if (!server)
+		return;
+	stop_listening(server);
+	DL_FOREACH_SAFE(server->calls, call, next_call) {
+		dispatch_cancel(&call->dispatch);
+		call_free(call);
+	}
+	DL_FOREACH_SAFE(server->clients, client, next_client)
+		client_close(client);
+	free(server);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Stands in for ibacm, so that programs which use librdmacm get our paths. */
+#ifndef PROVIDER_SERVICE_ACM_SERVER_H
+#define PROVIDER_SERVICE_ACM_SERVER_H
+
+#include "provider/service/adapter_set.h"
+#include "provider/service/publisher.h"
+
+struct acm_server;
+
+/* It serves nobody yet. NULL if there is no memory. */
+struct acm_server *acm_server_create(struct adapter_set *set, const struct publisher *publisher);
+void acm_server_destroy(struct acm_server *server);
+
+/* Follows ServeIbacm and IbacmDirectory. A refusal is logged, and tried again at the next call. */
+void acm_server_apply(struct acm_server *server, const struct settings *service);
+
+#endif

@@ -1,0 +1,110 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The stand-in for ibacm, byte by byte, in a directory of the test's own. test/guest/ibacm.sh has
+# the real clients.
+# shellcheck source=test/support/lab.sh
+source "$(dirname "$0")/../support/lab.sh"
+
+require socat od basenc
+[[ $(printf '\1\0' | od -An -d) == *' 1' ]] || skip "the messages here are little-endian"
+
+place=$scratch/place
+id=1122334455667788
+h1=FE800000000000000002000000000011 h2=FE800000000000000002000000000021
+source=01000000 destination=02000000 no_delay=02000040 ask_sa=02000080
+
+entry() { # FLAGS TYPE DATA
+	printf '%s%s000000%-128s' "$@" | tr ' ' 0
+}
+
+header() { # OPERATION STATUS LENGTH
+	printf '01%s%s000000%02X%02X%s' "$1" "$2" $(($3 % 256)) $(($3 / 256)) $id
+}
+
+request() { # ENTRY...
+	header 01 00 $((16 + 72 * $#))
+	printf %s "$@"
+}
+
+exchange() { # HEX...: each part is sent by itself
+	local part
+	for part; do
+		basenc --base16 -d <<<"$part"
+		sleep 0.05
+	done | socat -t 30 - "UNIX-CONNECT:$place/ibacm.sock" | basenc --base16 -w 0
+}
+
+status_of() { # ENTRY...
+	exchange "$(request "$@")" | cut -c 5-6
+}
+
+path_entry() { # IBATCTL-ARGUMENT...: for the GMP, primary and in both directions
+	entry 2B000000 10 "$(json '.record | ascii_upcase' on h1 ibatctl resolve --json "$@")"
+}
+
+refusal_logged() { # NAME
+	grep "not standing in for ibacm.*$place/$1" "$lab/h1/ibatd.log"
+}
+
+mkdir "$place"
+lab_up --partitions partitions.conf --qos qos-policy.conf --hosts h1,h2,h3 --set "IbacmDirectory=$place"
+assert_eq "nothing is served unasked" "" "$(ls "$place")"
+
+socat "UNIX-LISTEN:$place/ibacm-unix.sock,unlink-close=0" /dev/null &
+holder=$!
+wait_until "another program listens" test -S "$place/ibacm-unix.sock"
+set_on h1 ServeIbacm 1
+assert_ok "it is not displaced" refusal_logged ibacm-unix.sock
+assert_ok "nor even connected to" kill $holder
+wait $holder || true
+set_on h1 ServeIbacm 0
+echo 6125 >"$place/ibacm.port"
+set_on h1 ServeIbacm 1
+assert_eq "what it left behind is replaced" "ibacm-unix.sock ibacm.pid ibacm.sock" \
+	"$(cd "$place" && echo *)"
+assert_eq "anyone may connect" 666 "$(stat -c %a "$place/ibacm.sock")"
+set_on h2 ServeIbacm 1
+assert_ok "a second stand-in gives way" grep "not standing in" "$lab/h2/ibatd.log"
+
+from_h1=$(entry $source 02 C0000201) to_h2=$(entry $destination 02 C0000202)
+answer=$(exchange "$(request "$from_h1" "$to_h2")")
+assert_eq "IPv4, cold" "$(header 81 00 88)$(path_entry 192.0.2.2)" "$answer"
+assert_eq "the source is named if it was not given" "$(header 81 00 160)$(path_entry 192.0.2.2)$from_h1" \
+	"$(exchange "$(request "$to_h2")")"
+assert_eq "IPv6" "$(header 81 00 160)$(path_entry 2001:db8::2)$(entry $source 03 20010DB8000000000000000000000001)" \
+	"$(exchange "$(request "$(entry $destination 03 20010DB8000000000000000000000002)")")"
+whole=$(request "$from_h1" "$to_h2")
+assert_eq "requests in pieces and run together" "$answer$answer$answer" \
+	"$(exchange "${whole:0:10}" "${whole:10:100}" "${whole:110}$whole$whole")"
+assert_eq "by GID" "$answer" "$(exchange "$(request "$(entry 00000000 10 "0000000000000000$h2$h1")")")"
+assert_eq "none of that asked the SA" 0 "$(path_queries h1)"
+
+for count in 1 2; do
+	answer=$(exchange "$(request "$from_h1" "$(entry $ask_sa 02 C0000202)")")
+	assert_eq "a request for the SA goes there, time $count" $count "$(path_queries h1)"
+done
+assert_eq "and has its path" "$(header 81 00 88)$(path_entry --from sa 192.0.2.2)" "$answer"
+
+assert_eq "a request that will not wait" 03 "$(status_of "$(entry $no_delay 02 C0000203)")"
+wait_until "is answered later" prints 00 status_of "$(entry $no_delay 02 C0000203)"
+
+assert_eq "a silent peer" 06 "$(status_of "$(entry $destination 02 C0000263)")"
+assert_eq "another link" 09 "$(status_of "$(entry $destination 02 CB007101)")"
+assert_eq "a source that is not ours" 07 "$(status_of "$(entry $source 02 C0000263)" "$to_h2")"
+assert_eq "a partition that is not served" 07 \
+	"$(status_of "$(entry 00000000 10 "0000000000000000$h2${h1}000000000000000000008001")")"
+assert_eq "a name" 0A "$(status_of "$(entry $destination 01 6832)")"
+assert_eq "no destination" 0A "$(status_of "$from_h1")"
+assert_eq "part of an entry, and the connection lasts" "$(header 81 02 16)$(exchange "$whole")" \
+	"$(exchange "$(header 01 00 18)0000$whole")"
+for length in 0 15 593; do
+	assert_eq "a length of $length" "$(header 81 02 16)" "$(exchange "$(header 01 00 $length)")"
+done
+assert_match "the counters" "^0182000300000028$id(0000000000000...){3}$" \
+	"$(exchange "0102000000000010$id")"
+
+set_on h1 ServeIbacm 0
+assert_eq "turned off, it leaves no socket" ibacm.pid "$(ls "$place")"
+set_on h1 ServeIbacm 1
+ibat-lab stop "$lab" h1
+assert_eq "nor at its end" ibacm.pid "$(ls "$place")"
