@@ -1,0 +1,102 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The queue, and ibatctl resolve with many destinations.
+# shellcheck source=test/support/long_client.sh
+source "$(dirname "$0")/../support/long_client.sh"
+
+hosts=$scratch/hosts
+
+# h1 with names of the test's own, and no other way to look one up.
+# shellcheck disable=SC2016 # the inner shell expands these
+resolve() { # ARGUMENT...
+	on h1 sh -c 'mount --bind "$0/names" /etc/hosts && mount --bind "$0/nsswitch" /etc/nsswitch.conf &&
+		exec ibatctl resolve "$@"' "$scratch" "$@"
+}
+
+reads_as() { # WHAT DLIDS PRINTF-FORMAT
+	# shellcheck disable=SC2059
+	printf "$3" >"$hosts"
+	assert_json "$1" "$2" 'map(.dlid)' "$(resolve --json --hosts "$hosts")"
+}
+
+refuses() { # WHAT REGEX PRINTF-FORMAT
+	# shellcheck disable=SC2059
+	printf "$3" >"$hosts"
+	assert_fails "$1" "$2" resolve --hosts "$hosts"
+}
+
+submit() { # TIMEOUT-MS FIRST-ADDRESS COUNT
+	[[ $(client submit "$@") == ok ]] || fail "cannot submit $*"
+}
+
+printf '%s\n' '192.0.2.2 two' '203.0.113.3 three' '192.0.2.3 three' >"$scratch/names"
+echo 'hosts: files' >"$scratch/nsswitch"
+lab_up --hosts h1,h2,h3
+
+before=$(path_queries h1)
+assert_json "GIDs that were never heard" '[[15,"sa"],[14,"sa"],[15,"sa"]]' 'map([.dlid, .source])' \
+	"$(resolve --json --from sa --gid fe80::2:0:0:{51,41,51})"
+assert_eq "with one query for each" 2 $(($(path_queries h1) - before))
+assert_json "one GID gives one object" 14 .dlid "$(resolve --json --from sa --gid fe80::2:0:0:41)"
+assert_fails "an IP address is no GID" 'is not a GID' resolve --gid 192.0.2.2
+
+assert_json "a failure keeps its place" '[["192.0.2.9",null,true],["2001:db8::3",13,false]]' \
+	'map([.destination, .dlid, has("error")])' \
+	"$(resolve --json --timeout 2500 192.0.2.9 2001:db8::3 2>/dev/null || true)"
+assert_fails "and sets the status" '198.51.100.1 is not on.*1 of 2 destinations' \
+	resolve 192.0.2.2 198.51.100.1
+assert_match "people get a table" $'^Destination +Source.*\n192.0.2.2 +broadcast +fe80::2:0:0:21 +12 ' \
+	"$(resolve 192.0.2.2 192.0.2.3)"
+
+reads_as "Open MPI's host file" '[12,13]' '# the job\n two slots=4 max_slots=8\n\n192.0.2.3 # spare\n'
+reads_as "MPICH's" '[12,13,13]' 'two:4\n192.0.2.3:2\n2001:db8::3\n'
+reads_as "a line for each process" '[12,12]' 'two\ntwo\n'
+reads_as "the form of /etc/hosts" '[13]' '192.0.2.3\tthree three-ib\n'
+reads_as "as Notepad saves it" '[12,13]' '\xef\xbb\xbf192.0.2.2\r\n192.0.2.3'
+reads_as "a name with an address on another link too" '[13]' 'three\n'
+assert_json "standard input, after the arguments" '[13,12]' 'map(.dlid)' \
+	"$(resolve --json --hosts - 192.0.2.3 <<<two)"
+refuses "two hosts on a line" 'line 2: "192.0.2.3" follows' 'two\r\n192.0.2.2,192.0.2.3\r\n'
+refuses "two names" 'line 1: "three" follows' 'two three\n'
+refuses "a short address" 'line 1: "192.0.2" is not an IP address' '192.0.2\n'
+refuses "a padded one" '"192.0.2.010" is not' '192.0.2.010\n'
+refuses "an unknown name" 'cannot find the address of four' 'two\nfour\n'
+refuses "UTF-16" 'save it as UTF-8' '\xff\xfet\0w\0o\0'
+refuses "only comments" 'names no host' '# none\n'
+assert_fails "an endless file" 'over the limit' resolve --hosts /dev/zero
+
+assert_json "ibat-rate" '["legacy",3,true]' '[.call, .peers, .per_second > 0]' \
+	"$(on h1 ibat-rate --json --call legacy --threads 2 --seconds 0.05 --count 3 192.0.2.1)"
+
+ibat-lab restart "$lab" h1
+on h1 ip address add 198.18.0.1/15 dev ibe0
+client_start
+
+submit 0 192.0.2.100 3
+submit 0 192.0.2.2 2
+assert_eq "silent peers come last" "ok:2 EHOSTDOWN:3" "$(client collect 5)"
+submit 0 192.0.2.100 1
+submit 50 192.0.2.101 1
+assert_eq "each lookup has its own deadline" "ETIME:1 EHOSTDOWN:1" "$(client collect 2)"
+submit 0 192.0.2.2 2
+assert_eq "warm answers make the descriptor readable" "ok:2" "$(client collect 2)"
+
+submit 0 198.18.1.0 4500
+submit 0 192.0.2.1 1
+assert_eq "more silent peers than one connection takes" "ok:1 EHOSTDOWN:4500" "$(client collect 4501)"
+assert_match "too many are refused" 'at most 65536' "$(client submit 0 198.18.1.0 65537)"
+
+signal_daemon STOP
+submit 100 192.0.2.100 1
+submit 0 192.0.2.101 1
+assert_eq "a stopped provider hangs nothing" "ETIME:1 ECONNREFUSED:1" "$(client collect 2)"
+submit 0 192.0.2.100 2
+signal_daemon KILL
+assert_eq "nor does a killed one" "ECONNREFUSED:2" "$(client collect 2)"
+submit 0 192.0.2.100 1
+assert_eq "nor none" "ECONNREFUSED:1" "$(client collect 1)"
+for round in 1 2; do
+	ibat-lab restart "$lab" h1
+	submit 0 192.0.2.2 2
+	assert_eq "the queue works after restart $round" "ok:2" "$(client collect 2)"
+done
