@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2154 # $seconds, $lab and $work are bench's
+# Warm lookups, among a few peers and a full subnet of them; then cold paths from OpenSM.
+
+full_subnet=48000
+first_peer=198.18.0.2
+
+rate() { # IBAT-RATE-ARGUMENT...: in thousands a second
+	on h1 ibat-rate --json --seconds "$seconds" "$@" | jq '.per_second / 1000'
+}
+
+meet_crowd() {
+	on h1 ip address replace 198.18.0.1/15 dev ibe0
+	on h1 ibat-arp-crowd "$lab/live/fabric" $first_peer $full_subnet
+}
+
+warm() { # CONTENDER, for the call in $call
+	case $1 in
+	socket) rate --call socket $first_peer ;;
+	ibat | '48 peers') rate --call "$call" --count 48 $first_peer ;;
+	'48,000 peers' | 'one thread') rate --call "$call" --count $full_subnet $first_peer ;;
+	'two threads') rate --call "$call" --count $full_subnet --threads 2 $first_peer ;;
+	esac
+}
+
+# The crowd answers no ARP, so what is known of it lasts only for PathCacheTimeout.
+compare_warm() { # MEASURE CONTENDER...
+	ibat-lab restart "$lab" h1
+	meet_crowd
+	compare "$1" thousand/s warm "${@:2}"
+}
+
+daemon_bytes() {
+	awk '/^VmRSS/ { print $2 * 1024 }' "/proc/$(<"$lab/h1/ibatd.pid")/status"
+}
+
+daemon_nanoseconds() {
+	awk '{ n += $1 } END { printf "%.0f\n", n }' "/proc/$(<"$lab/h1/ibatd.pid")"/task/*/schedstat
+}
+
+idle_share() {
+	local before
+	before=$(daemon_nanoseconds)
+	sleep "$seconds"
+	jq -n "($(daemon_nanoseconds) - $before) / $seconds / 1e7"
+}
+
+resident() {
+	ibat-lab restart "$lab" h1 >&2
+	on h1 ibatctl resolve 192.0.2.2 >/dev/null
+	jq -n "$(daemon_bytes) / 1048576"
+}
+
+per_peer() { # CONTENDER
+	local before call calls=()
+	[[ $1 != *'by IP'* ]] || calls=(native)
+	[[ $1 != *'by MAC'* ]] || calls=(mac-to-path)
+	resident >/dev/null
+	before=$(daemon_bytes)
+	meet_crowd
+	for call in "${calls[@]}"; do
+		seconds=0.01 rate --call "$call" --count $full_subnet $first_peer >/dev/null
+	done
+	jq -n "($(daemon_bytes) - $before) / $full_subnet"
+}
+
+# 36 leaves with 18 hosts each, under 18 spines. Host N's port GUID is 0x0002000000000001 + 16 N.
+fat_tree() {
+	awk 'BEGIN {
+		for (spine = 1; spine <= 18; spine++) {
+			printf "switchguid=0x00020001%08x\nSwitch 36 \"s%d\"\n", spine * 256, spine
+			for (leaf = 1; leaf <= 36; leaf++)
+				printf "[%d] \"l%d\"[%d]\n", leaf, leaf, 18 + spine
+			print ""
+		}
+		for (leaf = 1; leaf <= 36; leaf++) {
+			printf "switchguid=0x00020002%08x\nSwitch 36 \"l%d\"\n", leaf * 256, leaf
+			for (port = 1; port <= 18; port++)
+				printf "[%d] \"h%d\"[1]\n", port, (leaf - 1) * 18 + port
+			for (spine = 1; spine <= 18; spine++)
+				printf "[%d] \"s%d\"[%d]\n", 18 + spine, spine, leaf
+			print ""
+		}
+		for (host = 1; host <= 648; host++)
+			printf "caguid=0x00020000%08x\nCa 1 \"h%d\"\n[1] \"l%d\"[%d]\n\n", host * 16, host,
+				int((host - 1) / 18) + 1, (host - 1) % 18 + 1
+	}'
+}
+
+cold() { # CONTENDER
+	case $1 in
+	'ibat, all at once') rate --call bulk --gid "${gids[@]}" ;;
+	'ibat, one at a time') rate --call cold --gid "${gids[@]}" ;;
+	*) ibat-lab umad "$lab" h1 ibat-sa-serial "$seconds" "${gids[@]}" | jq '. / 1000' ;;
+	esac
+}
+
+logged_queries() {
+	grep -c 'osm_pr_rcv_process: Requester port GUID' "$lab/opensm.log" || true
+}
+
+queries_per_peer() {
+	local before
+	ibat-lab restart "$lab" h1 >&2
+	before=$(logged_queries)
+	on h1 ibatctl resolve --from sa --gid "${gids[@]}" >/dev/null
+	jq -n "($(logged_queries) - $before) / ${#gids[@]}"
+}
+
+lab_up --no-sm
+compare "ibatd, idle" "% of a core" idle_share 'ibat<=0.5'
+compare "ibatd with one adapter" MiB resident 'ibat<=32'
+compare "ibatd, more per peer" bytes per_peer 'looked up by IP<=512' 'only heard' 'by IP and by MAC'
+for call in legacy mac-to-path; do
+	name=MAC_TO_PATH
+	[[ $call != legacy ]] || name=IbatResolve
+	compare_warm "Warm $name" ibat 'socket>=200'
+	compare_warm "Warm $name, a full subnet" '48,000 peers' '48 peers>=0.333'
+	compare_warm "Warm $name, in parallel" 'two threads' 'one thread>=1.8'
+done
+
+mapfile -t gids < <(seq 33 16 $((648 * 16 + 1)) | xargs printf 'fe80::2:0:0:%x\n')
+fat_tree >"$work/fat-tree.topo"
+lab_up --topology "$work/fat-tree.topo" --hosts h1
+compare "Cold SA paths to 647 hosts" "queries per peer" queries_per_peer 'ibat<=1'
+# OpenSM's default: writing each request to the log would be all that we measured.
+ibat-lab sm "$lab" 'loglevel 0x03' >/dev/null
+compare "Cold SA paths to 647 hosts" thousand/s cold 'ibat, all at once' \
+	'libibumad, one at a time>=3' 'ibat, one at a time'
