@@ -4,6 +4,12 @@
 
 #define TURN_DATAGRAMS 128
 
+/* Datagrams come in bursts from one sender, so most need no lookup. Good for one turn. */
+struct last_sender {
+	const struct link_origin *origin;
+	const struct ibat_mac *mac;
+};
+
 static void hand_to_control(struct datapath *datapath, enum packet_class class,
 			    const struct link_datagram *datagram)
 {
@@ -18,12 +24,19 @@ static void hand_to_control(struct datapath *datapath, enum packet_class class,
 		      1);
 }
 
-static struct ibat_mac source_of(struct datapath *datapath, const struct link_origin *origin)
+static bool same_sender(const struct link_origin *a, const struct link_origin *b)
 {
-	const struct ibat_mac *mac = forwarding_sender(&datapath->forwarding, origin);
+	return a->qpn == b->qpn && a->lid == b->lid && (a->lid || gid_equal(&a->sgid, &b->sgid));
+}
 
-	if (mac)
-		return *mac;
+static struct ibat_mac source_of(struct datapath *datapath, struct last_sender *last,
+				 const struct link_origin *origin)
+{
+	if (!last->origin || !same_sender(last->origin, origin))
+		*last = (struct last_sender){ origin,
+					      forwarding_sender(&datapath->forwarding, origin) };
+	if (last->mac)
+		return *last->mac;
 	tally(&datapath->counters.rx_unknown_sender, 1);
 	return MAC_UNKNOWN_SENDER;
 }
@@ -42,8 +55,8 @@ static struct ibat_mac destination_of(const struct datapath *datapath,
 	return datapath->identity.mac;
 }
 
-static void receive_packet(struct datapath *datapath, const struct link_datagram *datagram,
-			   uint16_t ethertype)
+static void receive_packet(struct datapath *datapath, struct last_sender *last,
+			   const struct link_datagram *datagram, uint16_t ethertype)
 {
 	const uint8_t *packet = datagram->data + sizeof(struct ipoib_header);
 	size_t length = datagram->length - sizeof(struct ipoib_header);
@@ -60,7 +73,7 @@ static void receive_packet(struct datapath *datapath, const struct link_datagram
 			return;
 		}
 	}
-	frame.source = source_of(datapath, &datagram->origin);
+	frame.source = source_of(datapath, last, &datagram->origin);
 	frame.destination = destination_of(datapath, &datagram->origin, ip);
 	coalescer_add(&datapath->coalescer, &frame, packet, length, ip);
 }
@@ -70,6 +83,7 @@ enum progress datapath_receive(struct datapath *datapath)
 	struct link_datagram datagrams[TURN_DATAGRAMS];
 	struct link *link = datapath->link;
 	unsigned int count = link->ops->receive(link, datagrams, TURN_DATAGRAMS);
+	struct last_sender last = { 0 };
 	uint64_t bytes = 0;
 
 	for (const struct link_datagram *next = datagrams; next < datagrams + count; next++) {
@@ -80,7 +94,7 @@ enum progress datapath_receive(struct datapath *datapath)
 		if (ethertype < ETH_P_802_3_MIN)
 			tally(&datapath->counters.rx_malformed, 1);
 		else
-			receive_packet(datapath, next, ethertype);
+			receive_packet(datapath, &last, next, ethertype);
 	}
 	coalescer_flush(&datapath->coalescer);
 	link->ops->release(link);
