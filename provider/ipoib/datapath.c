@@ -3,10 +3,12 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "provider/base/thread.h"
 #include "provider/ipoib/datapath_private.h"
+#include "provider/ipoib/vigil.h"
 
 /* How soon to ask again, if nothing wakes us, after the link was full or the host failed. */
 #define LINK_RETRY_MSEC 2
@@ -34,18 +36,32 @@ static void sleep_until_work(struct datapath *datapath, enum progress transmit)
 		eventfd_read(datapath->bell, &rings);
 }
 
+static uint64_t microseconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
 /* Receiving comes first: the host answers during the write, and the answer leaves in this turn. */
 static void *run(void *context)
 {
 	struct datapath *datapath = context;
+	const struct datapath_counters *counters = &datapath->counters;
+	struct vigil vigil = { 0 };
 
 	while (!datapath->stopping) {
+		uint64_t sent = counters->tx_datagrams, received = counters->rx_datagrams;
 		enum progress receive, transmit;
 
 		live_reader_enter(&datapath->forwarding.reader);
 		receive = datapath_receive(datapath);
 		transmit = datapath_transmit(datapath);
 		live_reader_leave(&datapath->forwarding.reader);
+		if (vigil_keep(&vigil, microseconds_now(), counters->tx_datagrams - sent,
+			       counters->rx_datagrams - received))
+			continue;
 		if (receive != PROGRESS_MORE && transmit != PROGRESS_MORE)
 			sleep_until_work(datapath, transmit);
 	}

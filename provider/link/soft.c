@@ -20,17 +20,17 @@
 #define BUFFERS_BEFORE_HELLO 128
 #define GROUP_BUFFERS 8
 
-#define SOFT_COUNTERS(X)                                                                     \
-	X(soft_tx_waits, "times a peer had no receive buffer, and we waited for one")        \
-	X(soft_tx_no_buffer, "sends dropped because a peer had no receive buffer")           \
-	X(soft_tx_no_peer, "sends dropped because no queue pair has that number")            \
-	X(soft_tx_too_long, "datagrams dropped for exceeding our MTU")                       \
-	X(soft_tx_wakeups, "times we woke a peer")                                           \
-	X(soft_rx_wrong_lid, "datagrams dropped for naming a LID or GID that is not ours")   \
-	X(soft_rx_wrong_pkey, "datagrams dropped for their P_Key")                           \
-	X(soft_rx_wrong_qkey, "datagrams dropped for their Q_Key")                           \
-	X(soft_rx_too_long, "datagrams dropped for exceeding the receive buffer")            \
-	X(soft_rx_other_group, "multicast datagrams for groups that we are not attached to") \
+#define SOFT_COUNTERS(X)                                                                      \
+	X(soft_tx_waits, "times a peer had no receive buffer, and we waited for one")         \
+	X(soft_tx_no_buffer, "times a send was refused because a peer had no receive buffer") \
+	X(soft_tx_no_peer, "times a send was refused because no queue pair has that number")  \
+	X(soft_tx_too_long, "datagrams dropped for exceeding our MTU")                        \
+	X(soft_tx_wakeups, "times we woke a peer")                                            \
+	X(soft_rx_wrong_lid, "datagrams dropped for naming a LID or GID that is not ours")    \
+	X(soft_rx_wrong_pkey, "datagrams dropped for their P_Key")                            \
+	X(soft_rx_wrong_qkey, "datagrams dropped for their Q_Key")                            \
+	X(soft_rx_too_long, "datagrams dropped for exceeding the receive buffer")             \
+	X(soft_rx_other_group, "multicast datagrams for groups that we are not attached to")  \
 	X(soft_rx_corrupt, "times a peer's ring held nonsense")
 
 struct soft_counters {

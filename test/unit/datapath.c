@@ -202,6 +202,38 @@ static void large_frames_cross_in_pieces_and_arrive_whole(void)
 	close_both();
 }
 
+static void a_wrong_guess_at_the_next_frame_does_no_harm(void)
+{
+	struct tcp_shape shape = { .mss = 1900, .flags = TH_ACK };
+	uint64_t seed = 6;
+
+	open_both();
+	route_to_b(MSEC_NEVER);
+	for (int round = 0; round < 300; round++) {
+		uint32_t change = unit_random(&seed) % 8;
+
+		shape.ipv6 ^= change == 0;
+		shape.options ^= change == 1 ? 20 : 0;
+		shape.mss ^= change == 2 ? 4 : 0;
+		shape.payload = 1 + unit_random(&seed) % (change == 3 ? 1900 : 65400);
+		tcp_frame_build(&sent, &shape, &seed);
+		sent.header.destination.raw[5] ^= change == 4;
+		REQUIRE(write(a.host_end, &sent, sizeof(sent.header) + sent.length) > 0);
+		if (change == 4) {
+			SETTLE_UNTIL(a.frames == (shape.payload + shape.mss - 1) / shape.mss);
+			REQUIRE(a.last.data[a.last.length - 1] == sent.packet[sent.length - 1]);
+			a.frames = 0;
+			continue;
+		}
+		b_reads();
+		REQUIRE(received.length == sent.length);
+		REQUIRE(!memcmp(&received, &sent, sizeof(sent.header) + sent.length));
+	}
+	CU_ASSERT(counter(&a, "tx_direct_frames") > 50);
+	CU_ASSERT(counter(&a, "tx_direct_frames") < counter(&a, "tx_large_frames") - 50);
+	close_both();
+}
+
 static void a_frame_with_no_route_goes_to_control_as_segments(void)
 {
 	struct route_key key = route_key_for_mac(&(struct ibat_mac){ { 2, 0, 0, 0, 0, 2 } });
@@ -350,6 +382,7 @@ static void a_stopped_peer_holds_nothing_else_up(void)
 }
 
 UNIT_MAIN(TEST(large_frames_cross_in_pieces_and_arrive_whole),
+	  TEST(a_wrong_guess_at_the_next_frame_does_no_harm),
 	  TEST(a_frame_with_no_route_goes_to_control_as_segments),
 	  TEST(groups_are_found_by_the_ip_header), TEST(each_drop_has_its_counter),
 	  TEST(an_unknown_sender_gets_the_fixed_mac),
