@@ -9,6 +9,7 @@
 
 #include "common/path_record.h"
 #include "provider/host/interfaces.h"
+#include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
 #include "provider/link/capture.h"
@@ -48,6 +49,16 @@ static int choose_gid(struct tap_adapter *tap, struct why *why)
 	return err;
 }
 
+/* Even for the same MAC, Linux would flush the host's neighbours, permanent ones included. */
+static int set_mac(struct adapter *adapter, const struct ibat_mac *mac)
+{
+	const struct interface *interface = netns_interface(adapter->netns, adapter->ifindex);
+
+	if (interface && mac_equal(&interface->address.mac, mac))
+		return 0;
+	return netns_set_mac(adapter->netns, adapter->ifindex, mac);
+}
+
 static int choose_mac(struct tap_adapter *tap, struct why *why)
 {
 	struct adapter *adapter = tap->adapter;
@@ -61,7 +72,7 @@ static int choose_mac(struct tap_adapter *tap, struct why *why)
 		return 0;
 	if (mac_is_zero(&mac))
 		mac = resolver_derive_mac(adapter->resolver, gid);
-	err = netns_set_mac(adapter->netns, adapter->ifindex, &mac);
+	err = set_mac(adapter, &mac);
 	/* Only now, so that the host makes its link-local address from the right MAC. */
 	if (!err)
 		err = netns_set_up(adapter->netns, adapter->ifindex);
