@@ -81,12 +81,12 @@ static void ask_kernel(struct kernel_backend *kernel, struct solicitation *solic
 
 /*
  * IPv6 has no harmless probe: a solicitation from :: makes a peer give up an address that is still
- * tentative, and its answer goes to all nodes.
+ * tentative, and its answer goes to all nodes. Paths from the SA bring their own LIDs.
  */
 static bool can_probe(struct kernel_backend *kernel, const struct solicitation *solicitation)
 {
 	return kernel->probe.link && ip_is_v4(&solicitation->ip) &&
-	       solicitation->probes < PROBE_TRIES;
+	       kernel->settings->path_source != PATHS_FROM_SA && solicitation->probes < PROBE_TRIES;
 }
 
 static void next_step(struct timer *timer)
@@ -180,11 +180,12 @@ static void neighbour_changed(struct neighbour_listener *listener,
 }
 
 void kernel_backend_init(struct kernel_backend *kernel, const struct runtime *runtime,
-			 struct netns *netns, uint32_t ifindex)
+			 const struct settings *settings, struct netns *netns, uint32_t ifindex)
 {
 	*kernel = (struct kernel_backend){
 		.backend.solicit = solicit,
 		.probe = { .runtime = runtime, .heard = heard },
+		.settings = settings,
 		.netns = netns,
 		.listener = { .ifindex = ifindex, .changed = neighbour_changed },
 	};

@@ -22,6 +22,7 @@ struct kernel_backend {
 	struct neighbour_backend backend;
 	struct kernel_probe probe;
 
+	const struct settings *settings; /* read at each use */
 	struct netns *netns;
 	struct resolver *resolver;
 	struct neighbour_listener listener;
@@ -30,7 +31,7 @@ struct kernel_backend {
 };
 
 void kernel_backend_init(struct kernel_backend *kernel, const struct runtime *runtime,
-			 struct netns *netns, uint32_t ifindex);
+			 const struct settings *settings, struct netns *netns, uint32_t ifindex);
 
 /* Tells the resolver of the kernel's entries, from now on. */
 int kernel_backend_start(struct kernel_backend *kernel, struct resolver *resolver);

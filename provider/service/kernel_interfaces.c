@@ -36,15 +36,18 @@ struct port_search {
 static int fit(const struct port_search *search, const struct gid_entry *entry)
 {
 	const struct interface *interface = search->interface;
+	struct ibat_ip ip = gid_as_ip(&entry->gid);
 
 	/* The subnet prefix may change under an interface, but not its GUID. */
 	if (interface->type == ARPHRD_INFINIBAND)
 		return entry->type == GID_INFINIBAND &&
 		       gid_guid(&entry->gid) == gid_guid(&interface->address.ipoib.gid);
-	if (!gid_entry_interface(entry, search->netns))
+	if (!gid_entry_interface(entry, search->netns) ||
+	    !rests_on(search->netns, interface, entry->ifindex))
 		return 0;
-	return rests_on(search->netns, interface, entry->ifindex) +
-	       (entry->ifindex == interface->ifindex);
+	/* A bond has a link-local GID on every member's port, and the others on the active one's.
+	 */
+	return 1 + 2 * (entry->ifindex == interface->ifindex) + !ip_is_link_local(&ip);
 }
 
 static void consider(void *context, const char *device, const struct gid_entry *entry)

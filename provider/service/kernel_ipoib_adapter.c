@@ -232,7 +232,8 @@ int kernel_ipoib_adapter_start(struct adapter *adapter, const struct kernel_port
 	};
 	ipoib->probe_settings.receive_depth = PROBE_RECEIVE_DEPTH;
 	ipoib->probe_settings.send_depth = PROBE_SEND_DEPTH;
-	kernel_backend_init(&ipoib->backend, adapter->runtime, adapter->netns, adapter->ifindex);
+	kernel_backend_init(&ipoib->backend, adapter->runtime, &adapter->settings, adapter->netns,
+			    adapter->ifindex);
 	partition_open(&ipoib->partition, adapter->port, pkey, MEMBER_OBSERVER, &adapter->settings,
 		       partition_changed);
 	netns_listen(adapter->netns, &ipoib->listener);

@@ -98,6 +98,13 @@ static void refresh(struct roce_adapter *roce)
 	roce_warn(adapter, roce_gid_flags(own, vlan), &roce->warned);
 }
 
+static bool rests_on_bond(struct netns *netns, const struct interface *interface)
+{
+	while (interface && !interface->bond)
+		interface = netns_interface(netns, interface->parent);
+	return interface;
+}
+
 /* A bond's GIDs move to the port of its active member. */
 static void follow_gids(struct roce_adapter *roce)
 {
@@ -107,8 +114,7 @@ static void follow_gids(struct roce_adapter *roce)
 	struct kernel_port port;
 	struct why why;
 
-	if (!interface ||
-	    roce_gid_for_interface(&roce->resolver.port.gids, adapter->netns, adapter->ifindex))
+	if (!rests_on_bond(adapter->netns, interface))
 		return;
 	if (kernel_interface_port(adapter->netns, interface, &port, &why) ||
 	    strcmp(port.device, ours->device) != 0 || port.number != ours->number)

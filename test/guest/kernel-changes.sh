@@ -53,4 +53,32 @@ becomes eth7 up
 assert_ok "we do not hold up the removal of a device" timeout "$patience" rdma link del rxe7
 becomes eth7 -
 reaches_peer "the other adapter is none the worse"
+
+# Each bond has two members on two devices.
+ip link set fabric0 down
+ip -n peer link set ib1 netns $$
+ip link add eth8 type dummy
+rdma link add rxe7 type rxe netdev eth7
+rdma link add rxe8 type rxe netdev eth8
+ip -batch - <<'END'
+link set eth7 down
+address flush dev eth7
+link add ethbond type bond mode active-backup
+link set eth7 master ethbond
+link set eth8 master ethbond
+address add 192.0.2.1/24 dev ethbond
+link set ethbond up
+link add ibbond type bond mode active-backup
+link set ib1 master ibbond
+link set fabric0 master ibbond
+address add 203.0.113.1/24 dev ibbond
+link set ibbond up
+END
+wait_until "a RoCE bond is on its active member's port" prints rxe7 resolve device 192.0.2.1
+wait_until "so is an IPoIB bond" prints simib1 resolve device 203.0.113.1
+becomes eth8 -
+ip link set ethbond type bond active_slave eth8
+ip link set ibbond type bond active_slave fabric0
+wait_until "the first follows a failover" prints rxe8 resolve device 192.0.2.1
+wait_until "and the second" prints simib0 resolve device 203.0.113.1
 stop_serving

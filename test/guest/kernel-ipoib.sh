@@ -128,7 +128,17 @@ for address in 2001:db8:1::2 fe80::2%ib0; do
 	assert_eq "$address resolves" "$peer_gid $peer_lid" "$(resolve 'dgid dlid' $address)"
 done
 
+ip netns exec peer sysctl -qw net.ipv4.ip_forward=1 net.ipv4.neigh.ib1.proxy_delay=0
+ip -n peer route add 198.51.100.50 dev ib1.8001
+ip -n peer neighbour add proxy 198.51.100.50 dev ib1
+assert_eq "the kernel finds what ignores probes" "$peer_gid $peer_lid" \
+	"$(resolve 'dgid dlid' 198.51.100.50)"
+
 ibatctl reg set PathRecordSource SA
+probes=$(counter ib0 probes_sent)
+ip -n peer address add 198.51.100.4/24 dev ib1
+assert_eq "SA finds a new address" "sa $peer_gid" "$(resolve 'source dgid' 198.51.100.4)"
+assert_eq "with no probe" "$probes" "$(counter ib0 probes_sent)"
 check_sa 198.51.100.2 0xffff
 check_sa 203.0.113.2 0x8001
 assert_eq "IPv6 agrees with rdma_cm" "$(fields "$path_keys" cm_route 2001:db8:1::2)" \

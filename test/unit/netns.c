@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "provider/host/neighbours.h"
@@ -169,6 +171,16 @@ static void hear_neighbour(struct neighbour_listener *listener, const struct nei
 		last_neighbour = *neighbour;
 }
 
+static void hold_capabilities(bool held)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	REQUIRE(!syscall(SYS_capget, &header, sets));
+	sets[0].effective = held ? sets[0].permitted : 0;
+	REQUIRE(!syscall(SYS_capset, &header, sets));
+}
+
 static void neighbours_are_solicited_and_found(void)
 {
 	struct neighbour_listener listener = { .ifindex = enter(), .changed = hear_neighbour };
@@ -193,6 +205,14 @@ static void neighbours_are_solicited_and_found(void)
 	CU_ASSERT(mac_equal(&last_neighbour.address.mac, &mac));
 	CHECK_EQUAL(netns_neighbour_at(own.netns, near, &mac, &found), 0);
 	CHECK_IP(&found, "192.0.2.2");
+
+	run_ip("neighbour del 192.0.2.2 dev near");
+	neighbour = netns_neighbour(own.netns, near, &peer);
+	CHECK_EQUAL(neighbour.state, NEIGHBOUR_ABSENT);
+	hold_capabilities(false);
+	CHECK_EQUAL(netns_solicit(own.netns, &neighbour), 0);
+	hold_capabilities(true);
+	RUN_UNTIL(&own, netns_neighbour(own.netns, near, &peer).state == NEIGHBOUR_REACHABLE);
 
 	neighbour = netns_neighbour(own.netns, near, &fixed);
 	CHECK_EQUAL(netns_solicit(own.netns, &neighbour), 0);
