@@ -2,34 +2,12 @@
 #include "provider/host/gid_table.h"
 
 #include <errno.h>
-#include <infiniband/verbs.h>
 #include <stdlib.h>
+
+#include "provider/link/verbs_device.h"
 
 #define ENTRIES_FIRST_TRY 64
 #define ENTRIES_MAX 65536
-
-static int open_listed(struct ibv_device *listed, struct ibv_context **device, struct why *why)
-{
-	*device = ibv_open_device(listed);
-	if (*device)
-		return 0;
-	return fail(why, errno ? -errno : -EIO, "cannot open %s (/dev/infiniband/%s): %m",
-		    listed->name, listed->dev_name);
-}
-
-int rdma_device_open(const char *name, struct ibv_context **device, struct why *why)
-{
-	struct ibv_device **list = ibv_get_device_list(NULL);
-	int err = fail(why, -ENODEV, "there is no RDMA device %s", name);
-
-	if (!list)
-		return err;
-	for (size_t i = 0; list[i]; i++)
-		if (!strcmp(list[i]->name, name))
-			err = open_listed(list[i], device, why);
-	ibv_free_device_list(list);
-	return err;
-}
 
 void gid_table_clear(struct gid_table *table)
 {
@@ -101,7 +79,7 @@ int gid_tables_visit(void (*visit)(void *context, const char *device,
 		/* RoCE has this transport type too; iWARP does not. */
 		if (list[i]->transport_type != IBV_TRANSPORT_IB)
 			continue;
-		err = open_listed(list[i], &device, why);
+		err = verbs_device_open_listed(list[i], &device, why);
 		if (err) {
 			last_err = err;
 			continue;

@@ -27,8 +27,6 @@ struct gid_table {
 	size_t count;
 };
 
-int rdma_device_open(const char *name, struct ibv_context **device, struct why *why);
-
 /* One port's entries, or with port 0 the whole device's. On failure the table is empty. */
 int gid_table_read(struct gid_table *table, struct ibv_context *device, uint8_t port);
 void gid_table_clear(struct gid_table *table);

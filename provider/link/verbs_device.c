@@ -5,7 +5,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-static int open_listed(struct ibv_device *device, struct ibv_context **context, struct why *why)
+int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **context,
+			     struct why *why)
 {
 	*context = ibv_open_device(device);
 	if (*context) {
@@ -29,7 +30,7 @@ int verbs_device_open(const char *name, struct ibv_context **context, struct why
 		return err;
 	for (struct ibv_device **device = devices; *device; device++)
 		if (!strcmp((*device)->name, name))
-			err = open_listed(*device, context, why);
+			err = verbs_device_open_listed(*device, context, why);
 	ibv_free_device_list(devices);
 	return err;
 }

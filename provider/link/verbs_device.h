@@ -9,6 +9,8 @@
 
 /* Reading its asynchronous events does not block. */
 int verbs_device_open(const char *name, struct ibv_context **context, struct why *why);
+int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **context,
+			     struct why *why);
 
 /* Takes and acknowledges the next event. -EAGAIN: there is none. Otherwise the device is gone. */
 int verbs_device_event(struct ibv_context *context, struct ibv_async_event *event);

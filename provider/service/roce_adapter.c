@@ -2,11 +2,11 @@
 /* Link=kernel on RoCE. */
 #include <errno.h>
 #include <event2/event.h>
-#include <infiniband/verbs.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "provider/link/verbs_device.h"
 #include "provider/resolve/roce_resolver.h"
 #include "provider/service/kernel_interfaces.h"
 #include "provider/service/roce_settings.h"
@@ -140,13 +140,11 @@ static void device_event(evutil_socket_t fd, short what, void *context)
 {
 	struct roce_adapter *roce = context;
 	struct ibv_async_event event;
-	bool failed = ibv_get_async_event(roce->device, &event);
+	int err = verbs_device_event(roce->device, &event);
 
-	if (failed && errno == EAGAIN)
+	if (err == -EAGAIN)
 		return;
-	if (!failed)
-		ibv_ack_async_event(&event);
-	if (failed || event.event_type == IBV_EVENT_DEVICE_FATAL) {
+	if (err) {
 		event_del(roce->device_event);
 		adapter_request_restart(roce->adapter);
 		return;
@@ -244,11 +242,10 @@ static const struct adapter_ops ops = {
 static int follow_device(struct roce_adapter *roce, struct why *why)
 {
 	struct adapter *adapter = roce->adapter;
-	int err = rdma_device_open(port_identity(adapter->port)->device, &roce->device, why);
+	int err = verbs_device_open(port_identity(adapter->port)->device, &roce->device, why);
 
 	if (err)
 		return err;
-	evutil_make_socket_nonblocking(roce->device->async_fd);
 	roce->device_event = event_new(adapter->runtime->events, roce->device->async_fd,
 				       EV_READ | EV_PERSIST, device_event, roce);
 	if (!roce->device_event || event_add(roce->device_event, NULL))

@@ -2,8 +2,8 @@
 #include "provider/service/roce_settings.h"
 
 #include <errno.h>
-#include <infiniband/verbs.h>
 
+#include "provider/link/verbs_device.h"
 #include "provider/resolve/roce_path.h"
 
 void roce_warn(struct adapter *adapter, uint32_t path_flags, unsigned int *warned)
@@ -45,7 +45,6 @@ static int choose(const struct adapter *adapter, const struct gid_table *gids, s
 							       : gid_table_at(gids, index);
 	const struct interface *interface = entry ? gid_entry_interface(entry, netns) : NULL;
 	const struct interface *vlan = netns_vlan_of(netns, interface);
-	struct ibat_ip ip;
 
 	if (!interface && index == SETTING_UNSET)
 		return fail(why, -ENODATA, "%s port %u has no IPv6 GID in this network namespace",
@@ -54,13 +53,6 @@ static int choose(const struct adapter *adapter, const struct gid_table *gids, s
 		return fail(why, -ENODATA,
 			    "GidIndex %u of %s port %u is empty, or another network namespace's",
 			    index, port->device, port->number);
-	ip = gid_as_ip(&entry->gid);
-	if (entry->type == GID_ROCE_V2 && ip_is_v4(&ip))
-		return fail(
-			why, -ENODATA,
-			"GidIndex %u is the IPv4 address %s, which cannot reach IPoIB's groups; "
-			"choose an IPv6 GID of %s",
-			index, ip_text(&ip).chars, interface->name);
 	self->address.gid = entry->gid;
 	self->gid_index = entry->index;
 	self->vlan = vlan ? vlan->vlan : 0;
@@ -71,7 +63,7 @@ static int choose(const struct adapter *adapter, const struct gid_table *gids, s
 static int read_gids(const struct port_identity *port, struct gid_table *gids, struct why *why)
 {
 	struct ibv_context *device;
-	int err = rdma_device_open(port->device, &device, why);
+	int err = verbs_device_open(port->device, &device, why);
 
 	if (err)
 		return err;
