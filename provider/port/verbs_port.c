@@ -42,6 +42,7 @@ struct verbs_port {
 	struct ibv_context *context; /* NULL while the device is gone */
 	struct port_report report;
 	bool unreported;
+	bool in_sysfs;
 };
 
 /* Finding */
@@ -195,6 +196,23 @@ static bool calls_for_rejoining(enum ibv_event_type type)
 	       type == IBV_EVENT_PORT_ACTIVE;
 }
 
+/*
+ * A driver that cannot take a context away, such as Soft-RoCE, sends no event when its device is
+ * removed. It withdraws the device from sysfs, and then waits for us to let go.
+ */
+static bool is_withdrawn(const struct verbs_port *verbs)
+{
+	return verbs->in_sysfs && access(verbs->context->device->dev_path, F_OK) && errno == ENOENT;
+}
+
+static int open_device(struct verbs_port *verbs, struct why *why)
+{
+	int err = verbs_device_open(verbs->identity.device, &verbs->context, why);
+
+	verbs->in_sysfs = !err && !access(verbs->context->device->dev_path, F_OK);
+	return err;
+}
+
 static void take_events(struct verbs_port *verbs)
 {
 	struct ibv_async_event event;
@@ -206,7 +224,7 @@ static void take_events(struct verbs_port *verbs)
 		verbs->unreported = true;
 		verbs->report.reregister |= calls_for_rejoining(event.event_type);
 	}
-	if (err == -EAGAIN)
+	if (err == -EAGAIN && !is_withdrawn(verbs))
 		return;
 	log_at(verbs->runtime->log, LOG_ERR, "%s has failed or been removed",
 	       verbs->identity.device);
@@ -218,7 +236,7 @@ static void reopen_device(struct verbs_port *verbs)
 {
 	struct why ignored;
 
-	if (verbs_device_open(verbs->identity.device, &verbs->context, &ignored))
+	if (open_device(verbs, &ignored))
 		return;
 	verbs->unreported = true;
 	verbs->report.reregister = verbs->report.reopened = true;
@@ -329,7 +347,7 @@ static int start_watching(struct verbs_port *verbs)
 static int start(struct verbs_port *verbs, struct why *why)
 {
 	struct port_attr first;
-	int err = verbs_device_open(verbs->identity.device, &verbs->context, why);
+	int err = open_device(verbs, why);
 
 	if (!err)
 		err = open_mads(verbs, why);

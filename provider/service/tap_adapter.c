@@ -117,6 +117,18 @@ static int bring_up(struct tap_adapter *tap, struct why *why)
 	return err ? err : nic_up(tap->nic, &tap->self, tap->ip_mtu, why);
 }
 
+/* A queue pair does not outlive its device, and may keep the kernel from removing it. */
+static int check_device(const struct adapter *adapter, struct why *why)
+{
+	const struct port_identity *port = port_identity(adapter->port);
+	struct port_identity found;
+
+	if (adapter->settings.link != IBAT_LINK_VERBS ||
+	    port_attr(adapter->port)->state != PORT_DOWN)
+		return 0;
+	return verbs_port_find(port->device, port->number, &found, why);
+}
+
 static void follow_partition(struct partition *partition, bool doubt)
 {
 	struct tap_adapter *tap = container_of(partition, struct tap_adapter, partition);
@@ -124,7 +136,9 @@ static void follow_partition(struct partition *partition, bool doubt)
 	struct why why;
 	int err;
 
-	err = choose_gid(tap, &why);
+	err = check_device(adapter, &why);
+	if (!err)
+		err = choose_gid(tap, &why);
 	tap->self.address = ipoib_address_make(tap->link->qpn, &tap->self.address.gid);
 	if (!err)
 		err = choose_mac(tap, &why);
