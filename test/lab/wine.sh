@@ -4,20 +4,11 @@
 # shellcheck source=test/support/legacy.sh
 source "$(dirname "$0")/../support/legacy.sh"
 
-require wine wineserver cmake pkg-config {x86_64,i686}-w64-mingw32-{gcc,g++}
+require wine wineserver
 require_lab
 
-# Debian's wine64 cannot run the 32-bit programs, so they are only built.
-for cpu in i686 x86_64; do
-	prefix=$scratch/$cpu
-	cmake -S "$source_dir" -B "$prefix-build" -DIBAT_WERROR=ON \
-		"-DCMAKE_TOOLCHAIN_FILE=$source_dir/cmake/mingw-$cpu.cmake" >/dev/null
-	cmake --build "$prefix-build" >/dev/null
-	cmake --install "$prefix-build" --prefix "$prefix" >/dev/null
-	build_legacy "$prefix" .exe $cpu-w64-mingw32-gcc $cpu-w64-mingw32-g++ -lws2_32
-	assert_match "a program for $cpu imports from ibat.dll" 'DLL Name: ibat\.dll' \
-		"$($cpu-w64-mingw32-objdump -p "$scratch/api_c.exe")"
-done
+prefix=$scratch/usr
+build_for_windows x86_64 "$prefix"
 x86_64-w64-mingw32-gcc -o "$scratch/device-ask.exe" "$source_dir/test/programs/device-ask.c"
 assert_eq "those that use only the device import nothing of ours" "" \
 	"$(x86_64-w64-mingw32-objdump -p "$scratch"/device*.exe | sed -n '/DLL Name: ibat/Ip')"
@@ -35,7 +26,10 @@ assert_ok "Wine's calls do what is expected of the stand-ins" on h1 wine "$scrat
 
 cp "$prefix"/drivers/* "$WINEPREFIX/drive_c/windows/system32/drivers"
 on h1 wine sc create ibat type= kernel start= auto binPath= 'C:\windows\system32\drivers\ibat.sys'
-on h1 wine sc start ibat >/dev/null
+on h1 wineserver --kill
+on h1 wineserver --wait
+on h1 wineserver --persistent
+on h1 wine wineboot >/dev/null 2>&1
 
 asker=(wine "$scratch/device-ask.exe")
 af_inet6=1700

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* device_v6 IP...: a program of 2013, which uses only the device and Winsock. */
+/* device_v6 [LOCAL REMOTE]...: a program of 2013, which uses only the device and Winsock. */
 #include <tchar.h>
 #include <winsock2.h>
 
@@ -21,21 +21,7 @@ static bool parse(const char *text, SOCKADDR_INET *address)
 	return inet_pton(AF_INET6, text, &address->Ipv6.sin6_addr) == 1;
 }
 
-static bool find_source(SOCKADDR_INET *remote, SOCKADDR_INET *local)
-{
-	SOCKET handle = WSASocket(remote->si_family, SOCK_DGRAM, 0, NULL, 0, 0);
-	DWORD returned;
-	int result;
-
-	if (handle == INVALID_SOCKET)
-		return false;
-	result = WSAIoctl(handle, SIO_ROUTING_INTERFACE_QUERY, remote, sizeof(*remote), local,
-			  sizeof(*local), &returned, NULL, NULL);
-	closesocket(handle);
-	return result != SOCKET_ERROR;
-}
-
-static bool query(HANDLE device, const char *destination)
+static bool query(HANDLE device, const char *local, const char *remote)
 {
 	IOCTL_IBAT_QUERY_PATH_IN input;
 	IOCTL_IBAT_QUERY_PATH_OUT path;
@@ -43,8 +29,7 @@ static bool query(HANDLE device, const char *destination)
 	DWORD length = sizeof(source);
 
 	input.Version = IBAT_IOCTL_VERSION;
-	if (!parse(destination, &input.RemoteAddress) ||
-	    !find_source(&input.RemoteAddress, &input.LocalAddress) ||
+	if (!parse(local, &input.LocalAddress) || !parse(remote, &input.RemoteAddress) ||
 	    WSAAddressToStringA(reinterpret_cast<LPSOCKADDR>(&input.LocalAddress),
 				sizeof(SOCKADDR_INET), NULL, source, &length))
 		return false;
@@ -61,8 +46,8 @@ int __cdecl _tmain(int argc, TCHAR **argv)
 
 	if (device == INVALID_HANDLE_VALUE || WSAStartup(MAKEWORD(2, 2), &winsock))
 		return 1;
-	for (int i = 1; i < argc; i++)
-		if (!query(device, argv[i]))
+	for (int i = 1; i + 1 < argc; i += 2)
+		if (!query(device, argv[i], argv[i + 1]))
 			return 1;
 	WSACleanup();
 	return !CloseHandle(device);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What is expected of the calls around IBAT. Wine's must pass as well as ours. */
+/* What is expected of the calls around IBAT, on h1. Wine's must pass as well as ours. */
 #include <winsock2.h>
 
 #include <stdio.h>
@@ -62,10 +62,10 @@ static void check_routing_query(void)
 	SOCKET handle = WSASocketW(AF_INET, SOCK_DGRAM, 0, NULL, 0, 0);
 	DWORD returned;
 
-	remote.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	remote.sin_addr.s_addr = inet_addr("192.0.2.2");
 	CHECK(!WSAIoctl(handle, SIO_ROUTING_INTERFACE_QUERY, &remote, sizeof(remote), &local,
 			sizeof(local), &returned, NULL, NULL));
-	CHECK(returned == sizeof(local) && local.sin_addr.s_addr == remote.sin_addr.s_addr &&
+	CHECK(returned == sizeof(local) && local.sin_addr.s_addr == inet_addr("192.0.2.1") &&
 	      !local.sin_port);
 	CHECK(WSAIoctl(handle, SIO_ROUTING_INTERFACE_QUERY, &remote, sizeof(remote), &local, 4,
 		       &returned, NULL, NULL) == SOCKET_ERROR);

@@ -4,4 +4,4 @@
 # shellcheck source=test/support/cross.sh
 source "$(dirname "$0")/../support/cross.sh"
 
-run_cross_tests i686-linux-gnu qemu-i386
+run_cross_tests i386 i686-linux-gnu

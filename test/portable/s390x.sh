@@ -4,4 +4,4 @@
 # shellcheck source=test/support/cross.sh
 source "$(dirname "$0")/../support/cross.sh"
 
-run_cross_tests s390x-linux-gnu qemu-s390x
+run_cross_tests s390x s390x-linux-gnu

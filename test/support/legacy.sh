@@ -27,6 +27,18 @@ build_legacy() {
 	"$4" "${cflags[@]}" -o "$scratch/api_cpp$2" "$legacy/api.cpp" "${libs[@]}"
 }
 
+build_for_windows() { # CPU PREFIX
+	local tools=$1-w64-mingw32
+	require cmake pkg-config "$tools"-{gcc,g++}
+	cmake -S "$source_dir" -B "$2-build" -DIBAT_WERROR=ON \
+		"-DCMAKE_TOOLCHAIN_FILE=$source_dir/cmake/mingw-$1.cmake" >/dev/null
+	cmake --build "$2-build" >/dev/null
+	cmake --install "$2-build" --prefix "$2" >/dev/null
+	build_legacy "$2" .exe "$tools"-{gcc,g++} -lws2_32
+	assert_match "a program for $1 imports from ibat.dll" 'DLL Name: ibat\.dll' \
+		"$("$tools-objdump" -p "$scratch/api_c.exe")"
+}
+
 expect_lines() { # WHAT ACTUAL LINE...
 	assert_eq "$1" "$(printf '%s\n' "${@:3}")" "${2//$'\r'/}"
 }
@@ -38,7 +50,7 @@ check_legacy() { # SUFFIX RUNNER...
 		"port $guid1 ffff" "port $guid1 8001" "address 192.0.2.1" "address 198.51.100.1" \
 		"MAC_TO_PATH $path"
 	expect_lines "C++, version 6, by the device" \
-		"$("${run[@]}" "$scratch/device_v6$1" 192.0.2.2 198.51.100.2 2001:db8::2)" \
+		"$("${run[@]}" "$scratch/device_v6$1" 192.0.2.{1,2} 198.51.100.{1,2} 2001:db8::{1,2})" \
 		"192.0.2.1 $path" "198.51.100.1 $blue" "2001:db8::1 $path"
 	expect_lines "the C functions" "$("${run[@]}" "$scratch/api_c$1" "$mac2")" \
 		"IbatResolve $path" "IbatResolvePath $path" "IbatQueryPath $path" \
