@@ -13,6 +13,11 @@ extern "C" {
 
 struct ibat_provider;
 
+enum ibat_provider_flags {
+	/* Examine the ports and ask the SA, but make no interface and join no group. */
+	IBAT_PROVIDER_PASSIVE = 1 << 0,
+};
+
 struct ibat_provider_options {
 	size_t size;		 /* sizeof this structure */
 	const char *config_file; /* NULL: /etc/ibat/ibat.reg, which need not exist */
@@ -21,6 +26,7 @@ struct ibat_provider_options {
 	 */
 	void (*log)(void *context, int level, const char *message);
 	void *context;
+	unsigned int flags; /* enum ibat_provider_flags */
 };
 
 /* Those that return int give 0 or a negative errno. */

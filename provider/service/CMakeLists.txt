@@ -5,7 +5,7 @@ target_sources(ibat_core PRIVATE capture_requests.c)
 target_sources(ibat_core PRIVATE acm_message.c acm_place.c acm_server.c answer_writer.c publisher.c)
 target_sources(ibat_core PRIVATE
   adapter.c adapter_set.c choose.c connection.c dispatch.c operations.c reports.c server.c
-  tap_adapter.c)
+  own_link.c passive_adapter.c tap_adapter.c)
 
 set(map ${CMAKE_CURRENT_SOURCE_DIR}/libibat-provider.map)
 add_library(ibat-provider SHARED provider.c)

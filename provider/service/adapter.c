@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What the service offers every kind of adapter. */
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -78,6 +79,11 @@ int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *b
 	return resolver_create(&config, &adapter->resolver);
 }
 
+void adapter_ask_resolver(struct adapter *adapter, struct lookup *lookup)
+{
+	resolver_lookup(adapter->resolver, lookup);
+}
+
 void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why)
 {
 	const char *sentence = why ? why->text : "";
@@ -93,6 +99,23 @@ void adapter_set_state(struct adapter *adapter, const char *state, const struct 
 	else
 		log_at(adapter->runtime->log, passing ? LOG_DEBUG : LOG_WARNING, "%s is down: %s",
 		       adapter->settings.interface, sentence);
+}
+
+void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool applies,
+		  const char *format, ...)
+{
+	char *before = adapter->warnings[kind], *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (applies && vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	if (text && (!before || strcmp(before, text) != 0))
+		log_at(adapter->runtime->log, LOG_WARNING, "%s: %s", adapter->settings.interface,
+		       text);
+	adapter->warnings[kind] = text;
+	free(before);
 }
 
 const char *adapter_runtime_dir(const struct adapter *adapter)

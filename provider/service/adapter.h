@@ -9,6 +9,18 @@
 struct adapter;
 struct adapter_set;
 
+/* What can be amiss while an adapter works. */
+enum adapter_warning {
+	WARNING_PAYLOAD_MTU,
+	WARNING_GID_INDEX,
+	WARNING_SERVICE_LEVEL,
+	WARNING_TRAFFIC_CLASS,
+	WARNING_PATH_SOURCE,
+	WARNING_PARTITION_KEY,
+	WARNING_NO_PROBE,
+	WARNING_KINDS,
+};
+
 struct adapter_ops {
 	/* Fills in what info lacks: the service knows number, link, interface and the port. */
 	void (*describe)(struct adapter *adapter, struct ibat_adapter *info);
@@ -35,6 +47,8 @@ struct adapter {
 	struct netns *netns;
 	const char *state; /* a word, and unless it is "up", why */
 	struct why why;
+	char *warnings[WARNING_KINDS];
+	int start_error;
 	bool restart_wanted;
 	struct adapter *prev, *next;
 
@@ -51,6 +65,7 @@ struct adapter {
 /* The kinds. On failure they leave nothing behind. */
 int tap_adapter_start(struct adapter *adapter, struct why *why);
 int kernel_adapter_start(struct adapter *adapter, struct why *why);
+int passive_adapter_start(struct adapter *adapter, struct why *why);
 
 /* The kernel's IPoIB and RoCE interfaces, which Link=kernel can serve. */
 void kernel_interfaces_visit(struct netns *netns,
@@ -71,8 +86,15 @@ int adapter_use_port(struct adapter *adapter, const struct port_identity *identi
 int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *backend,
 			    bool lid_from_sa);
 
+/* The lookup operation of a kind that has a resolver. */
+void adapter_ask_resolver(struct adapter *adapter, struct lookup *lookup);
+
 /* Records the state, and logs it if it is news. why is NULL for "up". */
 void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why);
+
+/* Raises the warning, and logs it if it is news; or clears it, if it does not apply. */
+void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool applies,
+		  const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* Answers given for this peer, or with NULL for any, may no longer hold. */
 void adapter_withdraw(struct adapter *adapter, const struct ibat_mac *mac);

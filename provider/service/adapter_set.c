@@ -227,6 +227,10 @@ static void forget_running_state(struct adapter *adapter)
 	adapter->resolver = NULL;
 	adapter->partition = NULL;
 	adapter->restart_wanted = false;
+	for (size_t i = 0; i < WARNING_KINDS; i++) {
+		free(adapter->warnings[i]);
+		adapter->warnings[i] = NULL;
+	}
 }
 
 static void stop(struct adapter *adapter, bool for_good)
@@ -254,8 +258,9 @@ static int start(struct adapter *adapter, struct why *why)
 	err = find_netns(adapter->set, settings->net_namespace, &adapter->netns, why);
 	if (err)
 		return err;
-	return settings->link == IBAT_LINK_KERNEL ? kernel_adapter_start(adapter, why)
-						  : tap_adapter_start(adapter, why);
+	if (settings->link == IBAT_LINK_KERNEL)
+		return kernel_adapter_start(adapter, why);
+	return (adapter->set->passive ? passive_adapter_start : tap_adapter_start)(adapter, why);
 }
 
 static void retire_or_reconfigure(struct plan *plan, struct adapter *adapter)
@@ -310,7 +315,8 @@ static bool start_stopped(struct adapter_set *set)
 	DL_FOREACH(set->adapters, adapter) {
 		if (adapter->ops)
 			continue;
-		if (start(adapter, &why)) {
+		adapter->start_error = start(adapter, &why);
+		if (adapter->start_error) {
 			forget_running_state(adapter);
 			adapter_set_state(adapter, "failed", &why);
 			all = false;

@@ -18,6 +18,7 @@ struct adapter_set {
 	const struct runtime *runtime;
 	const struct config *config;
 	const char *runtime_dir;
+	bool passive;
 	struct capture *capture;
 	/* Optional: answers of that adapter for mac, or with NULL for any, may no longer hold. */
 	void (*withdraw)(struct adapter_set *set, const struct adapter *adapter,

@@ -12,12 +12,13 @@
 #define EXIT_USAGE 2
 
 static const char usage[] =
-	"Usage: ibatd [--config FILE] [--check]\n"
+	"Usage: ibatd [--config FILE] [--check | --passive]\n"
 	"Translates IP and MAC addresses to InfiniBand GIDs and paths, and carries IPoIB.\n"
 	"It stays in the foreground. SIGHUP reloads the settings, and SIGTERM stops it.\n"
 	"\n"
 	"  -c, --config FILE  the settings, a .reg file (default: /etc/ibat/ibat.reg)\n"
 	"      --check        validate the settings and exit\n"
+	"      --passive      make no interface and join no group; \"ibatctl doctor\" uses it\n"
 	"  -h, --help         print this\n"
 	"  -V, --version      print the version\n"
 	"\n"
@@ -85,11 +86,9 @@ static int serve(const struct ibat_provider_options *options)
 int main(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "check", no_argument, NULL, 'C' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ 0 },
+		{ "config", required_argument, NULL, 'c' }, { "check", no_argument, NULL, 'C' },
+		{ "passive", no_argument, NULL, 'P' },	    { "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },	    { 0 },
 	};
 	struct ibat_provider_options options = { .size = sizeof(options), .log = write_log };
 	bool check = false;
@@ -102,6 +101,9 @@ int main(int argc, char **argv)
 			break;
 		case 'C':
 			check = true;
+			break;
+		case 'P':
+			options.flags |= IBAT_PROVIDER_PASSIVE;
 			break;
 		case 'h':
 			fputs(usage, stdout);

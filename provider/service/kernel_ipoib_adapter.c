@@ -20,8 +20,6 @@ struct kernel_ipoib {
 	struct resolver_self self;
 	struct settings probe_settings;
 	uint16_t pkey;
-	bool probe_failed;
-	bool gid_index_ignored;
 };
 
 /* The interface's broadcast MGID holds its P_Key, always with the full-member bit. */
@@ -76,10 +74,8 @@ static void keep_probe_current(struct kernel_ipoib *ipoib)
 	if (!err)
 		err = kernel_probe_start(&ipoib->backend.probe, link, &binding,
 					 &ipoib->partition.group, &why);
-	if (err && !ipoib->probe_failed)
-		log_at(runtime->log, LOG_WARNING, "%s: each peer's LID will cost an SA query: %s",
-		       ipoib->adapter->settings.interface, why.text);
-	ipoib->probe_failed = err;
+	adapter_warn(ipoib->adapter, WARNING_NO_PROBE, err,
+		     "each peer's LID will cost an SA query: %s", why.text);
 }
 
 static bool judge(struct kernel_ipoib *ipoib, const struct interface *interface)
@@ -104,12 +100,9 @@ static void check_gid_index(struct kernel_ipoib *ipoib)
 	bool ignored = settings->gid_index != SETTING_UNSET &&
 		       settings->gid_index != ipoib->self.gid_index;
 
-	if (ignored && !ipoib->gid_index_ignored)
-		log_at(ipoib->adapter->runtime->log, LOG_WARNING,
-		       "%s: GidIndex has no effect, because peers know an IPoIB interface by its "
-		       "own GID",
-		       settings->interface);
-	ipoib->gid_index_ignored = ignored;
+	adapter_warn(
+		ipoib->adapter, WARNING_GID_INDEX, ignored,
+		"GidIndex has no effect, because peers know an IPoIB interface by its own GID");
 }
 
 static void refresh(struct kernel_ipoib *ipoib, bool doubt)
@@ -158,11 +151,6 @@ static void describe(struct adapter *adapter, struct ibat_adapter *info)
 	info->mtu = interface ? interface->mtu : 0;
 }
 
-static void lookup(struct adapter *adapter, struct lookup *lookup)
-{
-	resolver_lookup(adapter->resolver, lookup);
-}
-
 static void reconfigure(struct adapter *adapter)
 {
 	refresh(adapter->private, false);
@@ -189,7 +177,7 @@ static void stop(struct adapter *adapter, bool for_good)
 
 static const struct adapter_ops ops = {
 	.describe = describe,
-	.lookup = lookup,
+	.lookup = adapter_ask_resolver,
 	.reconfigure = reconfigure,
 	.counters = counters,
 	.stop = stop,

@@ -96,7 +96,8 @@ static void apply_settings(void *context)
 	config_settings(provider->config, CONFIG_SERVICE, &service);
 	provider->verbose = service.debug_level >= DEBUG_LEVEL_VERBOSE;
 	adapter_set_apply(&provider->adapters);
-	acm_server_apply(provider->acm, &service);
+	if (!provider->adapters.passive)
+		acm_server_apply(provider->acm, &service);
 }
 
 static int find_interface(void *context, const char *interface, uint32_t *number)
@@ -251,6 +252,7 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	opened->options = read_options(options);
 	opened->log = (struct logger){ .write = write_log, .context = opened };
 	opened->adapters.runtime = &opened->runtime;
+	opened->adapters.passive = opened->options.flags & IBAT_PROVIDER_PASSIVE;
 	opened->adapters.answered = publish;
 	opened->adapters.withdraw = withdraw;
 	opened->adapters.capture = &opened->captures.capture;

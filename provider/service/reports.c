@@ -6,6 +6,7 @@
 
 #include "common/path_record.h"
 #include "provider/base/hash.h"
+#include "provider/registry/review.h"
 #include "provider/service/operations.h"
 
 /* Rows are written out one by one: a tree for a whole subnet would take a hundred megabytes. */
@@ -83,6 +84,25 @@ static json_t *running_fields(struct adapter *adapter)
 			 (int)port->mtu, "addresses", address_list(adapter));
 }
 
+static json_t *group_fields(const struct member_record *group)
+{
+	return json_pack("{si so si}", "group_mtu", (int)mtu_bytes(group->mtu), "group_rate_gbps",
+			 gbps(rate_mbps(group->rate)), "group_sl", member_sl(group));
+}
+
+static const char *fault_name(int start_error)
+{
+	switch (start_error) {
+	case -ENODEV:
+		return "no-device";
+	case -EACCES:
+	case -EPERM:
+		return "no-permission";
+	default:
+		return "cannot-start";
+	}
+}
+
 static void report_ports(struct report *report)
 {
 	static const char *const links[] = { "kernel", "verbs", "soft" };
@@ -100,8 +120,41 @@ static void report_ports(struct report *report)
 
 		if (adapter->ops)
 			report->failed |= json_object_update_new(row, running_fields(adapter)) != 0;
+		if (adapter->ops)
+			json_object_set_new(row, "has_sa", json_boolean(port_sa(adapter->port)));
+		if (adapter->partition && adapter->partition->group.mtu)
+			json_object_update_new(row, group_fields(&adapter->partition->group));
+		if (adapter->start_error)
+			json_object_set_new(row, "fault",
+					    json_string(fault_name(adapter->start_error)));
 		add_row(report, row);
 	}
+}
+
+static void add_file_warning(void *context, int level, const char *message)
+{
+	add_row(context, json_pack("{ss so}", "check", "setting", "cause", name_text(message)));
+}
+
+static void report_warnings(struct report *report)
+{
+	static const char *const checks[WARNING_KINDS] = {
+		[WARNING_GID_INDEX] = "setting",	   [WARNING_PAYLOAD_MTU] = "setting",
+		[WARNING_PATH_SOURCE] = "setting",	   [WARNING_PARTITION_KEY] = "setting",
+		[WARNING_SERVICE_LEVEL] = "roce-priority", [WARNING_TRAFFIC_CLASS] = "roce-dscp",
+		[WARNING_NO_PROBE] = "no-probe",
+	};
+	const struct adapter *adapter;
+
+	review_store(config_store(report->set->config),
+		     &(struct logger){ add_file_warning, report });
+	DL_FOREACH(report->set->adapters, adapter)
+		for (size_t i = 0; i < WARNING_KINDS; i++)
+			if (adapter->warnings[i])
+				add_row(report,
+					json_pack("{ss so so}", "check", checks[i], "interface",
+						  name_text(adapter->settings.interface), "cause",
+						  name_text(adapter->warnings[i])));
 }
 
 static void add_neighbour(void *context, const struct neighbour_view *neighbour)
@@ -253,10 +306,9 @@ void serve_report(struct adapter_set *set, const struct server *server, struct r
 		const char *name;
 		void (*add_rows)(struct report *report);
 	} reports[] = {
-		{ "ports", report_ports },
-		{ "neighbours", report_neighbours },
-		{ "groups", report_groups },
-		{ "stats", report_stats },
+		{ "ports", report_ports },	 { "neighbours", report_neighbours },
+		{ "groups", report_groups },	 { "stats", report_stats },
+		{ "warnings", report_warnings },
 	};
 	struct report report = { .set = set, .server = server };
 

@@ -20,7 +20,6 @@ struct roce_adapter {
 	struct ibv_context *device;
 	struct event *device_event;
 	struct ibat_gid gid;
-	unsigned int warned;
 };
 
 /* rdma_cm's defaults can be read only while someone has made the device's directory. */
@@ -95,7 +94,7 @@ static void refresh(struct roce_adapter *roce)
 	}
 	adapter_set_state(adapter, "up", NULL);
 	vlan = netns_vlan_of(adapter->netns, netns_interface(adapter->netns, own->ifindex));
-	roce_warn(adapter, roce_gid_flags(own, vlan), &roce->warned);
+	roce_warn(adapter, roce_gid_flags(own, vlan));
 }
 
 static bool rests_on_bond(struct netns *netns, const struct interface *interface)

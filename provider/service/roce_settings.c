@@ -6,34 +6,32 @@
 #include "provider/link/verbs_device.h"
 #include "provider/resolve/roce_path.h"
 
-void roce_warn(struct adapter *adapter, uint32_t path_flags, unsigned int *warned)
+#define SL_WITHOUT_PRIORITY 8
+
+void roce_warn(struct adapter *adapter, uint32_t path_flags)
 {
 	const struct settings *settings = &adapter->settings;
-	const struct {
-		bool applies;
-		const char *text;
-	} warnings[] = {
-		{ settings->service_level != SETTING_UNSET && !(path_flags & IBAT_PATH_TAGGED),
-		  "ServiceLevel gives no VLAN priority, because the GID is untagged; set GidIndex "
-		  "to one on a VLAN, or use TrafficClass" },
-		{ settings->traffic_class != SETTING_UNSET && !(path_flags & IBAT_PATH_ROCE_V2),
-		  "TrafficClass gives no DSCP, because the GID is RoCE v1" },
-		{ settings->path_source != PATHS_FROM_BROADCAST,
-		  "PathRecordSource has no effect, because RoCE has no SA" },
-		{ settings->link == IBAT_LINK_KERNEL && settings->partition_key != SETTING_UNSET,
-		  "PartitionKey has no effect on a RoCE interface" },
-	};
-	unsigned int before = *warned;
+	uint32_t sl = settings->service_level;
 
-	*warned = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++) {
-		if (!warnings[i].applies)
-			continue;
-		*warned |= 1U << i;
-		if (!(before & 1U << i))
-			log_at(adapter->runtime->log, LOG_WARNING, "%s: %s", settings->interface,
-			       warnings[i].text);
-	}
+	if (path_flags & IBAT_PATH_TAGGED)
+		adapter_warn(
+			adapter, WARNING_SERVICE_LEVEL, sl == SL_WITHOUT_PRIORITY,
+			"ServiceLevel=%u gives VLAN priority 0, because only its low three bits "
+			"count",
+			sl);
+	else
+		adapter_warn(
+			adapter, WARNING_SERVICE_LEVEL, sl != SETTING_UNSET,
+			"ServiceLevel gives no VLAN priority, because the GID is untagged; set "
+			"GidIndex to one on a VLAN, or use TrafficClass");
+	adapter_warn(adapter, WARNING_TRAFFIC_CLASS,
+		     settings->traffic_class != SETTING_UNSET && !(path_flags & IBAT_PATH_ROCE_V2),
+		     "TrafficClass gives no DSCP, because the GID is RoCE v1");
+	adapter_warn(adapter, WARNING_PATH_SOURCE, settings->path_source != PATHS_FROM_BROADCAST,
+		     "PathRecordSource has no effect, because RoCE has no SA");
+	adapter_warn(adapter, WARNING_PARTITION_KEY,
+		     settings->link == IBAT_LINK_KERNEL && settings->partition_key != SETTING_UNSET,
+		     "PartitionKey has no effect on a RoCE interface");
 }
 
 static int choose(const struct adapter *adapter, const struct gid_table *gids, struct netns *netns,

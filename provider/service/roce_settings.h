@@ -5,11 +5,8 @@
 
 #include "provider/service/adapter.h"
 
-/*
- * Warns of settings that have no effect with a GID of these path flags, each once while it stays
- * so. warned starts as 0.
- */
-void roce_warn(struct adapter *adapter, uint32_t path_flags, unsigned int *warned);
+/* Warns of settings that have no effect with a GID of these path flags. */
+void roce_warn(struct adapter *adapter, uint32_t path_flags);
 
 /*
  * For Link=verbs: picks the GID that our queue pair sends from, and fills in address.gid,

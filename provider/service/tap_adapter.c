@@ -1,23 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Link=verbs and Link=soft: an Ethernet interface of our own, over a queue pair of our own. */
 #include <errno.h>
-#include <limits.h>
 #include <net/if_arp.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
-#include "common/path_record.h"
-#include "provider/host/interfaces.h"
 #include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
 #include "provider/link/capture.h"
-#include "provider/link/soft.h"
-#include "provider/link/verbs.h"
 #include "provider/port/drivers.h"
 #include "provider/service/adapter_set.h"
-#include "provider/service/roce_settings.h"
+#include "provider/service/own_link.h"
 
 struct tap_adapter {
 	struct adapter *adapter;
@@ -30,24 +23,7 @@ struct tap_adapter {
 	struct ibat_gid mac_gid; /* this and mac_pkey: what the MAC was derived from */
 	uint16_t mac_pkey;
 	uint32_t ip_mtu;
-	uint32_t refused_mtu; /* the PayloadMtu already warned of */
-	unsigned int roce_warnings;
 };
-
-static int choose_gid(struct tap_adapter *tap, struct why *why)
-{
-	struct adapter *adapter = tap->adapter;
-	int err;
-
-	if (!port_identity(adapter->port)->roce) {
-		tap->self.address.gid = port_attr(adapter->port)->gid;
-		return 0;
-	}
-	err = roce_pick_own_gid(adapter, &tap->self, why);
-	if (!err)
-		roce_warn(adapter, tap->self.path_flags, &tap->roce_warnings);
-	return err;
-}
 
 /* Even for the same MAC, Linux would flush the host's neighbours, permanent ones included. */
 static int set_mac(struct adapter *adapter, const struct ibat_mac *mac)
@@ -88,18 +64,9 @@ static int choose_mac(struct tap_adapter *tap, struct why *why)
 static int choose_mtu(struct tap_adapter *tap, struct why *why)
 {
 	struct adapter *adapter = tap->adapter;
-	uint32_t allowed =
-		mtu_bytes(tap->partition.group.mtu) - (uint32_t)sizeof(struct ipoib_header);
-	uint32_t wanted = adapter->settings.payload_mtu;
-	uint32_t mtu = MIN(wanted, allowed);
+	uint32_t mtu = own_link_ip_mtu(adapter);
 	int err;
 
-	if (wanted != SETTING_UNSET && wanted > allowed && wanted != tap->refused_mtu) {
-		log_at(adapter->runtime->log, LOG_WARNING,
-		       "%s: PayloadMtu=%u has no effect: the broadcast group allows %u",
-		       adapter->settings.interface, wanted, allowed);
-		tap->refused_mtu = wanted;
-	}
 	if (mtu == tap->ip_mtu)
 		return 0;
 	err = netns_set_mtu(adapter->netns, adapter->ifindex, mtu);
@@ -138,7 +105,7 @@ static void follow_partition(struct partition *partition, bool doubt)
 
 	err = check_device(adapter, &why);
 	if (!err)
-		err = choose_gid(tap, &why);
+		err = own_link_choose_gid(adapter, &tap->self, &why);
 	tap->self.address = ipoib_address_make(tap->link->qpn, &tap->self.address.gid);
 	if (!err)
 		err = choose_mac(tap, &why);
@@ -187,11 +154,6 @@ static void describe(struct adapter *adapter, struct ibat_adapter *info)
 	info->qpn = tap->link->qpn;
 }
 
-static void look_up(struct adapter *adapter, struct lookup *lookup)
-{
-	resolver_lookup(adapter->resolver, lookup);
-}
-
 static void reconfigure(struct adapter *adapter)
 {
 	partition_review(&((struct tap_adapter *)adapter->private)->partition, false);
@@ -217,50 +179,11 @@ static void stop(struct adapter *adapter, bool for_good)
 
 static const struct adapter_ops tap_ops = {
 	.describe = describe,
-	.lookup = look_up,
+	.lookup = adapter_ask_resolver,
 	.reconfigure = reconfigure,
 	.counters = count,
 	.stop = stop,
 };
-
-static int open_verbs(struct tap_adapter *tap, struct why *why)
-{
-	struct adapter *adapter = tap->adapter;
-	const struct settings *settings = &adapter->settings;
-	struct port_identity port;
-	int err = verbs_port_find(settings->device, settings->port, &port, why);
-
-	if (!err)
-		err = adapter_use_port(adapter, &port, verbs_port_open, why);
-	if (err)
-		return err;
-	return verbs_link_open(adapter->runtime, port.device, port.number, settings, &tap->link,
-			       why);
-}
-
-static int open_soft(struct tap_adapter *tap, struct why *why)
-{
-	struct adapter *adapter = tap->adapter;
-	const struct settings *settings = &adapter->settings;
-	bool managed = settings->soft_lid == SETTING_UNSET;
-	char own_fabric[PATH_MAX];
-	struct port_identity port;
-	int err = 0;
-
-	if (managed)
-		err = smp_port_find(settings->device, settings->port, &port, why);
-	else
-		unmanaged_port_find((uint16_t)settings->soft_lid, &port);
-	if (!err)
-		err = adapter_use_port(adapter, &port,
-				       managed ? smp_port_open : unmanaged_port_open, why);
-	if (err)
-		return err;
-	snprintf(own_fabric, sizeof(own_fabric), "%s/fabric", adapter_runtime_dir(adapter));
-	return soft_link_open(adapter->runtime,
-			      *settings->soft_fabric ? settings->soft_fabric : own_fabric, settings,
-			      &tap->link, why);
-}
 
 static int open_nic(struct tap_adapter *tap, struct why *why)
 {
@@ -295,7 +218,9 @@ int tap_adapter_start(struct adapter *adapter, struct why *why)
 	if (!tap)
 		return fail(why, -ENOMEM, "out of memory");
 	*tap = (struct tap_adapter){ .adapter = adapter, .listener.changed = on_netns };
-	err = settings->link == IBAT_LINK_SOFT ? open_soft(tap, why) : open_verbs(tap, why);
+	err = own_link_use_port(adapter, why);
+	if (!err)
+		err = own_link_open(adapter, &tap->link, why);
 	if (!err)
 		err = capture_link(adapter->set->capture, adapter->number, &tap->link, why);
 	if (err)

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "provider/service/own_link.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "common/path_record.h"
+#include "provider/link/soft.h"
+#include "provider/link/verbs.h"
+#include "provider/port/drivers.h"
+#include "provider/service/roce_settings.h"
+
+int own_link_use_port(struct adapter *adapter, struct why *why)
+{
+	const struct settings *settings = &adapter->settings;
+	bool verbs = settings->link == IBAT_LINK_VERBS;
+	struct port_identity port;
+	int err;
+
+	if (!verbs && settings->soft_lid != SETTING_UNSET) {
+		unmanaged_port_find((uint16_t)settings->soft_lid, &port);
+		return adapter_use_port(adapter, &port, unmanaged_port_open, why);
+	}
+	err = (verbs ? verbs_port_find : smp_port_find)(settings->device, settings->port, &port,
+							why);
+	if (err)
+		return err;
+	return adapter_use_port(adapter, &port, verbs ? verbs_port_open : smp_port_open, why);
+}
+
+int own_link_open(struct adapter *adapter, struct link **link, struct why *why)
+{
+	const struct port_identity *port = port_identity(adapter->port);
+	const struct settings *settings = &adapter->settings;
+	char own_fabric[PATH_MAX];
+
+	if (settings->link == IBAT_LINK_VERBS)
+		return verbs_link_open(adapter->runtime, port->device, port->number, settings, link,
+				       why);
+	snprintf(own_fabric, sizeof(own_fabric), "%s/fabric", adapter_runtime_dir(adapter));
+	return soft_link_open(adapter->runtime,
+			      *settings->soft_fabric ? settings->soft_fabric : own_fabric, settings,
+			      link, why);
+}
+
+int own_link_choose_gid(struct adapter *adapter, struct resolver_self *self, struct why *why)
+{
+	const struct settings *settings = &adapter->settings;
+	int err;
+
+	if (port_identity(adapter->port)->roce) {
+		err = roce_pick_own_gid(adapter, self, why);
+		if (!err)
+			roce_warn(adapter, self->path_flags);
+		return err;
+	}
+	self->address.gid = port_attr(adapter->port)->gid;
+	adapter_warn(adapter, WARNING_GID_INDEX,
+		     settings->gid_index && settings->gid_index != SETTING_UNSET,
+		     "GidIndex has no effect on InfiniBand, where the port's first GID is used");
+	adapter_warn(adapter, WARNING_PATH_SOURCE,
+		     !port_sa(adapter->port) && settings->path_source != PATHS_FROM_BROADCAST,
+		     "PathRecordSource asks for the SA's paths, but with SoftLid there is no SA");
+	return 0;
+}
+
+uint32_t own_link_ip_mtu(struct adapter *adapter)
+{
+	uint32_t allowed =
+		mtu_bytes(adapter->partition->group.mtu) - (uint32_t)sizeof(struct ipoib_header);
+	uint32_t wanted = adapter->settings.payload_mtu;
+
+	adapter_warn(adapter, WARNING_PAYLOAD_MTU, wanted != SETTING_UNSET && wanted > allowed,
+		     "PayloadMtu=%u has no effect: the broadcast group allows %u", wanted, allowed);
+	return MIN(wanted, allowed);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* What the settings of a Link=verbs or Link=soft adapter come to, whether or not it has a TAP. */
+#ifndef PROVIDER_SERVICE_OWN_LINK_H
+#define PROVIDER_SERVICE_OWN_LINK_H
+
+#include "provider/link/link.h"
+#include "provider/service/adapter.h"
+
+/* Sets adapter->port, which the rest need. */
+int own_link_use_port(struct adapter *adapter, struct why *why);
+int own_link_open(struct adapter *adapter, struct link **link, struct why *why);
+
+/* Fills in what follows from the GID. -ENODATA if a RoCE port has none that fits. */
+int own_link_choose_gid(struct adapter *adapter, struct resolver_self *self, struct why *why);
+
+/* While the partition is up. */
+uint32_t own_link_ip_mtu(struct adapter *adapter);
+
+#endif
