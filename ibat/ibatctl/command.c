@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 
 int next_option(const struct invocation *invocation, const struct option *options)
 {
@@ -31,6 +31,30 @@ int parse_number(const char *what, const char *text, uint64_t max, uint64_t *num
 		return usage_error("%s takes a number from 0 to %" PRIu64 ", not \"%s\"", what, max,
 				   text);
 	return 0;
+}
+
+int fetch_report(struct channel *channel, const char *name, json_t **rows)
+{
+	struct reply reply;
+	int err = channel_call(channel, OP_REPORT, name, strlen(name), &reply);
+
+	if (err)
+		return err;
+	*rows = json_loadb(reply.body, reply.length, 0, NULL);
+	free(reply.body);
+	return *rows ? 0 : failure_set(IBAT_CAUSE_SYSTEM, "the provider's report is not JSON");
+}
+
+const char *text_of(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+double number_of(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
 }
 
 int print_json(json_t *value)

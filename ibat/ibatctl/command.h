@@ -38,6 +38,8 @@ extern const struct command command_mac_to_gid;
 extern const struct command command_mac_to_path;
 extern const struct command command_reg;
 extern const struct command command_capture;
+extern const struct command command_doctor;
+extern const struct command command_audit;
 
 #define usage_error(...) (failure_set(IBAT_CAUSE_INVALID, __VA_ARGS__), BAD_USAGE)
 
@@ -46,6 +48,13 @@ int next_option(const struct invocation *invocation, const struct option *option
 
 /* Decimal, or hexadecimal after 0x. Returns 0, or usage_error() naming what and its range. */
 int parse_number(const char *what, const char *text, uint64_t max, uint64_t *number);
+
+/* One of the provider's reports, an array that the caller releases. */
+int fetch_report(struct channel *channel, const char *name, json_t **rows);
+
+/* A field of an object; "" or 0 if it has none. */
+const char *text_of(const json_t *object, const char *key);
+double number_of(const json_t *object, const char *key);
 
 /* Prints the value and releases it. NULL stands for a value that could not be built. */
 int print_json(json_t *value);

@@ -23,14 +23,16 @@ enum query_option {
 	OPTION_TIMEOUT,
 	OPTION_GID,
 	OPTION_HOSTS,
+	OPTION_EXPLAIN,
 };
 
-/* The first two are only for resolve. */
-#define RESOLVE_OPTIONS 2
+/* The first three are only for resolve. */
+#define RESOLVE_OPTIONS 3
 
 static const struct option options[] = {
 	{ "gid", no_argument, NULL, OPTION_GID },
 	{ "hosts", required_argument, NULL, OPTION_HOSTS },
+	{ "explain", no_argument, NULL, OPTION_EXPLAIN },
 	{ "source", required_argument, NULL, OPTION_SOURCE },
 	{ "adapter", required_argument, NULL, OPTION_ADAPTER },
 	{ "port-guid", required_argument, NULL, OPTION_PORT_GUID },
@@ -189,14 +191,17 @@ int query_parse_options(const struct invocation *invocation, struct ibat_query *
 }
 
 int query_parse_resolve_options(const struct invocation *invocation, struct ibat_query *query,
-				const char **host_file)
+				const char **host_file, bool *explain)
 {
 	int result = 0;
 	int option;
 
 	*host_file = NULL;
+	*explain = false;
 	while (!result && (option = next_option(invocation, options)) != -1) {
-		if (option != OPTION_HOSTS)
+		if (option == OPTION_EXPLAIN)
+			*explain = true;
+		else if (option != OPTION_HOSTS)
 			result = apply_option(invocation->channel, option, optarg, query);
 		else if (*host_file)
 			result = usage_error("--hosts may be given once");

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The commands that show one of the provider's reports. */
 #include <stdio.h>
-#include <string.h>
 
 #include "ibat/ibatctl/command.h"
 #include "ibat/ibatctl/table.h"
@@ -56,13 +55,6 @@ static const struct field group_fields[] = {
 	{ 0 },
 };
 
-static const char *text_of(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
-
 static void print_ports(const json_t *ports)
 {
 	for (size_t i = 0; i < json_array_size(ports); i++) {
@@ -83,39 +75,19 @@ static void print_groups(const json_t *groups)
 	print_table(groups, group_fields);
 }
 
-static void print_stats(const json_t *scopes)
-{
-	for (size_t i = 0; i < json_array_size(scopes); i++) {
-		const json_t *scope = json_array_get(scopes, i);
-		json_t *counters = json_object_get(scope, "counters");
-		const char *name;
-		json_t *value;
-
-		printf("%s%s %s\n", i ? "\n" : "", text_of(scope, "scope"), text_of(scope, "name"));
-		json_object_foreach(counters, name, value)
-			printf("  %-28s %14lld  %s\n", name, json_integer_value(value),
-			       text_of(json_object_get(scope, "help"), name));
-	}
-}
-
 /* A report has the name of its command. */
 static int show_report(const struct invocation *invocation, void (*print)(const json_t *rows),
 		       const char *if_empty)
 {
 	const char *name = invocation->argv[0];
-	struct reply reply;
 	json_t *rows;
 	int err;
 
 	if (invocation->argc > 1)
 		return usage_error("%s takes no arguments", name);
-	err = channel_call(invocation->channel, OP_REPORT, name, strlen(name), &reply);
+	err = fetch_report(invocation->channel, name, &rows);
 	if (err)
 		return err;
-	rows = json_loadb(reply.body, reply.length, 0, NULL);
-	free(reply.body);
-	if (!rows)
-		return failure_set(IBAT_CAUSE_SYSTEM, "the provider's report is not JSON");
 	if (invocation->json)
 		return print_json(rows);
 
@@ -140,11 +112,6 @@ static int run_neighbours(const struct invocation *invocation)
 static int run_groups(const struct invocation *invocation)
 {
 	return show_report(invocation, print_groups, "No groups are joined.");
-}
-
-static int run_stats(const struct invocation *invocation)
-{
-	return show_report(invocation, print_stats, "There are no counters.");
 }
 
 const struct command command_ports = {
@@ -172,13 +139,4 @@ const struct command command_groups = {
 		"  ibatctl groups\n"
 		"  ibatctl groups --json | jq -r '.[].mgid'\n",
 	.run = run_groups,
-};
-
-const struct command command_stats = {
-	.name = "stats",
-	.summary = "print the counters of the service, its ports and its adapters",
-	.help = "Examples:\n"
-		"  ibatctl stats\n"
-		"  ibatctl stats --json | jq '.[].counters'\n",
-	.run = run_stats,
 };

@@ -3,6 +3,7 @@
 #include "common/address.h"
 #include "ibat/client/lookup.h"
 #include "ibat/ibatctl/bulk.h"
+#include "ibat/ibatctl/explain.h"
 #include "ibat/ibatctl/path.h"
 #include "ibat/ibatctl/query.h"
 
@@ -27,16 +28,21 @@ static int run_resolve(const struct invocation *invocation)
 {
 	struct ibat_query query = { .by = IBAT_BY_IP };
 	const char *host_file;
-	int result = query_parse_resolve_options(invocation, &query, &host_file);
+	bool explain;
+	int result = query_parse_resolve_options(invocation, &query, &host_file, &explain);
 
 	if (result)
 		return result;
+	if (explain && (host_file || optind != invocation->argc - 1))
+		return usage_error("--explain takes one destination");
 	if (host_file || optind < invocation->argc - 1)
 		return resolve_in_bulk(invocation, &query, host_file);
 	if (optind == invocation->argc)
 		return usage_error("resolve takes one or more addresses, or --hosts");
 	result = query_parse_destination(invocation->argv[optind], &query);
-	return result ? result : look_up(invocation, &query);
+	if (result)
+		return result;
+	return explain ? explain_lookup(invocation, &query) : look_up(invocation, &query);
 }
 
 static int look_up_mac(const struct invocation *invocation, uint32_t flags)
@@ -69,6 +75,7 @@ const struct command command_resolve = {
 	.arguments = "[OPTION]... IP...",
 	.summary = "find the paths to IP addresses, GIDs or a job's hosts",
 	.help = QUERY_OPTIONS_HELP
+	"  --explain            show each step, and where each field came from\n"
 	"  --gid                the destinations are GIDs\n"
 	"  --hosts FILE         more of them: an address or name on each line; - is stdin\n"
 	"\nSeveral destinations are resolved at once, and give a table or a JSON array.\n"

@@ -37,6 +37,13 @@ static struct cell format_scalar(const json_t *value, const struct field *field)
 	return cell;
 }
 
+json_t *field_text(const json_t *object, const struct field *field)
+{
+	struct cell cell = format_scalar(json_object_get(object, field->key), field);
+
+	return json_string(cell.text ? cell.text : cell.number);
+}
+
 /* Returns the width. Without a stream it only measures. */
 static int print_value(FILE *stream, const json_t *value, const struct field *field)
 {

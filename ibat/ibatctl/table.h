@@ -24,4 +24,7 @@ void print_table(const json_t *rows, const struct field *fields);
 /* A line for each field that the object has. */
 void print_fields(const json_t *object, const struct field *fields, const char *indent);
 
+/* The object's field, which is not a list, as those two would print it: a new string. */
+json_t *field_text(const json_t *object, const struct field *field);
+
 #endif

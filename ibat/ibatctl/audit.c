@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: MIT
+/* ibatctl audit: what PathRecordSource=Broadcast costs on this fabric. */
+#include <stdio.h>
+
+#include "ibat/client/lookup.h"
+#include "ibat/ibatctl/comparison.h"
+#include "ibat/ibatctl/query.h"
+#include "ibat/ibatctl/table.h"
+
+/* A way in which the group's value can differ from the SA's. */
+static const struct cost {
+	const char *check, *field;
+	int sign; /* of the group's value less the SA's; 0 for either */
+	const char *what, *unit, *consequence;
+} costs[] = {
+	{ "rate-low", "rate_gbps", -1, "understates the rate", " Gb/s",
+	  "an adapter paces its traffic to the path's rate" },
+	{ "rate-high", "rate_gbps", 1, "overstates the rate", " Gb/s",
+	  "a slower link on the way will be congested" },
+	{ "mtu-low", "mtu", -1, "understates the MTU", " bytes",
+	  "packets are smaller than need be" },
+	{ "mtu-high", "mtu", 1, "overstates the MTU", " bytes", "a switch will drop full packets" },
+	{ "sl", "sl", 0, "gives another SL", "", "the traffic misses the SM's QoS policy" },
+};
+
+static double value_from(const json_t *peer, const char *side, const char *field)
+{
+	return number_of(json_object_get(peer, side), field);
+}
+
+static bool bears(const json_t *peer, const struct cost *cost)
+{
+	double excess =
+		value_from(peer, "broadcast", cost->field) - value_from(peer, "sa", cost->field);
+
+	return !json_object_get(peer, "error") &&
+	       (cost->sign ? excess * cost->sign > 0 : excess != 0);
+}
+
+static void note(json_t *findings, const json_t *port, const char *check, json_t *cause)
+{
+	json_array_append_new(findings, json_pack("{ss ss so}", "check", check, "interface",
+						  text_of(port, "interface"), "cause", cause));
+}
+
+static void weigh(json_t *findings, const json_t *port, const json_t *peers,
+		  const struct cost *cost)
+{
+	const json_t *peer, *example = NULL;
+	size_t i, count = 0;
+
+	json_array_foreach(peers, i, peer)
+		if (bears(peer, cost) && !count++)
+			example = peer;
+	if (example)
+		note(findings, port, cost->check,
+		     json_sprintf("Broadcast %s for %zu of %zu peers (%s: %g against %g%s), so %s",
+				  cost->what, count, json_array_size(peers), text_of(example, "ip"),
+				  value_from(example, "broadcast", cost->field),
+				  value_from(example, "sa", cost->field), cost->unit,
+				  cost->consequence));
+}
+
+static int audit_adapter(struct channel *channel, const json_t *port, json_t *audit)
+{
+	json_t *findings = json_object_get(audit, "findings"), *peers;
+	int err = compare_paths(channel, port, SIZE_MAX, true, &peers);
+
+	if (err)
+		return err;
+	for (size_t i = 0; i < ARRAY_SIZE(costs); i++)
+		weigh(findings, port, peers, &costs[i]);
+	if (sls_differ(peers))
+		note(findings, port, "sls-differ",
+		     json_string(SLS_DIFFER ": only PathRecordSource=SA is safe here"));
+	json_array_extend(json_object_get(audit, "peers"), peers);
+	json_decref(peers);
+	return 0;
+}
+
+static json_t *pair(const json_t *peer, const char *field)
+{
+	if (json_object_get(peer, "error"))
+		return NULL;
+	return json_sprintf("%g / %g", value_from(peer, "broadcast", field),
+			    value_from(peer, "sa", field));
+}
+
+static void print_audit(const json_t *audit)
+{
+	static const struct field columns[] = {
+		{ .key = "interface", .label = "INTERFACE" },
+		{ .key = "ip", .label = "PEER" },
+		{ .key = "rate", .label = "RATE (Gb/s)" },
+		{ .key = "mtu", .label = "MTU" },
+		{ .key = "sl", .label = "SL" },
+		{ .key = "error", .label = "ERROR" },
+		{ 0 },
+	};
+	json_t *rows = json_deep_copy(json_object_get(audit, "peers")), *row;
+	const json_t *findings = json_object_get(audit, "findings");
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
+		json_object_set_new(row, "rate", pair(row, "rate_gbps"));
+		json_object_set_new(row, "mtu", pair(row, "mtu"));
+		json_object_set_new(row, "sl", pair(row, "sl"));
+	}
+	puts("Each pair is the broadcast group's value / the SA's.\n");
+	print_table(rows, columns);
+	json_decref(rows);
+	putchar('\n');
+	json_array_foreach(findings, i, row)
+		printf("%s: %s.\n", text_of(row, "interface"), text_of(row, "cause"));
+	if (json_array_size(findings))
+		puts("\nFor the SA's paths: ibatctl reg set PathRecordSource SA");
+	else
+		puts("Broadcast costs nothing with these peers.");
+}
+
+/* Looking an address up makes it a known peer. */
+static int meet_peers(const struct invocation *invocation)
+{
+	int result = 0;
+
+	for (int i = optind; i < invocation->argc && !result; i++) {
+		struct ibat_query query = { .flags = IBAT_QUERY_ADDRESS_ONLY };
+		struct ibat_path path;
+
+		result = query_parse_destination(invocation->argv[i], &query);
+		if (!result)
+			result = lookup_path(invocation->channel, &query, &path);
+	}
+	return result;
+}
+
+static int audit_all(struct channel *channel, json_t *audit)
+{
+	size_t i, audited = 0;
+	json_t *ports, *port;
+	int err = fetch_report(channel, "ports", &ports);
+
+	if (err)
+		return err;
+	json_array_foreach(ports, i, port) {
+		if (err || !port_has_sa_paths(port))
+			continue;
+		err = audit_adapter(channel, port, audit);
+		audited++;
+	}
+	json_decref(ports);
+	if (!err && !audited)
+		return failure_set(IBAT_CAUSE_NO_SA, "no adapter is up on a link that has an SA");
+	if (!err && !json_array_size(json_object_get(audit, "peers")))
+		return failure_set(IBAT_CAUSE_UNKNOWN_PEER,
+				   "no peer is known yet; name some: ibatctl audit IP...");
+	return err;
+}
+
+static int fail_if_none_compared(const json_t *peers)
+{
+	const json_t *peer;
+	size_t i;
+
+	json_array_foreach(peers, i, peer)
+		if (!json_object_get(peer, "error"))
+			return 0;
+	return failure_set(IBAT_CAUSE_SA_SILENT, "no peer could be compared: %s",
+			   text_of(json_array_get(peers, 0), "error"));
+}
+
+static int run_audit(const struct invocation *invocation)
+{
+	json_t *audit;
+	int result;
+
+	if (next_option(invocation, (const struct option[]){ { 0 } }) != -1)
+		return BAD_USAGE;
+	audit = json_pack("{s[] s[]}", "peers", "findings");
+	result = meet_peers(invocation);
+	if (!result)
+		result = audit_all(invocation->channel, audit);
+	if (!result)
+		result = fail_if_none_compared(json_object_get(audit, "peers"));
+	if (!result && invocation->json)
+		return print_json(audit);
+	if (!result)
+		print_audit(audit);
+	json_decref(audit);
+	return result;
+}
+
+const struct command command_audit = {
+	.name = "audit",
+	.arguments = "[IP]...",
+	.summary = "compare each peer's broadcast-built path with the SA's",
+	.help = "It covers every known peer, and those named, at one SA query each.\n\n"
+		"Examples:\n"
+		"  ibatctl audit\n"
+		"  ibatctl audit 192.0.2.2 192.0.2.3\n"
+		"  ibatctl audit --json | jq -r '.findings[].cause'\n",
+	.run = run_audit,
+};

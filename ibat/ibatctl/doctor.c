@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* ibatctl doctor: examines the running ibatd, or else a stand-in for it. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "ibat/ibatctl/examination.h"
+#include "ibat/ibatctl/stand_in.h"
+
+static int examine_without_daemon(const char *config_file, json_t *findings, size_t *adapters)
+{
+	struct stand_in stand_in;
+	int err = 0;
+
+	if (stand_in_start(&stand_in, config_file))
+		add_finding(findings, NULL, "bad-settings", json_string(failure_sentence()));
+	else
+		err = examine_provider(&stand_in.channel, findings, adapters);
+	stand_in_stop(&stand_in);
+	return err;
+}
+
+static int examine(struct channel *channel, const char *config_file, json_t *findings,
+		   size_t *adapters)
+{
+	if (!config_file) {
+		int err = channel_connect(channel);
+
+		if (err != -ECONNREFUSED)
+			return err ? err : examine_provider(channel, findings, adapters);
+		add_finding(findings, NULL, "not-running", json_string(failure_sentence()));
+	}
+	return examine_without_daemon(config_file, findings, adapters);
+}
+
+static void print_findings(const json_t *findings, size_t adapters)
+{
+	const json_t *finding;
+	size_t i;
+
+	json_array_foreach(findings, i, finding) {
+		const char *interface = text_of(finding, "interface");
+
+		printf("%s%s%s\n  Cause:  %s\n  Remedy: %s\n\n", interface, *interface ? ": " : "",
+		       text_of(finding, "check"), text_of(finding, "cause"),
+		       text_of(finding, "remedy"));
+	}
+	if (!json_array_size(findings))
+		printf("Nothing is wrong with %zu adapter%s.\n", adapters,
+		       adapters == 1 ? "" : "s");
+}
+
+static int run_doctor(const struct invocation *invocation)
+{
+	static const struct option options[] = { { "config", required_argument, NULL, 'c' },
+						 { 0 } };
+	const char *config_file = NULL;
+	size_t adapters = 0, count;
+	json_t *findings;
+	int option, err;
+
+	while ((option = next_option(invocation, options)) != -1) {
+		if (option != 'c')
+			return BAD_USAGE;
+		config_file = optarg;
+	}
+	if (optind < invocation->argc)
+		return usage_error("doctor takes no arguments");
+
+	findings = json_array();
+	err = examine(invocation->channel, config_file, findings, &adapters);
+	count = json_array_size(findings);
+	if (!err && invocation->json)
+		err = print_json(json_incref(findings));
+	else if (!err)
+		print_findings(findings, adapters);
+	json_decref(findings);
+	if (err || !count)
+		return err;
+	return failure_set(IBAT_CAUSE_LINK_DOWN, "%zu finding%s", count, count == 1 ? "" : "s");
+}
+
+const struct command command_doctor = {
+	.name = "doctor",
+	.arguments = "[--config FILE]",
+	.summary = "check each adapter from device to path, and say how to mend it",
+	.help = "If ibatd is not running, it examines the ports itself, as you, and changes "
+		"nothing.\n"
+		"The exit status is 0 only if it finds nothing.\n\n"
+		"Options:\n"
+		"  --config FILE        examine these settings, rather than the running ibatd\n\n"
+		"Examples:\n"
+		"  ibatctl doctor\n"
+		"  ibatctl doctor --config new.reg\n"
+		"  ibatctl doctor --json | jq -r '.[].check'\n",
+	.run = run_doctor,
+};

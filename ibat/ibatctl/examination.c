@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+#include "ibat/ibatctl/examination.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/address.h"
+#include "common/path_record.h"
+#include "ibat/client/lookup.h"
+#include "ibat/ibatctl/comparison.h"
+
+/* An adapter that is still joining gets this long, and the SA this long for a path. */
+#define SETTLE_POLLS 50
+#define SETTLE_POLL_USEC 100000
+#define SA_TIMEOUT_MS 4000
+
+/* Enough to see a pattern, and no load on the SA. */
+#define PEERS_SAMPLED 256
+
+#define START_AN_SM                                                                        \
+	"start a subnet manager on one node or switch of this subnet, or find out why it " \
+	"stopped; "                                                                        \
+	"\"sminfo\" shows whether one answers"
+
+static const struct {
+	const char *check, *remedy;
+} remedies[] = {
+	{ "not-running", "start it: \"systemctl start ibatd\", or run ibatd as root" },
+	{ "bad-settings", "correct that, and try again with \"ibatd --check\"" },
+	{ "no-adapter",
+	  "load the adapter's driver (\"ibv_devices\" lists what there is), then "
+	  "\"modprobe ib_ipoib\" for Linux's IPoIB, or \"ibatctl reg set Link verbs\" for ibat's" },
+	{ "no-device", "see \"ibv_devices\" and \"modprobe ib_umad\", and set Device and Port to a "
+		       "port that exists" },
+	{ "no-permission",
+	  "run as root, or give the user access to /dev/infiniband and CAP_NET_ADMIN" },
+	{ "port-down",
+	  "check the cable and the switch's port; \"ibstat\" shows the physical state" },
+	{ "no-sm", START_AN_SM },
+	{ "sa-silent", START_AN_SM },
+	{ "no-pkey", "add this port's GUID to that partition in the SM's partitions.conf, or "
+		     "correct PartitionKey" },
+	{ "limited-member",
+	  "if this node must reach them, list its port GUID as =full in the SM's partitions.conf" },
+	{ "no-group", "add the flag \"ipoib\" to that partition in the SM's partitions.conf" },
+	{ "no-gid", "give the interface an address, or set GidIndex to an entry that \"ibv_devinfo "
+		    "-v\" lists" },
+	{ "no-path", "see the SM's log for its QoS policy and partitions" },
+	{ "interface-down", "bring it up with \"ip link set\"" },
+	{ "no-carrier", "check the cable; for IPoIB, \"dmesg\" says why Linux has not joined" },
+	{ "no-address", "give it one with \"ip address add\"" },
+	{ "sls-differ", "ibatctl reg set PathRecordSource SA" },
+	{ "setting", "correct it, or remove it with \"ibatctl reg delete\"" },
+	{ "roce-priority", "use a GID on a VLAN interface (GidIndex), and the wanted priority, 0 "
+			   "to 7, as ServiceLevel" },
+	{ "roce-dscp", "set GidIndex to a RoCE v2 entry" },
+	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
+};
+
+struct examination {
+	struct channel *channel;
+	json_t *findings;
+	const json_t *port;
+};
+
+json_t *add_finding(json_t *findings, const char *interface, const char *check, json_t *cause)
+{
+	const char *remedy = "correct that; ibatd tries again by itself";
+	json_t *finding;
+
+	for (size_t i = 0; i < ARRAY_SIZE(remedies); i++)
+		if (!strcmp(remedies[i].check, check))
+			remedy = remedies[i].remedy;
+	finding = json_pack("{ss ss* so ss}", "check", check, "interface", interface, "cause",
+			    cause, "remedy", remedy);
+	json_array_append_new(findings, finding);
+	return finding;
+}
+
+#define find(examination, check, ...)                                                          \
+	add_finding((examination)->findings, text_of((examination)->port, "interface"), check, \
+		    json_sprintf(__VA_ARGS__))
+
+static bool in_state(const json_t *port, const char *state)
+{
+	return !strcmp(text_of(port, "state"), state);
+}
+
+static bool has_sa(const json_t *port)
+{
+	return json_is_true(json_object_get(port, "has_sa"));
+}
+
+/* Replaces a finding's remedy with advice that ends in a line for OpenSM. */
+static void advise_partition(json_t *finding, const json_t *port, const char *advice, double mtu,
+			     double gbps)
+{
+	unsigned int partition = (unsigned int)number_of(port, "pkey") & PKEY_PARTITION;
+
+	json_object_set_new(
+		finding, "remedy",
+		json_sprintf(
+			"%s, keeping the members that partitions.conf has now, and restart the SM: "
+			"%s=0x%04x, ipoib, mtu=%u, rate=%u, sl=%g : ALL=full ;",
+			advice, partition == PKEY_PARTITION ? "Default" : "NAME", partition,
+			mtu_code((uint32_t)mtu), rate_code((uint32_t)(gbps * 1000)),
+			number_of(port, "group_sl")));
+}
+
+/* Linux's IPoIB, which fails here with "status -22", shows only as a missing carrier. */
+static bool examine_fit(struct examination *examination)
+{
+	const json_t *port = examination->port;
+	double mtu = number_of(port, "port_mtu"), group_mtu = number_of(port, "group_mtu");
+	double rate = number_of(port, "rate_gbps"), group_rate = number_of(port, "group_rate_gbps");
+	bool joined = in_state(port, "up") && number_of(port, "qpn");
+
+	if (joined || !has_sa(port) ||
+	    !(in_state(port, "up") || in_state(port, "no-carrier") ||
+	      strstr(text_of(port, "state"), "mismatch")))
+		return true;
+	if (group_mtu > mtu)
+		advise_partition(find(examination, "mtu-mismatch",
+				      "the port's MTU, %g, is below the broadcast group's, %g", mtu,
+				      group_mtu),
+				 port, "lower the group's MTU", mtu,
+				 group_rate < rate ? group_rate : rate);
+	if (group_rate > rate)
+		advise_partition(
+			find(examination, "rate-mismatch",
+			     "the port's rate, %g Gb/s, is below the broadcast group's, %g Gb/s",
+			     rate, group_rate),
+			port,
+			"if \"ibstat\" shows a link that trained too slow, change its cable; "
+			"otherwise lower the group's rate",
+			group_mtu < mtu ? group_mtu : mtu, rate);
+	return group_mtu <= mtu && group_rate <= rate;
+}
+
+static bool examine_state(struct examination *examination)
+{
+	const json_t *port = examination->port;
+	const char *fault = text_of(port, "fault");
+
+	if (!examine_fit(examination))
+		return false;
+	if (in_state(port, "joining"))
+		find(examination, "sa-silent", "the SA has not answered for the broadcast group");
+	else if (!in_state(port, "up"))
+		find(examination, *fault ? fault : text_of(port, "state"), "%s",
+		     text_of(port, "reason"));
+	return in_state(port, "up");
+}
+
+/* A dead SM leaves the port active and the memberships standing, so only asking shows it. */
+static bool examine_sa(struct examination *examination, bool limited)
+{
+	struct ibat_query query = {
+		.by = IBAT_BY_MAC,
+		.flags = IBAT_QUERY_ADAPTER | IBAT_QUERY_FROM_SA | IBAT_QUERY_FRESH,
+		.timeout_ms = SA_TIMEOUT_MS,
+		.adapter = (uint32_t)number_of(examination->port, "adapter"),
+	};
+	struct ibat_path path;
+	int err = lookup_path(examination->channel, &query, &path);
+
+	/* A limited member has no path even to itself. */
+	if (!err || (limited && err == -EHOSTUNREACH))
+		return true;
+	if (err == -ETIME || err == -ETIMEDOUT)
+		find(examination, "sa-silent",
+		     "the SA does not answer: known peers stay reachable, but no join or path "
+		     "query will succeed");
+	else
+		find(examination, "no-path", "%s", failure_sentence());
+	return false;
+}
+
+static bool paths_allow_mtu(const json_t *peers, double mtu)
+{
+	const json_t *peer;
+	size_t i;
+
+	json_array_foreach(peers, i, peer) {
+		const json_t *path = json_object_get(peer, "sa");
+
+		if (path && number_of(path, "mtu") < mtu)
+			return false;
+	}
+	return true;
+}
+
+static int examine_paths(struct examination *examination)
+{
+	const json_t *port = examination->port;
+	double mtu = number_of(port, "port_mtu"), group_mtu = number_of(port, "group_mtu");
+	json_t *peers;
+	int err = compare_paths(examination->channel, port, PEERS_SAMPLED, false, &peers);
+
+	if (err)
+		return err;
+	if (group_mtu < mtu && paths_allow_mtu(peers, mtu))
+		advise_partition(
+			find(examination, "small-group",
+			     "the broadcast group's MTU is %g, though this port%s can take %g",
+			     group_mtu, json_array_size(peers) ? " and the paths to its peers" : "",
+			     mtu),
+			port, "if every port in the partition can, raise it", mtu,
+			number_of(port, "group_rate_gbps"));
+	if (sls_differ(peers) && strcmp(text_of(port, "path_source"), "SA") != 0)
+		find(examination, "sls-differ", SLS_DIFFER ", which PathRecordSource=%s uses",
+		     text_of(port, "path_source"));
+	json_decref(peers);
+	return 0;
+}
+
+static int examine_adapter(struct examination *examination)
+{
+	const json_t *port = examination->port;
+	bool limited = !strcmp(text_of(port, "membership"), "limited");
+
+	if (!examine_state(examination))
+		return 0;
+	if (number_of(port, "qpn") && !json_array_size(json_object_get(port, "addresses")))
+		find(examination, "no-address", "the interface has no IP address");
+	if (!has_sa(port))
+		return 0;
+	if (limited)
+		find(examination, "limited-member",
+		     "the port is a limited member of partition 0x%04x, and cannot talk to other "
+		     "limited members",
+		     (unsigned int)number_of(port, "pkey") | PKEY_FULL_MEMBER);
+	return examine_sa(examination, limited) ? examine_paths(examination) : 0;
+}
+
+static bool any_joining(const json_t *ports)
+{
+	const json_t *port;
+	size_t i;
+
+	json_array_foreach(ports, i, port)
+		if (in_state(port, "joining"))
+			return true;
+	return false;
+}
+
+static int settled_ports(struct channel *channel, json_t **ports)
+{
+	for (int polls = 0;; polls++) {
+		int err = fetch_report(channel, "ports", ports);
+
+		if (err || polls == SETTLE_POLLS || !any_joining(*ports))
+			return err;
+		json_decref(*ports);
+		usleep(SETTLE_POLL_USEC);
+	}
+}
+
+static int examine_settings(struct channel *channel, json_t *findings)
+{
+	json_t *warnings, *warning;
+	size_t i;
+	int err = fetch_report(channel, "warnings", &warnings);
+
+	if (err)
+		return err;
+	json_array_foreach(warnings, i, warning)
+		add_finding(findings, json_string_value(json_object_get(warning, "interface")),
+			    text_of(warning, "check"), json_string(text_of(warning, "cause")));
+	json_decref(warnings);
+	return 0;
+}
+
+int examine_provider(struct channel *channel, json_t *findings, size_t *adapters)
+{
+	struct examination examination = { .channel = channel, .findings = findings };
+	json_t *ports;
+	int err = settled_ports(channel, &ports);
+
+	if (err)
+		return err;
+	*adapters = json_array_size(ports);
+	if (!*adapters)
+		add_finding(findings, NULL, "no-adapter",
+			    json_string("the kernel has no IPoIB or RoCE interface, and the "
+					"settings name no adapter"));
+	for (size_t i = 0; i < *adapters && !err; i++) {
+		examination.port = json_array_get(ports, i);
+		err = examine_adapter(&examination);
+	}
+	json_decref(ports);
+	return err ? err : examine_settings(channel, findings);
+}

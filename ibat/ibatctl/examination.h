@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The doctor's checks. A finding is an object with check, cause, remedy and perhaps interface. */
+#ifndef IBAT_IBATCTL_EXAMINATION_H
+#define IBAT_IBATCTL_EXAMINATION_H
+
+#include "ibat/ibatctl/command.h"
+
+/* Appends what is wrong to findings, and sets how many adapters there are. */
+int examine_provider(struct channel *channel, json_t *findings, size_t *adapters);
+
+/* Takes cause. interface may be NULL. The remedy is the usual one for that check. */
+json_t *add_finding(json_t *findings, const char *interface, const char *check, json_t *cause);
+
+#endif

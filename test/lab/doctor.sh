@@ -1,0 +1,72 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Each fault that ibsim can produce, and what ibatctl doctor calls it, with ibatd and without.
+# shellcheck source=test/support/lab.sh
+source "$(dirname "$0")/../support/lab.sh"
+
+examples=$source_dir/samples/lab
+
+findings() { # HOST
+	on "$1" ibatctl doctor --json 2>/dev/null || true
+}
+
+checks() { # HOST
+	findings "$1" | jq -r 'map(.check) | join(" ")'
+}
+
+# Without a daemon the doctor needs the simulator's port for itself.
+findings_for_file() { # HOST FILE
+	umad_on "$1" ibatctl doctor --json --config "$2" 2>/dev/null || true
+}
+
+lab_up --hosts h1,h3,h6 --partitions "$examples/partitions.conf" --qos "$examples/qos-policy.conf"
+wait_until "h1 knows a peer" reaches h1 192.0.2.2
+assert_eq "a healthy host" "Nothing is wrong with 1 adapter." "$(on h1 ibatctl doctor)"
+assert_ok "and the status is 0" on h1 ibatctl doctor
+
+assert_fails "a slow port" "1 finding" on h6 ibatctl doctor
+for found in "$(findings h6)" "$(findings_for_file h6 "$lab/h6/ibat.reg")"; do
+	assert_json "is named" rate-mismatch '.[].check' "$found"
+	assert_match "with both rates" "2.5 Gb/s.* 10 Gb/s" "$found"
+	assert_match "and the line that admits it" "Default=0x7fff, ipoib, mtu=4, rate=2" "$found"
+done
+
+set_on h3 PartitionKey 8001
+wait_until "a limited member of a 1K group" prints "limited-member small-group" checks h3
+assert_match "the line that raises the MTU" "=0x0001, ipoib, mtu=4, rate=6, sl=1" "$(findings h3)"
+set_on h3 PartitionKey 8009
+wait_until "an absent P_Key" prints no-pkey checks h3
+set_on h6 PartitionKey 8002
+wait_until "a group that cannot be created" prints no-group checks h6
+set_on h3 Device mlx5_9
+wait_until "an absent device" prints no-device checks h3
+
+set_on h1 CmEnabled 1
+set_on h1 PayloadMtu 4092
+assert_eq "settings without effect" "setting setting" "$(checks h1)"
+assert_match "each by name" "CmEnabled.*PayloadMtu=4092" "$(findings h1)"
+on h1 ibatctl reg delete CmEnabled
+on h1 ibatctl reg delete PayloadMtu
+
+ibsim_console 'Unlink "h1"'
+wait_until "a pulled cable" prints port-down checks h1
+sm kill
+ibsim_console 'ReLink "h1"'
+wait_until "a port that no SM has activated" prints no-sm checks h1
+sm start
+wait_until "all is well again" prints "" checks h1
+sm kill
+assert_eq "an SM that died later" sa-silent "$(checks h1)"
+
+printf 'REGEDIT4\n\nnonsense\n' >"$scratch/broken.reg"
+found=$(findings_for_file h1 "$scratch/broken.reg")
+assert_json "a broken file" bad-settings '.[].check' "$found"
+assert_match "with its line" "broken.reg:3" "$found"
+found=$(IBAT_RUNTIME_DIR=$scratch/none ibatctl doctor --json 2>/dev/null || true)
+assert_json "no daemon" not-running '.[0].check' "$found"
+lab_down
+
+echo 'Default=0x7fff, ipoib, mtu=5 : ALL=full ;' >"$scratch/4k.conf"
+lab_up --hosts h1 --partitions "$scratch/4k.conf"
+assert_eq "a 2K port and a 4K group" mtu-mismatch "$(checks h1)"
+assert_match "with both MTUs" "2048.* 4096" "$(findings h1)"
