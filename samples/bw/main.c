@@ -139,7 +139,7 @@ static void run_client(struct options *options, const char *fabric, int fd)
 	ask_server(&client, 10);
 	/* Links that have met need the fabric no more, and so an interrupt leaves nothing behind.
 	 */
-	if (!options->device)
+	if (fabric)
 		nftw(fabric, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
 	endpoint_start(&endpoint, &peer, options->latency ? ROLE_PING : ROLE_SOURCE, options->size,
 		       !options->latency && !options->no_lso);
@@ -193,11 +193,12 @@ static int meet(const struct options *options)
 
 static void run_both_ends(struct options *options)
 {
-	char fabric[] = P_tmpdir "/ibat-bw-XXXXXX";
+	char name[] = P_tmpdir "/ibat-bw-XXXXXX";
+	const char *fabric = options->device ? NULL : mkdtemp(name);
 	pid_t server;
 	int ends[2];
 
-	if (!options->device && !mkdtemp(fabric))
+	if (!options->device && !fabric)
 		err(1, "cannot make a directory in " P_tmpdir);
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
 		err(1, "cannot make a socket pair");

@@ -3,7 +3,6 @@
 #ifndef SAMPLES_BW_TRAFFIC_H
 #define SAMPLES_BW_TRAFFIC_H
 
-#include <stdalign.h>
 #include <stdatomic.h>
 
 #include "provider/host/frames.h"
@@ -19,6 +18,11 @@ enum role {
 };
 
 struct traffic {
+	struct {
+		struct frame_header header;
+		uint8_t packet[IP_MAXPACKET];
+	} frame, taken;
+
 	struct frame_port port;
 	enum role role;
 	size_t mss, frame_length;
@@ -27,11 +31,6 @@ struct traffic {
 
 	_Atomic uint64_t bytes, packets;	/* taken; bytes of TCP payload */
 	uint32_t round_trips[ROUND_TRIPS_KEPT]; /* nanoseconds; the last of them, by packets */
-
-	alignas(64) struct {
-		struct frame_header header;
-		uint8_t packet[IP_MAXPACKET];
-	} frame, taken;
 };
 
 /* traffic starts out zeroed. size: of an IP packet on the link. */
