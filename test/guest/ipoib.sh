@@ -1,25 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The whole of IPoIB against Linux's ib_ipoib: "linux" has ib0, and "ours" a TAP on the other port.
-# shellcheck source=test/support/guest.sh
-source "$(dirname "$0")/../support/guest.sh"
-# shellcheck source=test/support/ipoib.sh
-source "$source_dir/test/support/ipoib.sh"
+# The whole of IPoIB against Linux's ib_ipoib.
+# shellcheck source=test/support/linux_peer.sh
+source "$(dirname "$0")/../support/linux_peer.sh"
 
 require socat dnsmasq tshark
-export IBAT_RUNTIME_DIR=/run/ibat
-
-on() { # HOST COMMAND...
-	ip netns exec "$@"
-}
-
-start_on() { # HOST COMMAND...
-	ip netns exec "$@" &
-}
-
-reaches() { # HOST PING-ARGUMENT...
-	on "$1" ping -c 1 -W 2 "${@:2}"
-}
 
 our_groups() { # PKEY
 	saquery -C simib0 --smkey 1 MCMR --gid fe80::200:0:0:21 |
@@ -28,22 +13,6 @@ our_groups() { # PKEY
 
 is_ours() { # PKEY MGID JOIN-STATE
 	our_groups "$1" | grep -x "$2 $3"
-}
-
-ibatd_start() { # VALUE: a line of the .reg file, for every adapter
-	cat >"$scratch/ibat.reg" <<-END
-		Windows Registry Editor Version 5.00
-
-		[HKEY_LOCAL_MACHINE\\SYSTEM\\CurrentControlSet\\Services\\ipoib\\Parameters]
-		"Device"="simib1"
-		"Discover"="0"
-		$1
-
-		[HKEY_LOCAL_MACHINE\\SYSTEM\\CurrentControlSet\\Control\\Class\\{4D36E972-E325-11CE-BFC1-08002BE10318}\\0000]
-		"Link"="verbs"
-	END
-	ibatd --config "$scratch/ibat.reg" &
-	ibatd=$!
 }
 
 cat >"$scratch/partitions" <<END
@@ -57,7 +26,7 @@ ibatd_start '"PartitionKey"="8001"'
 for mgid in ff12:401b:8001::{ffff:ffff,1} ff12:601b:8001::1; do
 	wait_until "the SA lists us as a full member of $mgid" is_ours 8001 "$mgid" 0x1
 done
-end_job $ibatd
+ibatd_stop
 assert_eq "and in no group after we stop" '' "$(our_groups 8001)"
 ip link del ibe0
 
@@ -120,7 +89,7 @@ assert_dissects all arp dhcp icmp icmpv6 tcp udp
 # The kernel's ib1 is in the default partition of our port, so there we are a non-member.
 assert_ok "the SA lists us beside the kernel" is_ours ffff ff12:401b:ffff::ffff:ffff 0x2
 assert_ok "in the host's groups too" is_ours ffff ff12:601b:ffff::1 0x2
-end_job $ibatd
+ibatd_stop
 assert_eq "a clean stop keeps only what the kernel may share" '' \
 	"$(our_groups ffff | grep -v ' 0x1$' || true)"
 assert_fails "which is nothing in a group that we did not create" '' \

@@ -79,6 +79,7 @@ levels_on_the_wire() {
 levels_on_the_wire
 assert_eq "the SA's service levels are used" '32769 3 32770 4 65535 2' "$(<"$scratch/levels")"
 set_on h1 PathRecordSource Broadcast
+# The first packet after the change may still take the old path.
 levels_on_the_wire
 levels_on_the_wire
 assert_eq "or else the groups'" '32769 1 32770 0 65535 0' "$(<"$scratch/levels")"
