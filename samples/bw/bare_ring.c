@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <sched.h>
+#include <stdalign.h>
 #include <threads.h>
 
 #include "provider/base/thread.h"
