@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154 # $seconds is bench's
 # IP traffic between two lab hosts. Every contender joins the same two namespaces, at one MTU.
 
-declare -A network=([ibat]=192.0.2 [veth]=198.51.100 [socat]=203.0.113)
+declare -A network=([ibat]=192.0.2 [veth]=198.51.100 [socat]=203.0.113 [relay]=198.18.0)
 
 # connect CONTENDER: takes the interfaces CONTENDER1 and CONTENDER2 of h1, and gives one to h2.
 connect() {
@@ -32,6 +32,8 @@ set_up() { # IBAT-LAB-OPTION...
 	connect veth
 	start_on h1 socat TUN,tun-type=tap,iff-no-pi,tun-name=socat{1,2}
 	connect socat
+	start_on h1 ibat-tap-relay relay1 relay2
+	connect relay
 	for contender in "${!network[@]}"; do
 		wait_until on h1 ping -c 1 -W 1 "${network[$contender]}.2"
 	done
@@ -41,7 +43,21 @@ iperf() { # CONTENDER IPERF3-OPTION...
 	# The server closes its socket for a moment between clients.
 	wait_until server_listens
 	on h1 iperf3 --client "${network[$1]}.2" --time "$seconds" --json "${@:2}" |
-		jq -r '.error // .end.sum_received.bits_per_second / 1e9'
+		jq -r '.error // ([.end | .sum_received, .sum_received_bidir_reverse | .bits_per_second] | add / 1e9)'
+}
+
+set_mtu() { # BYTES: of ibat's interfaces
+	on h1 ip link set ibe0 mtu "$1"
+	on h2 ip link set ibe0 mtu "$1"
+}
+
+ibat_with() { # LOAD
+	case $1 in
+	*'four streams') iperf ibat --parallel 4 ;;
+	*'both directions') iperf ibat --bidir ;;
+	*'at 2044') set_mtu 2044 && iperf ibat && set_mtu "$mtu" ;;
+	*) iperf ibat ;;
+	esac
 }
 
 round_trip() { # CONTENDER
@@ -49,8 +65,11 @@ round_trip() { # CONTENDER
 }
 
 set_up
-compare "iperf3, one stream, MTU $mtu" Gb/s iperf ibat 'veth>=0.45' 'socat>=8'
+compare "iperf3, one stream, MTU $mtu" Gb/s iperf 'ibat>=10' 'veth>=0.55' relay 'socat>=8'
 
 set_up --no-sm
-compare "iperf3, one stream, MTU $mtu" Gb/s iperf 'ibat>=10' 'veth>=0.45' 'socat>=8'
-compare "Ping round trip" µs round_trip ibat veth 'socat<=1'
+compare "iperf3, one stream, MTU $mtu" Gb/s iperf 'ibat>=10' 'veth>=0.65' relay 'socat>=8'
+compare "iperf3, four streams" Gb/s ibat_with 'ibat, four streams' 'ibat, one stream>=0.9'
+compare "iperf3, both directions" Gb/s ibat_with 'ibat, both directions' 'ibat, one stream>=0.9'
+compare "iperf3, 4K against 2K" Gb/s ibat_with ibat 'ibat at 2044'
+compare "Ping round trip" µs round_trip ibat veth relay 'socat<=1'
