@@ -18,8 +18,9 @@ path_queries() { # from our port, the kernel's included
 	grep -c 'osm_pr_rcv_process: Requester port GUID 0x200000000000011' $opensm_log || true
 }
 
+# As a full member: Linux lets its send-only memberships lapse by itself.
 memberships() {
-	saquery -C simib0 --smkey 1 MCMR | grep -E 'MGID|PortGid|JoinState'
+	saquery -C simib0 --smkey 1 MCMR | grep -E 'MGID|PortGid|JoinState' | paste - - - | grep '0x1$'
 }
 
 peers_entry() {
@@ -148,6 +149,7 @@ ibatctl reg delete PathRecordSource
 
 wait_until "the peer reaches ib0" ip netns exec peer ping -c 1 -W 1 198.51.100.1
 joined=$(memberships)
+assert_match "the kernel is in the broadcast group" "ffff::ffff:ffff[[:space:]]+PortGid\.+$our_gid" "$joined"
 ibatctl reg set PathCacheTimeout 0
 probes=$(counter ib0 probes_sent)
 mac=$(resolve mac 198.51.100.2)
