@@ -209,7 +209,7 @@ static int open_device(struct verbs_port *verbs, struct why *why)
 {
 	int err = verbs_device_open(verbs->identity.device, &verbs->context, why);
 
-	verbs->in_sysfs = !err && !access(verbs->context->device->dev_path, F_OK);
+	verbs->in_sysfs = verbs->context && !access(verbs->context->device->dev_path, F_OK);
 	return err;
 }
 

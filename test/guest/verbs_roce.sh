@@ -81,6 +81,7 @@ on_vlan() {
 ipv4_class='ip and ip[1] == 104'
 ipv6_class='ip6 and ip6[0:2] & 0x0ff0 == 104 << 4'
 on_vlan IPv6 'fe80:*' "$ipv6_class"
+on_vlan IPv4 '*:ffff:cb00:*' "$ipv4_class"
 
 # A failure's reason says what to do. simib does not count locked memory, but Soft-RoCE does.
 reason_matches() { # REGEX
