@@ -64,16 +64,16 @@ static void list_finish(const struct list_writer *list)
 	list->request->returned = list->overhead + list->written * list->item_size;
 }
 
-static DWORD inventory_take(struct inventory *inventory)
+static int inventory_take(struct inventory *inventory)
 {
 	inventory->adapter_count = lookup_adapters(&process_channel, &inventory->adapters);
 	if (inventory->adapter_count < 0)
-		return win32_error(inventory->adapter_count);
+		return inventory->adapter_count;
 	inventory->address_count = lookup_addresses(&process_channel, &inventory->addresses);
 	if (inventory->address_count >= 0)
-		return ERROR_SUCCESS;
+		return 0;
 	free(inventory->adapters);
-	return win32_error(inventory->address_count);
+	return inventory->address_count;
 }
 
 static void inventory_free(struct inventory *inventory)
@@ -162,10 +162,10 @@ static DWORD list_addresses(struct list_writer list,
 {
 	IOCTL_IBAT_IP_ADDRESSES_IN input;
 	struct inventory inventory;
-	DWORD error = inventory_take(&inventory);
+	int err = inventory_take(&inventory);
 
-	if (error)
-		return error;
+	if (err)
+		return win32_error(err);
 	memcpy(&input, list.request->input, sizeof(input));
 	for (int i = 0; i < inventory.address_count; i++) {
 		const struct ibat_adapter *adapter = owner(&inventory, &inventory.addresses[i]);
@@ -196,11 +196,11 @@ static DWORD find_port(struct ioctl_request *request, struct ibat_ip ip)
 {
 	const struct ibat_adapter *adapter = NULL;
 	struct inventory inventory;
-	DWORD error = inventory_take(&inventory);
+	int err = inventory_take(&inventory);
 	IBAT_PORT_RECORD record;
 
-	if (error)
-		return error;
+	if (err)
+		return win32_error(err);
 	for (int i = 0; i < inventory.address_count && !adapter; i++)
 		if (ip_equal(&inventory.addresses[i].ip, &ip))
 			adapter = owner(&inventory, &inventory.addresses[i]);

@@ -124,9 +124,9 @@ static struct connection *connection_get(struct channel *channel, int *err)
 	return connection;
 }
 
-static void connection_put(struct connection *connection)
+static void connection_put(const struct channel *channel, struct connection *connection)
 {
-	if (!--connection->users && connection->error)
+	if (!--connection->users && connection != channel->connection)
 		connection_free(connection);
 }
 
@@ -305,7 +305,7 @@ static int attempt(struct channel *channel, struct call *call)
 	if (connection) {
 		err = call ? exchange(connection, directory, call)
 			   : transmit(connection, directory, NULL);
-		connection_put(connection);
+		connection_put(channel, connection);
 	}
 	unlock_channels();
 	pthread_setcancelstate(cancel_state, NULL);

@@ -186,7 +186,7 @@ int query_parse_options(const struct invocation *invocation, struct ibat_query *
 	int option;
 
 	while (!result && (option = next_option(invocation, options + RESOLVE_OPTIONS)) != -1)
-		result = apply_option(invocation->channel, option, optarg, query);
+		result = apply_option(invocation->channel, option, optarg ? optarg : "", query);
 	return result;
 }
 
@@ -202,7 +202,8 @@ int query_parse_resolve_options(const struct invocation *invocation, struct ibat
 		if (option == OPTION_EXPLAIN)
 			*explain = true;
 		else if (option != OPTION_HOSTS)
-			result = apply_option(invocation->channel, option, optarg, query);
+			result = apply_option(invocation->channel, option, optarg ? optarg : "",
+					      query);
 		else if (*host_file)
 			result = usage_error("--hosts may be given once");
 		else

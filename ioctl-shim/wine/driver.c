@@ -52,13 +52,8 @@ static NTSTATUS complete(IRP *irp, struct relay_reply reply)
 	return status;
 }
 
-static NTSTATUS NTAPI on_create(DEVICE_OBJECT *device, IRP *irp)
-{
-	return complete(irp,
-			link_exchange(&(struct relay_request){ .operation = RELAY_OPEN }, NULL));
-}
-
-static NTSTATUS NTAPI on_close(DEVICE_OBJECT *device, IRP *irp)
+/* Wine opens the device whatever we say, so it is a request that finds no provider. */
+static NTSTATUS NTAPI on_open_or_close(DEVICE_OBJECT *device, IRP *irp)
 {
 	return complete(irp, (struct relay_reply){ .error = ERROR_SUCCESS });
 }
@@ -68,7 +63,7 @@ static unsigned long __stdcall forward(void *context)
 	IRP *irp = context;
 	const IO_STACK_LOCATION *stack = IoGetCurrentIrpStackLocation(irp);
 	struct relay_request request = {
-		.operation = RELAY_IOCTL,
+		.magic = RELAY_MAGIC,
 		.code = stack->Parameters.DeviceIoControl.IoControlCode,
 		.input_length =
 			min(stack->Parameters.DeviceIoControl.InputBufferLength, RELAY_INPUT_MAX),
@@ -106,8 +101,8 @@ NTSTATUS NTAPI DriverEntry(DRIVER_OBJECT *driver, UNICODE_STRING *registry_path)
 	DEVICE_OBJECT *device;
 	NTSTATUS status;
 
-	driver->MajorFunction[IRP_MJ_CREATE] = on_create;
-	driver->MajorFunction[IRP_MJ_CLOSE] = on_close;
+	driver->MajorFunction[IRP_MJ_CREATE] = on_open_or_close;
+	driver->MajorFunction[IRP_MJ_CLOSE] = on_open_or_close;
 	driver->MajorFunction[IRP_MJ_DEVICE_CONTROL] = on_ioctl;
 	driver->DriverUnload = on_unload;
 

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "ibat/client/channel.h"
-#include "ioctl-shim/errors.h"
 #include "ioctl-shim/wine/relay.h"
 
 /* Further connections wait their turn. */
@@ -47,9 +46,7 @@ static void answer(int fd, const struct relay_request *header, const void *input
 	if (!reply)
 		return;
 	request.output = reply + 1;
-	reply->error = header->operation == RELAY_IOCTL
-			       ? ioctl_dispatch(&request)
-			       : win32_error(channel_connect(&process_channel));
+	reply->error = ioctl_dispatch(&request);
 	reply->returned = request.returned;
 	send(fd, reply, sizeof(*reply) + reply->returned, MSG_NOSIGNAL);
 	free(reply);
@@ -57,8 +54,8 @@ static void answer(int fd, const struct relay_request *header, const void *input
 
 static bool is_valid(const struct relay_request *header)
 {
-	return (header->operation == RELAY_OPEN || header->operation == RELAY_IOCTL) &&
-	       header->input_length <= RELAY_INPUT_MAX && header->output_length <= RELAY_OUTPUT_MAX;
+	return header->magic == RELAY_MAGIC && header->input_length <= RELAY_INPUT_MAX &&
+	       header->output_length <= RELAY_OUTPUT_MAX;
 }
 
 static void hang_up(int fd)

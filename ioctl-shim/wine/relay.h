@@ -14,14 +14,11 @@
 #define RELAY_INPUT_MAX 4096U
 #define RELAY_OUTPUT_MAX (4U << 20)
 
-/* Not small numbers, so that a stray connection is told at once. */
-enum relay_operation {
-	RELAY_OPEN = 0x1ba70001, /* is there a provider? */
-	RELAY_IOCTL = 0x1ba70002,
-};
+/* Tells a stray connection at once. */
+#define RELAY_MAGIC 0x1ba70001
 
 struct relay_request {
-	uint32_t operation;
+	uint32_t magic;
 	uint32_t code;
 	uint32_t input_length;
 	uint32_t output_length;

@@ -34,7 +34,7 @@ on h1 wine wineboot >/dev/null 2>&1
 asker=(wine "$scratch/device-ask.exe")
 af_inet6=1700
 assert_eq "nothing listens unless asked to" "" "$(on h1 ss -Hltn)"
-assert_eq "so there is no device" "open error 2" "$(ask)"
+expect "so there is no provider" "error 2" $PORTS $v5 32
 
 start_on h1 ibat-wine-relay
 relay=$!
@@ -70,4 +70,4 @@ on h1 wine reg add 'HKLM\System\CurrentControlSet\Services\ibat\Parameters' \
 start_on h1 ibat-wine-relay --port 7080
 wait_until "RelayPort is obeyed" prints $gid2 ask $MAC_TO_GID "$(by_mac "$mac2")" 16
 ibat-lab stop "$lab" h1
-assert_eq "with no provider there is no device" "open error 2" "$(ask)"
+expect "the relay says when there is no provider" "error 2" $PORTS $v5 32

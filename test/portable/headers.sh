@@ -40,7 +40,8 @@ assert_ok "whose values are MinGW's" x86_64-w64-mingw32-gcc -fsyntax-only -w "$s
 # Programs include these in any order, so each must stand alone.
 count=0
 for header in include/win32/*.h include/iba/*.h "$build_dir"/include/win32/*.h; do
-	printf '#include <%s>\n' "${header##*include/}" | sed 's|<win32/|<|' >"$scratch/alone-$((++count)).c"
+	printf '#include <%s>\n' "${header##*include/}" | sed 's|<win32/|<|' >"$scratch/alone-$count.c"
+	count=$((count + 1))
 done
 assert_ok "each header stands alone, in C99" gcc -std=gnu99 "${strict[@]}" "${stand_ins[@]}" "$scratch"/alone-*.c
 

@@ -46,7 +46,7 @@ expect() { # WHAT EXPECTED CODE INPUT OUTPUT-LENGTH
 
 # What the broadcast group of the default partition gives, from h1.
 group_path() { # DGID DLID [PACKET-LIFE]
-	echo "$(zeros 8)$1$gid1$2000b000000000081ffff00008483${3:-92}$(zeros 7)"
+	echo "$(zeros 8)$1$gid1${2}000b000000000081ffff00008483${3:-92}$(zeros 7)"
 }
 
 mac_of() { # HOST ADAPTER
