@@ -144,8 +144,7 @@ static void wish_for_keys(struct plan *plan)
 		wish_for(plan, numbers[i], &settings);
 	}
 	/* A file with no adapter key may still describe one adapter. */
-	if (!count && (*service->interface || service->link == IBAT_LINK_VERBS ||
-		       service->link == IBAT_LINK_SOFT))
+	if (!count && (service->link == IBAT_LINK_VERBS || service->link == IBAT_LINK_SOFT))
 		wish_for(plan, 0, service);
 }
 

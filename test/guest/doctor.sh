@@ -4,11 +4,12 @@
 # shellcheck source=test/support/guest.sh
 source "$(dirname "$0")/../support/guest.sh"
 
+adapter='[HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Control\Class\{4D36E972-E325-11CE-BFC1-08002BE10318}\0000]'
 service='[HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Services\ipoib\Parameters]'
 
 examine() { # NAME=VALUE...: leaves the findings in $found
 	local setting
-	printf '%s\n' REGEDIT4 "$service" '"Discover"="0"' >/run/doctor.reg
+	printf '%s\n' REGEDIT4 "$service" '"Discover"="0"' "$adapter" >/run/doctor.reg
 	for setting; do
 		printf '"%s"="%s"\n' "${setting%%=*}" "${setting#*=}" >>/run/doctor.reg
 	done
