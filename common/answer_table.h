@@ -26,8 +26,6 @@
 #define ANSWER_PROFILES (1U << 12)
 #define ANSWER_CHAIN_MAX 16
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 /* All of a query but its destination, and how long it may take. */
 struct answer_question {
 	uint64_t kind; /* by, and the flags that bear on the answer */
@@ -76,33 +74,46 @@ struct answer_table {
 static_assert(sizeof(struct answer_entry) == 64, "fixed layout");
 static_assert(sizeof(struct answer_profile) == 256, "fixed layout");
 
+/* These two are answer_key_for() of the commonest queries, and save making the query. */
+static ALWAYS_INLINE struct answer_key answer_key_for_ip(struct ibat_ip source,
+							 struct ibat_ip destination)
+{
+	struct answer_key key = { .question.kind = IBAT_BY_IP };
+
+	memcpy(key.destination, &destination, sizeof(destination));
+	memcpy(key.question.source, &source, sizeof(source));
+	return key;
+}
+
+static ALWAYS_INLINE struct answer_key answer_key_for_mac(ibat_be64 port_guid, const void *mac)
+{
+	uint32_t start;
+	uint16_t end;
+
+	memcpy(&start, mac, sizeof(start));
+	memcpy(&end, (const char *)mac + sizeof(start), sizeof(end));
+	return (struct answer_key){ .destination = { (uint64_t)end << 32 | start },
+				    .question = { .kind = IBAT_BY_MAC, .port_guid = port_guid } };
+}
+
 static ALWAYS_INLINE struct answer_key answer_key_for(const struct ibat_query *query)
 {
 	uint32_t flags = query->flags & ~(uint32_t)IBAT_QUERY_NO_WAIT;
-	struct answer_key key = {
-		.question = {
-			.kind = (uint64_t)flags << 32 | query->by,
-			.port_guid = query->port_guid,
-			.interface = (uint64_t)query->adapter << 32 | query->scope_id,
-			.service_id = query->service_id,
-			.overrides = (uint64_t)query->qos_class << 32 |
-				     (uint64_t)query->gid_index << 16 |
-				     (uint64_t)query->traffic_class << 8 | query->service_level,
-		},
-	};
-	uint32_t mac_start;
-	uint16_t mac_end;
+	struct answer_key key = answer_key_for_ip(query->source, query->destination);
 
-	memcpy(key.question.source, &query->source, sizeof(query->source));
 	if (query->by == IBAT_BY_MAC) {
-		memcpy(&mac_start, query->mac.raw, sizeof(mac_start));
-		memcpy(&mac_end, query->mac.raw + sizeof(mac_start), sizeof(mac_end));
-		key.destination[0] = (uint64_t)mac_end << 32 | mac_start;
-	} else {
-		memcpy(key.destination,
-		       query->by == IBAT_BY_IP ? query->destination.raw : query->gid.raw,
-		       sizeof(key.destination));
+		key.destination[0] = answer_key_for_mac(0, &query->mac).destination[0];
+		key.destination[1] = 0;
+	} else if (query->by == IBAT_BY_GID) {
+		memcpy(key.destination, &query->gid, sizeof(query->gid));
 	}
+	key.question.kind = (uint64_t)flags << 32 | query->by;
+	key.question.port_guid = query->port_guid;
+	key.question.interface = (uint64_t)query->adapter << 32 | query->scope_id;
+	key.question.service_id = query->service_id;
+	key.question.overrides = (uint64_t)query->qos_class << 32 |
+				 (uint64_t)query->gid_index << 16 |
+				 (uint64_t)query->traffic_class << 8 | query->service_level;
 	return key;
 }
 
@@ -143,7 +154,12 @@ static ALWAYS_INLINE void answer_assemble(const struct answer_entry *entry,
 					  const struct answer_profile *profile, void *answer,
 					  size_t size)
 {
-	memcpy(answer, &profile->path, size);
+	/* In pieces: given the whole, GCC picks a string instruction that doubles a lookup's cost.
+	 */
+#pragma GCC unroll 12
+	for (size_t at = 0; at < size; at += 16)
+		memcpy((char *)answer + at, (const char *)&profile->path + at,
+		       size - at < 16 ? size - at : 16);
 	ANSWER_PUT(answer, record.dgid, entry->dgid);
 	ANSWER_PUT(answer, record.dlid, entry->dlid);
 	if (size == sizeof(struct ibat_path)) {
@@ -156,11 +172,9 @@ static ALWAYS_INLINE void answer_assemble(const struct answer_entry *entry,
  * answer is a struct ibat_path or only its record, as size says, and need not be aligned. After
  * false it may hold anything. The lease is the caller's to check.
  */
-static ALWAYS_INLINE bool answer_table_find(const struct answer_table *table,
-					    const struct ibat_query *query, uint64_t now_ms,
-					    void *answer, size_t size)
+static ALWAYS_INLINE bool answer_table_find(const struct answer_table *table, struct answer_key key,
+					    uint64_t now_ms, void *answer, size_t size)
 {
-	const struct answer_key key = answer_key_for(query);
 	uint64_t epoch = atomic_load_explicit(&table->epoch, memory_order_acquire);
 	uint32_t index =
 		atomic_load_explicit(&table->buckets[answer_bucket(&key)], memory_order_acquire);

@@ -20,7 +20,7 @@ static DWORD answer(struct ioctl_request *request, const void *output, DWORD len
 }
 
 /* The three requests by MAC have one input. False if it names no port. */
-static bool read_mac_query(const struct ioctl_request *request, struct ibat_query *query)
+static inline bool read_mac_query(const struct ioctl_request *request, struct ibat_query *query)
 {
 	const char *input = request->input;
 
@@ -41,17 +41,27 @@ static DWORD mac_error(int err)
 	return win32_error(err);
 }
 
+/* The input is not read again: it may share its buffer with the output. */
+static NEVER_INLINE DWORD mac_to_path_cold(struct ioctl_request *request, ibat_be64 port_guid,
+					   struct ibat_mac mac)
+{
+	struct ibat_query query = { .by = IBAT_BY_MAC, .port_guid = port_guid, .mac = mac };
+	struct ibat_path path;
+	int err = lookup_path(&process_channel, &query, &path);
+
+	return err ? mac_error(err) : answer(request, &path.record, sizeof(path.record));
+}
+
 static DWORD mac_to_path(struct ioctl_request *request)
 {
 	struct ibat_query query = { 0 };
-	int err;
 
 	if (!read_mac_query(request, &query))
 		return ERROR_INVALID_PARAMETER;
-	err = lookup_record(&process_channel, &query, request->output);
-	if (err)
-		return mac_error(err);
-	request->returned = sizeof(struct ibat_path_record);
+	if (!lookup_warm(&process_channel, answer_key_for_mac(query.port_guid, &query.mac),
+			 request->output, sizeof(ib_path_rec_t)))
+		return mac_to_path_cold(request, query.port_guid, query.mac);
+	request->returned = sizeof(ib_path_rec_t);
 	return ERROR_SUCCESS;
 }
 

@@ -24,9 +24,8 @@ static ALWAYS_INLINE uint64_t coarse_ms(void)
 }
 
 /* As answer_table_find(). */
-static ALWAYS_INLINE bool answer_reader_find(struct answer_reader *reader,
-					     const struct ibat_query *query, void *answer,
-					     size_t size)
+static ALWAYS_INLINE bool answer_reader_find(struct answer_reader *reader, struct answer_key key,
+					     void *answer, size_t size)
 {
 	const struct answer_table *table =
 		atomic_load_explicit(&reader->table, memory_order_acquire);
@@ -34,7 +33,7 @@ static ALWAYS_INLINE bool answer_reader_find(struct answer_reader *reader,
 
 	return table &&
 	       now_ms < atomic_load_explicit(&table->lease_until_ms, memory_order_relaxed) &&
-	       answer_table_find(table, query, now_ms, answer, size);
+	       answer_table_find(table, key, now_ms, answer, size);
 }
 
 /*

@@ -3,19 +3,28 @@
 
 #include <stdlib.h>
 
-int lookup_over_socket(struct channel *channel, struct ibat_query query, void *answer, size_t size)
+static int ask_provider(struct channel *channel, const struct ibat_query *query,
+			struct ibat_path *path)
 {
-	uint64_t timeout_ms = query.timeout_ms ? (uint64_t)query.timeout_ms + TIMEOUT_GRACE_MS : 0;
+	uint64_t timeout_ms =
+		query->timeout_ms ? (uint64_t)query->timeout_ms + TIMEOUT_GRACE_MS : 0;
 	struct reply reply;
 	int err;
 
-	err = channel_call_within(channel, timeout_ms, OP_RESOLVE, &query, sizeof(query), &reply);
+	err = channel_call_within(channel, timeout_ms, OP_RESOLVE, query, sizeof(*query), &reply);
 	if (err)
 		return err;
-	copy_growable(answer, size, reply.body, reply.length);
+	copy_growable(path, sizeof(*path), reply.body, reply.length);
 	free(reply.body);
 	answer_reader_attach(&channel->answers, channel_directory(channel));
 	return 0;
+}
+
+int lookup_path(struct channel *channel, const struct ibat_query *query, struct ibat_path *path)
+{
+	if (lookup_warm(channel, answer_key_for(query), path, sizeof(*path)))
+		return 0;
+	return ask_provider(channel, query, path);
 }
 
 static int unpack_list(const struct reply *reply, size_t item_size, void **items)

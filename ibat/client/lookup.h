@@ -9,29 +9,17 @@
  */
 #define TIMEOUT_GRACE_MS 1000
 
-/* The query goes by value, so that on the warm path it can stay in registers. */
-int lookup_over_socket(struct channel *channel, struct ibat_query query, void *answer, size_t size);
+/* Answers from the shared table if it can, and otherwise asks and waits. */
+int lookup_path(struct channel *channel, const struct ibat_query *query, struct ibat_path *path);
 
-static ALWAYS_INLINE int lookup_answer(struct channel *channel, const struct ibat_query *query,
-				       void *answer, size_t size)
+/*
+ * Its first half, which the busiest callers try before they make a query. answer is as for
+ * answer_table_find().
+ */
+static ALWAYS_INLINE bool lookup_warm(struct channel *channel, struct answer_key key, void *answer,
+				      size_t size)
 {
-	if (answer_reader_find(&channel->answers, query, answer, size))
-		return 0;
-	return lookup_over_socket(channel, *query, answer, size);
-}
-
-/* Every lookup that waits, through whichever interface, passes through one of these two. */
-static ALWAYS_INLINE int lookup_path(struct channel *channel, const struct ibat_query *query,
-				     struct ibat_path *path)
-{
-	return lookup_answer(channel, query, path, sizeof(*path));
-}
-
-/* Only the 64 bytes of the record, which need not be aligned. */
-static ALWAYS_INLINE int lookup_record(struct channel *channel, const struct ibat_query *query,
-				       void *record)
-{
-	return lookup_answer(channel, query, record, sizeof(struct ibat_path_record));
+	return answer_reader_find(&channel->answers, key, answer, size);
 }
 
 /*

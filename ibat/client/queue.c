@@ -247,8 +247,8 @@ int queue_submit(struct ibat_queue *queue, const struct ibat_query *queries, siz
 		struct job *job = take_job(queue);
 
 		job->tag = first_tag + i;
-		if (answer_reader_find(&queue->channel->answers, &queries[i], &job->path,
-				       sizeof(job->path))) {
+		if (answer_reader_find(&queue->channel->answers, answer_key_for(&queries[i]),
+				       &job->path, sizeof(job->path))) {
 			finish(queue, job, IBAT_OK, NULL);
 			continue;
 		}

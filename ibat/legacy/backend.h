@@ -6,6 +6,8 @@
 #ifndef IBAT_LEGACY_BACKEND_H
 #define IBAT_LEGACY_BACKEND_H
 
+#include <stdbool.h>
+
 #include <iba/ib_at_ioctl.h>
 #include <ibat/types.h>
 
@@ -14,6 +16,12 @@
 DWORD backend_ioctl(DWORD code, void *input, DWORD input_length, void *output, DWORD output_length,
 		    DWORD *returned);
 DWORD backend_lookup(const struct ibat_query *query, void *record);
+
+static inline bool backend_lookup_warm(struct ibat_ip source, struct ibat_ip destination,
+				       void *record)
+{
+	return false;
+}
 
 #else
 
@@ -33,11 +41,23 @@ static inline DWORD backend_ioctl(DWORD code, void *input, DWORD input_length, v
 	return error;
 }
 
-static ALWAYS_INLINE DWORD backend_lookup(const struct ibat_query *query, void *record)
+static inline DWORD backend_lookup(const struct ibat_query *query, void *record)
 {
-	int err = lookup_record(&process_channel, query, record);
+	struct ibat_path path;
+	int err = lookup_path(&process_channel, query, &path);
 
-	return err ? win32_error(err) : ERROR_SUCCESS;
+	if (err)
+		return win32_error(err);
+	memcpy(record, &path.record, sizeof(path.record));
+	return ERROR_SUCCESS;
+}
+
+/* A short cut, which may be skipped. */
+static ALWAYS_INLINE bool backend_lookup_warm(struct ibat_ip source, struct ibat_ip destination,
+					      void *record)
+{
+	return lookup_warm(&process_channel, answer_key_for_ip(source, destination), record,
+			   sizeof(struct ibat_path_record));
 }
 
 #endif

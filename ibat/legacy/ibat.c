@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <iba/ibat.h>
 
+#include "common/util.h"
 #include "ibat/legacy/backend.h"
 #include "ioctl-shim/inet.h"
 
@@ -9,8 +10,9 @@ static bool same_family(ADDRESS_FAMILY a, ADDRESS_FAMILY b)
 	return a == AF_INET ? b == AF_INET : family_is_v6(a) && family_is_v6(b);
 }
 
-static inline HRESULT resolve(const struct sockaddr *source, const struct sockaddr *destination,
-			      IBAT_PATH_BLOB *path, DWORD timeout_ms)
+static NEVER_INLINE HRESULT resolve_by_query(const struct sockaddr *source,
+					     const struct sockaddr *destination,
+					     IBAT_PATH_BLOB *path, DWORD timeout_ms)
 {
 	struct ibat_query query = {
 		.flags = timeout_ms ? 0 : IBAT_QUERY_NO_WAIT,
@@ -25,6 +27,21 @@ static inline HRESULT resolve(const struct sockaddr *source, const struct sockad
 		return HRESULT_FROM_WIN32(ERROR_NOT_FOUND);
 	error = backend_lookup(&query, path);
 	return error == ERROR_RETRY ? E_PENDING : HRESULT_FROM_WIN32(error);
+}
+
+static bool is_set_ipv4(const struct sockaddr *address)
+{
+	return address && address->sa_family == AF_INET &&
+	       ((const struct sockaddr_in *)address)->sin_addr.s_addr;
+}
+
+static HRESULT resolve(const struct sockaddr *source, const struct sockaddr *destination,
+		       IBAT_PATH_BLOB *path, DWORD timeout_ms)
+{
+	if (is_set_ipv4(source) && is_set_ipv4(destination) && path &&
+	    backend_lookup_warm(inet_ip(source), inet_ip(destination), path))
+		return S_OK;
+	return resolve_by_query(source, destination, path, timeout_ms);
 }
 
 HRESULT IbatResolve(const struct sockaddr *source, const struct sockaddr *destination,

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <ibat/ibat.h>
 
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/address.h"
 #include "common/cause.h"
 #include "ibat/client/lookup.h"
 #include "ibat/client/queue.h"
@@ -79,13 +81,31 @@ int ibat_lookup_sized(struct ibat *ibat, const struct ibat_query *query, size_t 
 	return lookup_path(&ibat->channel, query, path);
 }
 
-int ibat_resolve_sized(struct ibat *ibat, const struct sockaddr *source,
-		       const struct sockaddr *destination, struct ibat_path *path, size_t path_size)
+static NEVER_INLINE int resolve_by_query(struct ibat *ibat, const struct sockaddr *source,
+					 const struct sockaddr *destination, struct ibat_path *path,
+					 size_t path_size)
 {
 	struct ibat_query query = { 0 };
 	int err = ibat_query_set_addresses(&query, source, destination);
 
 	return err ? err : ibat_lookup_sized(ibat, &query, sizeof(query), path, path_size);
+}
+
+static ALWAYS_INLINE struct ibat_ip ipv4_of(const struct sockaddr *address)
+{
+	return address ? ip_from_v4(((const struct sockaddr_in *)address)->sin_addr.s_addr)
+		       : (struct ibat_ip){ { 0 } };
+}
+
+int ibat_resolve_sized(struct ibat *ibat, const struct sockaddr *source,
+		       const struct sockaddr *destination, struct ibat_path *path, size_t path_size)
+{
+	if (ibat && path && path_size == sizeof(*path) && destination &&
+	    destination->sa_family == AF_INET && (!source || source->sa_family == AF_INET) &&
+	    lookup_warm(&ibat->channel, answer_key_for_ip(ipv4_of(source), ipv4_of(destination)),
+			path, sizeof(*path)))
+		return 0;
+	return resolve_by_query(ibat, source, destination, path, path_size);
 }
 
 int ibat_queue_open(struct ibat *ibat, struct ibat_queue **queue)

@@ -86,6 +86,6 @@ bool publisher_find(const struct publisher *publisher, const struct ibat_query *
 		    struct ibat_path *path)
 {
 	return publisher->writer &&
-	       answer_table_find(answer_writer_table(publisher->writer), query,
+	       answer_table_find(answer_writer_table(publisher->writer), answer_key_for(query),
 				 clock_now(publisher->runtime->clock), path, sizeof(*path));
 }

@@ -77,7 +77,7 @@ static bool has(const struct ibat_query *query, msec_t now)
 {
 	struct ibat_path path;
 
-	return answer_table_find(table, query, now, &path, sizeof(path));
+	return answer_table_find(table, answer_key_for(query), now, &path, sizeof(path));
 }
 
 #define ABSENT 0
@@ -88,7 +88,7 @@ static int edition_of(uint32_t peer)
 	struct ibat_query query = query_for(peer);
 	struct ibat_path path, expected;
 
-	if (!answer_table_find(table, &query, NOW, &path, sizeof(path)))
+	if (!answer_table_find(table, answer_key_for(&query), NOW, &path, sizeof(path)))
 		return ABSENT;
 	expected = path_for(peer, path.pcp);
 	return memcmp(&path, &expected, sizeof(path)) ? TORN : path.pcp;
@@ -101,7 +101,7 @@ static void a_record_alone_is_64_bytes(void)
 
 	open_table();
 	put(1, 7);
-	CU_ASSERT(answer_table_find(table, &query, NOW, bytes + 1, 64));
+	CU_ASSERT(answer_table_find(table, answer_key_for(&query), NOW, bytes + 1, 64));
 	for (size_t i = 0; i < sizeof(bytes); i++)
 		CHECK_EQUAL(bytes[i], i == 0 || i == 65 ? 0 : 7);
 }
@@ -141,6 +141,18 @@ static void every_bit_of_a_query_that_matters_counts(void)
 			CHECK_EQUAL(has(&other, NOW), !matters(by, bit / 8, bit % 8));
 		}
 	}
+}
+
+static void the_short_ways_give_the_same_keys(void)
+{
+	struct ibat_query by_ip = { .source = test_ip("192.0.2.1"),
+				    .destination = test_ip("192.0.2.2") };
+	struct ibat_query by_mac = { .by = IBAT_BY_MAC, .port_guid = 7, .mac = mac_of(0x123456) };
+	const struct answer_key general[] = { answer_key_for(&by_ip), answer_key_for(&by_mac) };
+	const struct answer_key special[] = { answer_key_for_ip(by_ip.source, by_ip.destination),
+					      answer_key_for_mac(7, &by_mac.mac) };
+
+	CU_ASSERT(!memcmp(general, special, sizeof(general)));
 }
 
 static void answers_expire_early_for_the_coarse_clock(void)
@@ -356,8 +368,9 @@ static void closing_ends_the_lease(void)
 }
 
 UNIT_MAIN(TEST(a_record_alone_is_64_bytes), TEST(every_bit_of_a_query_that_matters_counts),
-	  TEST(answers_expire_early_for_the_coarse_clock), TEST(a_stranger_is_withdrawn_by_its_gid),
-	  TEST(it_agrees_with_a_model), TEST(a_full_table_takes_new_answers),
-	  TEST(custom_queries_leave_room_for_plain_ones), TEST(a_crowded_bucket_keeps_its_newest),
-	  TEST(no_read_is_torn), TEST(a_writer_that_died_halfway_hangs_nobody),
-	  TEST(a_reader_cannot_write_or_resize), TEST(closing_ends_the_lease))
+	  TEST(the_short_ways_give_the_same_keys), TEST(answers_expire_early_for_the_coarse_clock),
+	  TEST(a_stranger_is_withdrawn_by_its_gid), TEST(it_agrees_with_a_model),
+	  TEST(a_full_table_takes_new_answers), TEST(custom_queries_leave_room_for_plain_ones),
+	  TEST(a_crowded_bucket_keeps_its_newest), TEST(no_read_is_torn),
+	  TEST(a_writer_that_died_halfway_hangs_nobody), TEST(a_reader_cannot_write_or_resize),
+	  TEST(closing_ends_the_lease))
