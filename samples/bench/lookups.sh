@@ -17,6 +17,7 @@ meet_crowd() {
 warm() { # CONTENDER, for the call in $call
 	case $1 in
 	socket) rate --call socket $first_peer ;;
+	'one random read'*) rate --call memory --count $full_subnet $first_peer ;;
 	ibat | '48 peers') rate --call "$call" --count 48 $first_peer ;;
 	'48,000 peers' | 'one thread') rate --call "$call" --count $full_subnet $first_peer ;;
 	'two threads') rate --call "$call" --count $full_subnet --threads 2 $first_peer ;;
@@ -115,7 +116,8 @@ for call in legacy mac-to-path; do
 	name=MAC_TO_PATH
 	[[ $call != legacy ]] || name=IbatResolve
 	compare_warm "Warm $name" ibat 'socket>=200'
-	compare_warm "Warm $name, a full subnet" '48,000 peers' '48 peers>=0.333'
+	compare_warm "Warm $name, a full subnet" '48,000 peers' '48 peers>=0.333' \
+		'one random read in 3 MB'
 	compare_warm "Warm $name, in parallel" 'two threads' 'one thread>=1.8'
 done
 

@@ -6,6 +6,7 @@
 #include <err.h>
 #include <iba/ib_at_ioctl.h>
 #include <iba/ibat.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -167,6 +168,27 @@ static void pass_socket(struct workload *work)
 			errx(1, "the process that answers has gone");
 }
 
+/* One cache line for each peer, linked in a single ring, in random order. */
+static void link_lines(struct workload *work)
+{
+	work->lines = aligned_alloc(sizeof(*work->lines), work->count * sizeof(*work->lines));
+	if (!work->lines)
+		errx(1, "out of memory");
+	work->lines->next = work->lines;
+	for (size_t i = 1; i < work->count; i++) {
+		struct cache_line *before = &work->lines[(size_t)random() % i];
+
+		work->lines[i].next = before->next;
+		before->next = &work->lines[i];
+	}
+}
+
+static void pass_memory(struct workload *work)
+{
+	for (struct cache_line *line = work->lines->next; line != work->lines;)
+		line = line->next;
+}
+
 const struct call calls[] = {
 	{ "native", "ibat_resolve(), warm", true, NULL, pass_native },
 	{ "legacy", "IbatResolve(), warm", false, workload_warm, pass_legacy },
@@ -175,5 +197,7 @@ const struct call calls[] = {
 	{ "bulk", "a new path from the SA, all at once", true, open_queue, pass_bulk },
 	{ "socket", "no lookup: a round trip on a Unix socket, to compare", true, start_echo,
 	  pass_socket },
+	{ "memory", "no lookup: one read from a cache line for each peer, to compare", true,
+	  link_lines, pass_memory },
 	{ 0 },
 };

@@ -20,6 +20,10 @@ struct peer {
 	struct ibat_mac mac;
 };
 
+struct cache_line {
+	_Alignas(64) struct cache_line *volatile next;
+};
+
 /* What one thread works on. */
 struct workload {
 	struct ibat *ibat;
@@ -32,6 +36,7 @@ struct workload {
 	struct ibat_queue *queue;
 	void *device;
 	int socket;
+	struct cache_line *lines;
 };
 
 struct call {
