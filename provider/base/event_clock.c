@@ -55,10 +55,13 @@ static void cancel(struct clock *clock, struct timer *timer)
 
 static uint32_t draw(struct clock *clock)
 {
-	uint32_t value;
+	struct event_clock *self = container_of(clock, struct event_clock, clock);
 
-	evutil_secure_rng_get_bytes(&value, sizeof(value));
-	return value;
+	if (!self->undrawn) {
+		evutil_secure_rng_get_bytes(self->pool, sizeof(self->pool));
+		self->undrawn = ARRAY_SIZE(self->pool);
+	}
+	return self->pool[--self->undrawn];
 }
 
 void event_clock_init(struct event_clock *clock, struct event_base *events)

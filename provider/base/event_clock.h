@@ -10,6 +10,8 @@ struct event_base;
 struct event_clock {
 	struct clock clock;
 	struct event_base *events;
+	uint32_t pool[64]; /* random, or every SA query would cost a system call more */
+	unsigned int undrawn;
 };
 
 void event_clock_init(struct event_clock *clock, struct event_base *events);

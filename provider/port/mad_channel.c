@@ -111,8 +111,8 @@ static int transmit(struct mad_channel *channel, int agent, struct umad_buffer *
 	channel->unanswered++;
 	channel->listen_until =
 		MAX(channel->listen_until, monotonic_now() + timeout + LATE_REPLY_GRACE);
-	pthread_cond_signal(&channel->sent);
 	pthread_mutex_unlock(&channel->lock);
+	pthread_cond_signal(&channel->sent);
 
 	memcpy(umad_get_mad(buffer), mad, MAD_SIZE);
 	return umad_send(channel->fd, agent, buffer, MAD_SIZE, (int)timeout, 0);

@@ -66,7 +66,7 @@ static void queue_reply(struct client *client, struct message_header header, con
 		client->account->backlog += sizeof(header) + header.length;
 	}
 	if (!client->in_turn)
-		take_turn_soon(client);
+		event_active(client->turn, EV_TIMEOUT, 0);
 }
 
 static void request_free(struct request *request)
