@@ -55,7 +55,7 @@ resident() {
 per_peer() { # CONTENDER
 	local before call calls=()
 	[[ $1 != *'by IP'* ]] || calls=(native)
-	[[ $1 != *'by MAC'* ]] || calls=(mac-to-path)
+	[[ $1 != *'by MAC'* ]] || calls+=(mac-to-path)
 	resident >/dev/null
 	before=$(daemon_bytes)
 	meet_crowd

@@ -34,12 +34,14 @@ static struct ibat_query query_for(const struct workload *work, size_t index, ui
 	return query;
 }
 
-void workload_warm(struct workload *work)
+/* Learns their MACs, and the local address and port, and leaves the shared table as it is. */
+static void meet_peers(struct workload *work)
 {
 	struct sockaddr_storage source;
 
 	for (size_t i = 0; i < work->count; i++) {
-		struct ibat_query query = query_for(work, i, 0);
+		struct ibat_query query =
+			query_for(work, i, IBAT_QUERY_ADDRESS_ONLY | IBAT_QUERY_FRESH);
 		struct ibat_path path;
 
 		check(ibat_lookup(work->ibat, &query, &path));
@@ -90,7 +92,7 @@ static void pass_legacy(struct workload *work)
 
 static void open_device(struct workload *work)
 {
-	workload_warm(work);
+	meet_peers(work);
 	work->device = CreateFileA("\\\\.\\ibat", GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE,
 				   NULL, OPEN_EXISTING, 0, NULL);
 	if (work->device == INVALID_HANDLE_VALUE)
@@ -191,7 +193,7 @@ static void pass_memory(struct workload *work)
 
 const struct call calls[] = {
 	{ "native", "ibat_resolve(), warm", true, NULL, pass_native },
-	{ "legacy", "IbatResolve(), warm", false, workload_warm, pass_legacy },
+	{ "legacy", "IbatResolve(), warm", false, meet_peers, pass_legacy },
 	{ "mac-to-path", "IOCTL_IBAT_MAC_TO_PATH, warm", false, open_device, pass_mac_to_path },
 	{ "cold", "a new path from the SA, one at a time", true, NULL, pass_cold },
 	{ "bulk", "a new path from the SA, all at once", true, open_queue, pass_bulk },

@@ -52,7 +52,4 @@ struct call {
 /* Ends with a NULL name. */
 extern const struct call calls[];
 
-/* Resolves every peer, and so learns their MACs, and the local address and port. */
-void workload_warm(struct workload *work);
-
 #endif

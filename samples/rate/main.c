@@ -152,19 +152,25 @@ static union socket_address parse_address(const char *text, bool is_gid, uint32_
 	return address;
 }
 
-/* Each thread has an order of its own. */
 static void list_peers(struct workload *work, const struct options *options, char **addresses)
 {
 	work->peers = calloc(work->count, sizeof(*work->peers));
 	if (!work->peers)
 		errx(1, "out of memory");
-	for (size_t i = 0; i < work->count; i++) {
-		size_t place = (size_t)random() % (i + 1);
-
-		work->peers[i] = work->peers[place];
-		work->peers[place].address =
+	for (size_t i = 0; i < work->count; i++)
+		work->peers[i].address =
 			parse_address(addresses[i / options->count], options->by_gid,
 				      (uint32_t)(i % options->count));
+}
+
+static void shuffle_peers(struct workload *work)
+{
+	for (size_t i = 1; i < work->count; i++) {
+		size_t place = (size_t)random() % (i + 1);
+		struct peer moved = work->peers[place];
+
+		work->peers[place] = work->peers[i];
+		work->peers[i] = moved;
 	}
 }
 
@@ -174,6 +180,8 @@ static void *run_worker(void *context)
 	uint64_t lookups = 0;
 
 	worker->call->pass(&worker->work);
+	/* Only now: answers lie in the order of first asking, which the processor would foresee. */
+	shuffle_peers(&worker->work);
 	pthread_barrier_wait(&all_warm);
 	do {
 		worker->call->pass(&worker->work);
