@@ -28,6 +28,8 @@ endif()
 if(IBAT_SANITIZE)
   add_compile_options(-fsanitize=${IBAT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${IBAT_SANITIZE})
+  # ThreadSanitizer cannot follow fences. Ours order wake-ups, and guard no data.
+  add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 # Private headers are named from the root, so an include shows which layer it reaches into.

@@ -11,7 +11,7 @@ server_listens() {
 between() { # CLIENT-DEVICE SERVER-DEVICE OPTION...
 	ibat-bw --device "$2" --listen "${@:3}" >&2 &
 	wait_until "the server listens" server_listens
-	ibat-bw --device "$1" --seconds 2 --json "${@:3}" 127.0.0.1 | tee /dev/stderr
+	ibat-bw --device "$1" --seconds 2 --json "${@:3}" 127.0.0.1
 	wait $!
 }
 
