@@ -6,6 +6,6 @@ pkg_check_modules(IBAT_DEPS REQUIRED IMPORTED_TARGET GLOBAL
 add_library(ibat_core STATIC $<TARGET_OBJECTS:ibat_common>)
 target_link_libraries(ibat_core PUBLIC PkgConfig::IBAT_DEPS Threads::Threads)
 
-foreach(layer base wire registry sa link host port resolve ipoib service replay)
+foreach(layer base wire registry sa link host port resolve ipoib service)
   add_subdirectory(${layer})
 endforeach()

@@ -15,6 +15,7 @@ install(TARGETS ibat-message)
 add_subdirectory(bw)
 add_executable(ibat-tap-relay bench/tap_relay.c)
 
+add_subdirectory(replay)
 add_subdirectory(rate)
 add_executable(ibat-arp-crowd bench/arp_crowd.c)
 target_link_libraries(ibat-arp-crowd PRIVATE ibat ibat_core)

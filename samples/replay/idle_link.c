@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/replay/idle_link.h"
+#include "samples/replay/idle_link.h"
 
 #include <errno.h>
 

@@ -8,7 +8,7 @@
 
 #include "ibat/ibatctl/table.h"
 #include "provider/base/event_clock.h"
-#include "provider/replay/replay.h"
+#include "samples/replay/replay.h"
 
 #define EXIT_USAGE 2
 

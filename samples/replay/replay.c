@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/replay/replay.h"
+#include "samples/replay/replay.h"
 
 #include <errno.h>
 #include <net/ethernet.h>
@@ -11,9 +11,9 @@
 #include "provider/ipoib/nic.h"
 #include "provider/port/drivers.h"
 #include "provider/registry/setting_table.h"
-#include "provider/replay/idle_link.h"
 #include "provider/wire/classify.h"
 #include "provider/wire/sa_mad.h"
+#include "samples/replay/idle_link.h"
 
 #define PARTITIONS_MAX PORT_PKEYS_MAX
 
