@@ -15,13 +15,19 @@ static int unchanged(const struct packet *packet, uint8_t *copy)
 	return (int)packet->length;
 }
 
-static int rename_request(struct dhcp_memory *memory, const struct dhcp_message *request,
-			  const struct dhcp_client *client, const struct packet *packet,
-			  uint8_t *copy)
+static void remember(struct dhcp_memory *memory, const struct dhcp_message *request,
+		     const struct dhcp_client *client)
 {
 	memory->exchanges[memory->next] =
 		(struct dhcp_exchange){ request->xid, request->client, *client };
 	memory->next = (memory->next + 1) % ARRAY_SIZE(memory->exchanges);
+}
+
+static int rename_request(struct dhcp_memory *memory, const struct dhcp_message *request,
+			  const struct dhcp_client *client, const struct packet *packet,
+			  uint8_t *copy)
+{
+	remember(memory, request, client);
 	return dhcp_rewrite(client, packet->data, packet->length, copy, PACKET_MAX);
 }
 
@@ -116,6 +122,21 @@ int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, uint8_t copy[
 			  : request_to_link(nic, &dhcp, packet, copy);
 }
 
+static int request_to_host(struct nic *nic, const struct dhcp_message *request,
+			   const struct ibat_mac *sender, const struct packet *packet,
+			   uint8_t *copy)
+{
+	struct dhcp_client client = dhcp_client_on_ethernet(request, sender);
+	struct ibat_mac mac;
+
+	if (request->client.hardware_type == ARPHRD_INFINIBAND)
+		return rename_request(&nic->dhcp_from_link, request, &client, packet, copy);
+	/* iPXE poses as Ethernet, often under the MAC that we give it, and must be answered so. */
+	if (dhcp_client_mac(&request->client, &mac))
+		remember(&nic->dhcp_from_link, request, &request->client);
+	return unchanged(packet, copy);
+}
+
 int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
 		     uint8_t copy[PACKET_MAX])
 {
@@ -126,11 +147,8 @@ int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct 
 	if (err)
 		return err == -ENOMSG ? unchanged(packet, copy) : err;
 	nic->counters.dhcp_received++;
-	if (!dhcp.reply && dhcp.client.hardware_type == ARPHRD_INFINIBAND) {
-		struct dhcp_client client = dhcp_client_on_ethernet(&dhcp, sender);
-
-		return rename_request(&nic->dhcp_from_link, &dhcp, &client, packet, copy);
-	}
-	original = dhcp.reply ? recall(&nic->dhcp_from_host, &dhcp) : NULL;
+	if (!dhcp.reply)
+		return request_to_host(nic, &dhcp, sender, packet, copy);
+	original = recall(&nic->dhcp_from_host, &dhcp);
 	return original ? rename_reply(&dhcp, *original, packet, copy) : unchanged(packet, copy);
 }

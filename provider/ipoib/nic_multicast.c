@@ -25,6 +25,7 @@ struct seat {
 	struct membership membership;
 	struct multicast_group *group;
 	bool taken;
+	int last_status;
 };
 
 struct multicast_group {
@@ -182,9 +183,43 @@ static void settle(struct multicast_group *group)
 	}
 }
 
+/* NULL unless the SA refused. A port that is down or an SA that is silent affects every group. */
+static const char *refusal_text(int status)
+{
+	switch (status) {
+	case -EMSGSIZE:
+		return "its MTU is above the port's";
+	case -ERANGE:
+		return "its rate is above the port's";
+	case -ENOENT:
+		return "the SA would not create it";
+	case -ECONNREFUSED:
+		return "the SA refused; its values may differ from the broadcast group's";
+	default:
+		return NULL;
+	}
+}
+
+/* The host's socket call has succeeded, so nothing else tells why it hears nothing. */
+static void log_refusal(struct seat *seat)
+{
+	const struct nic_config *config = &seat->group->nic->config;
+	struct ibat_gid mgid = mgid_of(seat->group);
+	int status = seat->membership.status;
+
+	if (refusal_text(status) && status != seat->last_status)
+		log_at(config->runtime->log, LOG_WARNING, "%s: cannot join the group %s: %s",
+		       config->settings->interface, gid_text(&mgid).chars, refusal_text(status));
+	seat->last_status = status;
+}
+
 static void on_membership(struct membership *membership)
 {
-	settle(container_of(membership, struct seat, membership)->group);
+	struct seat *seat = container_of(membership, struct seat, membership);
+
+	if (membership->role == MEMBER_RECEIVER)
+		log_refusal(seat);
+	settle(seat->group);
 }
 
 static void join(struct multicast_group *group, struct seat *seat, enum member_role role)
@@ -271,19 +306,28 @@ static bool reaches_link(const struct ibat_ip *ip)
 	return ip_is_v4(ip) || (ip->raw[1] & 0xf) >= IPV6_SCOPE_LINK;
 }
 
+static void mark_listed(struct nic *nic, const struct ibat_ip *ips, size_t count,
+			struct multicast_group *(*get)(struct nic *nic,
+						       const struct route_key *key))
+{
+	for (size_t i = 0; i < count; i++) {
+		struct route_key key = key_for_ip(nic, &ips[i]);
+		struct multicast_group *group = reaches_link(&ips[i]) ? get(nic, &key) : NULL;
+
+		if (group)
+			group->listed = true;
+	}
+}
+
 static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 {
 	struct multicast_group *group, *next;
 
 	for (group = nic->groups; group; group = group->hh.next)
 		group->listed = false;
-	for (size_t i = 0; i < count; i++) {
-		struct route_key key = key_for_ip(nic, &ips[i]);
-
-		group = reaches_link(&ips[i]) ? need_group(nic, &key) : NULL;
-		if (group)
-			group->listed = true;
-	}
+	/* Those that we have come first, so that no new one displaces them. */
+	mark_listed(nic, ips, count, find_group);
+	mark_listed(nic, ips, count, need_group);
 	HASH_ITER(hh, nic->groups, group, next) {
 		if (group->listed) {
 			join(group, &group->receiver, MEMBER_RECEIVER);

@@ -46,7 +46,7 @@ struct dhcp_memory {
 		ibat_be32 xid;
 		struct dhcp_client original;
 		struct dhcp_client translated;
-	} exchanges[32];
+	} exchanges[128]; /* as many as the datapath can queue */
 	size_t next;
 };
 

@@ -39,7 +39,7 @@ static struct rig {
 	unsigned int sends, starts, joins, memberships;
 	struct membership *membership; /* the last to join */
 	int attached_mlids;	       /* their sum */
-	bool host_listens;
+	unsigned int host_listens;     /* to this many groups */
 } rig;
 
 int datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
@@ -176,7 +176,9 @@ size_t netns_addresses(struct netns *netns, uint32_t ifindex, struct netns_addre
 
 size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *groups, size_t capacity)
 {
-	*groups = test_ip("239.1.2.3");
+	/* Linux lists the newest first. */
+	for (unsigned int i = 0; i < rig.host_listens; i++)
+		groups[i] = ip_from_v4(htobe32(0xef010202 + rig.host_listens - i));
 	return rig.host_listens;
 }
 
@@ -385,7 +387,7 @@ static void routes_follow_the_broadcast_group(void)
 static void a_group_that_is_made_anew_is_followed(void)
 {
 	start();
-	rig.host_listens = true;
+	rig.host_listens = 1;
 	update();
 	CHECK_EQUAL(rig.membership->role, MEMBER_RECEIVER);
 	sa_answers(0, 0xc001);
@@ -447,20 +449,52 @@ static void a_sender_stays_only_while_it_sends(void)
 	finish();
 }
 
-static void a_sweep_of_groups_never_displaces_a_listener(void)
+static void listen_and_sweep(void)
 {
 	char mgid[48];
 
 	start();
-	rig.host_listens = true;
+	rig.host_listens = 1;
 	update();
 	sa_answers(0, 0xc001);
 	for (int i = 0; i < 2000; i++) {
 		snprintf(mgid, sizeof(mgid), "ff12:601b:ffff::1:ff00:%x", i);
 		host_multicasts(mgid);
 	}
+}
+
+static void a_sweep_of_groups_never_displaces_a_listener(void)
+{
+	listen_and_sweep();
 	CHECK_EQUAL(rig.memberships, 1023);
 	CHECK_EQUAL(rig.attached_mlids, 0xc000 + 0xc001);
+	finish();
+}
+
+static void a_new_listener_displaces_no_old_one(void)
+{
+	listen_and_sweep();
+	rig.joins = 0;
+	rig.host_listens = 2;
+	update();
+	CHECK_EQUAL(rig.joins, 1);
+	CHECK_EQUAL(rig.attached_mlids, 0xc000 + 0xc001);
+	finish();
+}
+
+static void a_refused_listener_is_reported_once(void)
+{
+	start();
+	rig.host_listens = 1;
+	update();
+	sa_answers(-ENETDOWN, 0);
+	CHECK_EQUAL(rig.fake.warnings, 0);
+	sa_answers(-ERANGE, 0);
+	sa_answers(-ERANGE, 0);
+	CHECK_EQUAL(rig.fake.warnings, 1);
+	sa_answers(0, 0xc001);
+	sa_answers(-ERANGE, 0);
+	CHECK_EQUAL(rig.fake.warnings, 2);
 	finish();
 }
 
@@ -509,6 +543,16 @@ static void a_server_answers_each_client_in_its_own_form(void)
 	finish();
 }
 
+/* As iPXE does, and it drops a reply without its chaddr. */
+static void a_client_that_poses_as_ethernet_is_answered_so(void)
+{
+	start();
+	check_delivery("01 01 06 00 00000001", PEER_MAC, "350101 ff",
+		       dhcp_packet("01 01 06 00 00000001", PEER_MAC, "350101 ff"));
+	check_reply("02 01 06 00 00000001", "02 01 06 00 00000001", PEER_MAC);
+	finish();
+}
+
 UNIT_MAIN(TEST(only_a_change_of_our_own_restarts_and_announces),
 	  TEST(a_frame_for_an_unknown_mac_waits_for_its_peer),
 	  TEST(a_lid_is_not_taken_from_a_third_party), TEST(routes_follow_the_broadcast_group),
@@ -516,5 +560,7 @@ UNIT_MAIN(TEST(only_a_change_of_our_own_restarts_and_announces),
 	  TEST(an_absent_group_is_asked_for_less_and_less),
 	  TEST(a_sender_stays_only_while_it_sends),
 	  TEST(a_sweep_of_groups_never_displaces_a_listener),
+	  TEST(a_new_listener_displaces_no_old_one), TEST(a_refused_listener_is_reported_once),
 	  TEST(only_our_own_offers_get_our_name_back),
-	  TEST(a_server_answers_each_client_in_its_own_form))
+	  TEST(a_server_answers_each_client_in_its_own_form),
+	  TEST(a_client_that_poses_as_ethernet_is_answered_so))
