@@ -95,6 +95,10 @@ int __cdecl main(int argc, char **argv)
 
 	if (argc == 2 && !strcmp(argv[1], "--help"))
 		return fputs(usage, stdout) < 0;
+#ifdef IBAT_VERSION
+	if (argc == 2 && !strcmp(argv[1], "--version"))
+		return puts("ibat-legacy-resolve " IBAT_VERSION) < 0;
+#endif
 	if (argc != 3 || inet_pton(AF_INET, argv[1], &source) != 1 ||
 	    inet_pton(AF_INET, argv[2], &destination) != 1) {
 		fputs(usage, stderr);

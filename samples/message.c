@@ -219,16 +219,23 @@ static void await_completion(struct endpoint *end)
 		       (int)(done.byte_len - sizeof(struct ibv_grh)), end->buffers.in);
 }
 
+static const char usage[] =
+	"Usage: ibat-message TEXT          wait for a peer, and trade messages\n"
+	"       ibat-message TEXT HOST     call that peer\n"
+	"Example: ibat-message ping 192.0.2.2\n";
+
 int main(int argc, char **argv)
 {
 	struct endpoint end = { 0 };
 	struct ibat_path path;
 	int peer;
 
+	if (argc == 2 && !strcmp(argv[1], "--help"))
+		return fputs(usage, stdout) < 0;
+	if (argc == 2 && !strcmp(argv[1], "--version"))
+		return printf("ibat-message %s\n", ibat_version()) < 0;
 	if (argc < 2 || argc > 3 || argv[1][0] == '-') {
-		fputs("usage: ibat-message TEXT          wait for a peer, and trade messages\n"
-		      "       ibat-message TEXT HOST     call that peer\n",
-		      stderr);
+		fputs(usage, stderr);
 		return 2;
 	}
 	if (strlen(argv[1]) > MESSAGE_MAX)

@@ -42,6 +42,8 @@ int main(int argc, char **argv)
 
 	if (argc == 2 && !strcmp(argv[1], "--help"))
 		return fputs(usage, stdout) < 0;
+	if (argc == 2 && !strcmp(argv[1], "--version"))
+		return printf("ibat-resolve %s\n", ibat_version()) < 0;
 	if (argc != 2 || argv[1][0] == '-') {
 		fputs(usage, stderr);
 		return 2;

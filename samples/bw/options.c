@@ -22,7 +22,11 @@ static const char usage[] =
 	"  -i, --port N        its port (1)\n"
 	"  -x, --gid-index N   its GID (0)\n"
 	"  -p, --tcp-port N    where the client meets the server (18516)\n"
-	"      --json          print the result as JSON\n";
+	"      --json          print the result as JSON\n"
+	"      --help, --version\n\n"
+	"Examples:\n"
+	"  ibat-bw --latency\n"
+	"  ibat-bw --device mlx5_0 192.0.2.2\n";
 
 static uint32_t number(const char *option, unsigned long least, unsigned long most)
 {
@@ -75,6 +79,9 @@ static void take_option(struct options *options, int letter)
 	case 'h':
 		fputs(usage, stdout);
 		exit(0);
+	case 'V':
+		puts("ibat-bw " IBAT_VERSION);
+		exit(0);
 	default:
 		errx(EXIT_USAGE, "see --help");
 	}
@@ -95,6 +102,7 @@ struct options parse_options(int argc, char **argv)
 		{ "listen", no_argument, NULL, 'L' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
 	struct options options = { .seconds = 3, .port = 1, .tcp_port = "18516" };
