@@ -1,5 +1,8 @@
 add_subdirectory(lab)
 
+configure_file(ibat-check ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ibat-check @ONLY)
+install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ibat-check TYPE BIN)
+
 add_executable(ibat-resolve resolve.c)
 target_link_libraries(ibat-resolve PRIVATE ibat)
 add_executable(ibat-legacy-resolve legacy_resolve.c)
