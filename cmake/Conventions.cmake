@@ -1,6 +1,8 @@
 # Options, compiler flags and helpers that every directory shares.
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" ibat_is_top_level)
+option(IBAT_PROVIDER "Build the provider and the programs, not only the client libraries"
+  ${ibat_is_top_level})
 option(IBAT_TESTS "Build the tests" ${ibat_is_top_level})
 option(IBAT_WERROR "Treat compiler warnings as errors" OFF)
 set(IBAT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -37,10 +39,11 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 find_package(Threads REQUIRED)
 
-# ibat_pkg_config(NAME DESCRIPTION CFLAGS LIBS) installs NAME.pc, valid under any prefix.
+# ibat_pkg_config(NAME DESCRIPTION CFLAGS LIBS [STATIC-LIB...]) installs NAME.pc, for any prefix.
 function(ibat_pkg_config name description cflags libs)
   file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
   string(REGEX REPLACE "/$" "" pc_to_prefix "${pc_to_prefix}")
+  string(JOIN " " static_libs ${ARGN} -pthread)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${PROJECT_BINARY_DIR}/${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()

@@ -11,11 +11,12 @@ add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
 )
 target_link_libraries(ibat_client PUBLIC Threads::Threads)
 
-ibat_shared_library(ibat ibat native/libibat.map
+ibat_library(ibat MAP native/libibat.map PARTS ibat_client SOURCES
   native/convert.c
   native/ibat.c
 )
-target_link_libraries(ibat PRIVATE ibat_client)
 ibat_pkg_config(ibat "From an IP address to an InfiniBand or RoCE path" "" -libat)
 
-add_subdirectory(ibatctl)
+if(IBAT_PROVIDER)
+  add_subdirectory(ibatctl)
+endif()

@@ -1,1 +1,1 @@
-target_sources(ibat_core PRIVATE event_clock.c log.c mailbox.c thread.c why.c)
+target_sources(ibat_core PRIVATE event_clock.c log.c log_limit.c mailbox.c thread.c why.c)

@@ -7,14 +7,11 @@ target_sources(ibat_core PRIVATE
   adapter.c adapter_set.c choose.c connection.c dispatch.c operations.c reports.c server.c
   own_link.c passive_adapter.c tap_adapter.c)
 
-set(map ${CMAKE_CURRENT_SOURCE_DIR}/libibat-provider.map)
-add_library(ibat-provider SHARED provider.c)
-target_link_libraries(ibat-provider PRIVATE ibat_core)
-target_link_options(ibat-provider PRIVATE LINKER:--version-script=${map})
-set_target_properties(ibat-provider PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${map})
-ibat_pkg_config(ibat-provider "The IBAT provider, for embedding" "" "-libat-provider")
+ibat_library(ibat-provider MAP libibat-provider.map PARTS ibat_core SOURCES provider.c)
+target_link_libraries(ibat-provider_static INTERFACE ${IBAT_DEPS_LDFLAGS})
+ibat_pkg_config(ibat-provider "The IBAT provider, for embedding" "" "-libat-provider"
+  ${IBAT_DEPS_LDFLAGS})
 
-add_executable(ibatd ibatd.c)
+add_executable(ibatd ibatd.c systemd.c)
 target_link_libraries(ibatd PRIVATE ibat-provider)
-install(TARGETS ibat-provider ibatd)
+install(TARGETS ibatd)

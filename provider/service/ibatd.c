@@ -9,6 +9,8 @@
 
 #include <ibat/provider.h>
 
+#include "provider/service/systemd.h"
+
 #define EXIT_USAGE 2
 
 static const char usage[] =
@@ -35,6 +37,12 @@ static void write_log(void *context, int level, const char *message)
 	const char *label = level <= LOG_ERR ? "error: " : level == LOG_WARNING ? "warning: " : "";
 
 	fprintf(stderr, "ibatd: %s%s\n", label, message);
+}
+
+/* The journal adds the program's name, and takes the level from the prefix. */
+static void write_journal(void *context, int level, const char *message)
+{
+	fprintf(stderr, "<%d>%s\n", level, message);
 }
 
 /* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): both calls are safe in a handler */
@@ -77,6 +85,8 @@ static int serve(const struct ibat_provider_options *options)
 	if (err)
 		return err;
 	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	if (systemd_notify("READY=1"))
+		options->log(NULL, LOG_WARNING, "cannot report readiness to $NOTIFY_SOCKET");
 	err = ibat_provider_run(provider);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	ibat_provider_close(provider);
@@ -90,7 +100,10 @@ int main(int argc, char **argv)
 		{ "passive", no_argument, NULL, 'P' },	    { "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },	    { 0 },
 	};
-	struct ibat_provider_options options = { .size = sizeof(options), .log = write_log };
+	struct ibat_provider_options options = {
+		.size = sizeof(options),
+		.log = systemd_journal_is_stderr() ? write_journal : write_log,
+	};
 	bool check = false;
 	int option;
 

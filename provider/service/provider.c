@@ -12,6 +12,7 @@
 #include "common/protocol.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
+#include "provider/base/log_limit.h"
 #include "provider/service/acm_server.h"
 #include "provider/service/capture_requests.h"
 #include "provider/service/operations.h"
@@ -31,6 +32,8 @@ struct ibat_provider {
 	struct ibat_provider_options options;
 	char *runtime_dir;
 	struct logger log;
+	struct log_limit log_limit;
+	struct timer log_period;
 	struct event_clock clock;
 	struct runtime runtime;
 	struct config *config;
@@ -43,7 +46,7 @@ struct ibat_provider {
 
 	int bell;
 	struct event *rung;
-	atomic_bool stop_wanted, reload_wanted, verbose;
+	atomic_bool stop_wanted, reload_wanted, log_period_wanted, verbose;
 };
 
 static struct ibat_provider_options read_options(const struct ibat_provider_options *given)
@@ -78,12 +81,29 @@ int ibat_provider_check(const struct ibat_provider_options *options)
 	return err;
 }
 
+static void ring(struct ibat_provider *provider, atomic_bool *wanted)
+{
+	int saved_errno = errno;
+
+	*wanted = true;
+	eventfd_write(provider->bell, 1);
+	errno = saved_errno;
+}
+
 static void write_log(void *context, int level, const char *message)
 {
 	struct ibat_provider *provider = context;
 
-	if (provider->options.log && (level < LOG_DEBUG || provider->verbose))
-		provider->options.log(provider->options.context, level, message);
+	if (level == LOG_DEBUG && !provider->verbose)
+		return;
+	/* This may be any thread, and timers are the control thread's. */
+	if (log_limit_write(&provider->log_limit, level, message))
+		ring(provider, &provider->log_period_wanted);
+}
+
+static void end_log_period(struct timer *timer)
+{
+	log_limit_end_period(&container_of(timer, struct ibat_provider, log_period)->log_limit);
 }
 
 static void apply_settings(void *context)
@@ -188,6 +208,8 @@ static void on_bell(evutil_socket_t fd, short what, void *context)
 	eventfd_t rings;
 
 	eventfd_read(fd, &rings);
+	if (atomic_exchange(&provider->log_period_wanted, false))
+		timer_arm(&provider->clock.clock, &provider->log_period, LOG_LIMIT_PERIOD);
 	if (provider->stop_wanted)
 		event_base_loopbreak(provider->runtime.events);
 	else if (atomic_exchange(&provider->reload_wanted, false))
@@ -251,6 +273,8 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 		return -ENOMEM;
 	opened->options = read_options(options);
 	opened->log = (struct logger){ .write = write_log, .context = opened };
+	opened->log_limit.out = (struct logger){ opened->options.log, opened->options.context };
+	opened->log_period.fire = end_log_period;
 	opened->adapters.runtime = &opened->runtime;
 	opened->adapters.passive = opened->options.flags & IBAT_PROVIDER_PASSIVE;
 	opened->adapters.answered = publish;
@@ -268,8 +292,7 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	if (!opened->adapters.adapters)
 		log_at(&opened->log, LOG_NOTICE,
 		       "no adapter yet: the kernel has no IPoIB or RoCE interface, and the "
-		       "settings "
-		       "name none");
+		       "settings name none");
 	*provider = opened;
 	return 0;
 }
@@ -298,15 +321,6 @@ int ibat_provider_run(struct ibat_provider *provider)
 	return err;
 }
 
-static void ring(struct ibat_provider *provider, atomic_bool *wanted)
-{
-	int saved_errno = errno;
-
-	*wanted = true;
-	eventfd_write(provider->bell, 1);
-	errno = saved_errno;
-}
-
 void ibat_provider_stop(struct ibat_provider *provider)
 {
 	ring(provider, &provider->stop_wanted);
@@ -330,6 +344,8 @@ void ibat_provider_close(struct ibat_provider *provider)
 	capture_requests_finish(&provider->captures);
 	if (provider->config)
 		config_close(provider->config);
+	timer_cancel(&provider->clock.clock, &provider->log_period);
+	log_limit_end_period(&provider->log_limit);
 	if (provider->rung)
 		event_free(provider->rung);
 	if (provider->bell >= 0)
