@@ -37,8 +37,9 @@ foreach(source ${program_sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endforeach()
 
-# Each script in lab/, guest/ and portable/ is a test. ctest's timeout would not let it clean up.
-file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lab/*.sh guest/*.sh portable/*.sh)
+# Each script in these directories is a test. ctest's timeout would not let it clean up.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lab/*.sh guest/*.sh portable/*.sh
+  system/*.sh)
 foreach(script ${scripts})
   string(REGEX REPLACE "\\.sh$" "" name ${script})
   get_filename_component(label ${script} DIRECTORY)

@@ -1,0 +1,22 @@
+# An outside project. It fetches ibat from IBAT_URL if that is set, or else finds it installed.
+cmake_minimum_required(VERSION 3.18)
+project(consumer C)
+
+if(IBAT_URL)
+  include(FetchContent)
+  FetchContent_Declare(ibat GIT_REPOSITORY ${IBAT_URL} GIT_TAG HEAD)
+  FetchContent_MakeAvailable(ibat)
+else()
+  find_package(ibat 1.0 REQUIRED)
+endif()
+
+foreach(kind "" _static)
+  add_executable(resolve${kind} ../../samples/resolve.c)
+  target_link_libraries(resolve${kind} PRIVATE ibat::ibat${kind})
+  add_executable(legacy${kind} ../../samples/legacy_resolve.c)
+  target_link_libraries(legacy${kind} PRIVATE ibat::win32${kind})
+  if(TARGET ibat::provider)
+    add_executable(embed${kind} embed.c)
+    target_link_libraries(embed${kind} PRIVATE ibat::provider${kind} ibat::ibat${kind})
+  endif()
+endforeach()
