@@ -114,7 +114,7 @@ static bool examine_fit(struct examination *examination)
 	const json_t *port = examination->port;
 	double mtu = number_of(port, "port_mtu"), group_mtu = number_of(port, "group_mtu");
 	double rate = number_of(port, "rate_gbps"), group_rate = number_of(port, "group_rate_gbps");
-	bool joined = in_state(port, "up") && number_of(port, "qpn");
+	bool joined = in_state(port, "up") && number_of(port, "qpn") > 0;
 
 	if (joined || !has_sa(port) ||
 	    !(in_state(port, "up") || in_state(port, "no-carrier") ||
@@ -222,7 +222,7 @@ static int examine_adapter(struct examination *examination)
 
 	if (!examine_state(examination))
 		return 0;
-	if (number_of(port, "qpn") && !json_array_size(json_object_get(port, "addresses")))
+	if (number_of(port, "qpn") > 0 && !json_array_size(json_object_get(port, "addresses")))
 		find(examination, "no-address", "the interface has no IP address");
 	if (!has_sa(port))
 		return 0;

@@ -95,6 +95,7 @@ static struct cached_path *add(struct resolver *resolver, const struct path_spec
 	*path = (struct cached_path){
 		.spec = *spec, .resolver = resolver, .err = -EINPROGRESS, .request.done = on_answer
 	};
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links */
 	HASH_ADD(hh, resolver->paths, spec, sizeof(*spec), path);
 	if (HASH_ADDED(path->hh))
 		return path;

@@ -89,6 +89,7 @@ static void launch_queued(struct sa_client *sa)
 		struct sa_transaction *transaction = sa->queued;
 
 		DL_DELETE(sa->queued, transaction);
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links */
 		DL_APPEND(sa->flying, transaction);
 		sa->in_flight++;
 		if (!outwaited(transaction)) {

@@ -26,7 +26,7 @@ struct adapter_ops {
 	void (*describe)(struct adapter *adapter, struct ibat_adapter *info);
 	/* The lookup may be done before this returns. */
 	void (*lookup)(struct adapter *adapter, struct lookup *lookup);
-	/* Live settings have changed in adapter->settings. */
+	/* Live settings may have changed in adapter->settings. */
 	void (*reconfigure)(struct adapter *adapter);
 	void (*counters)(struct adapter *adapter, struct counter_sink *sink);
 	/* Optional: lists the neighbours of an adapter that has no resolver. */

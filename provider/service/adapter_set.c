@@ -265,7 +265,6 @@ static int start(struct adapter *adapter, struct why *why)
 static void retire_or_reconfigure(struct plan *plan, struct adapter *adapter)
 {
 	struct wish *wish;
-	bool changed;
 
 	DL_SEARCH_SCALAR(plan->wishes, wish, number, adapter->number);
 	if (!wish || !wish->settings.enabled) {
@@ -276,9 +275,8 @@ static void retire_or_reconfigure(struct plan *plan, struct adapter *adapter)
 	}
 	if (adapter->restart_wanted || settings_need_restart(&adapter->settings, &wish->settings))
 		stop(adapter, !same_interface(&adapter->settings, &wish->settings));
-	changed = memcmp(&adapter->settings, &wish->settings, sizeof(wish->settings));
 	adapter->settings = wish->settings;
-	if (changed && adapter->ops)
+	if (adapter->ops)
 		adapter->ops->reconfigure(adapter);
 }
 
@@ -312,6 +310,7 @@ static bool start_stopped(struct adapter_set *set)
 	struct why why;
 
 	DL_FOREACH(set->adapters, adapter) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow utlist's links */
 		if (adapter->ops)
 			continue;
 		adapter->start_error = start(adapter, &why);
