@@ -314,8 +314,8 @@ static void bind_ip(struct resolver *resolver, const struct ibat_ip *ip, struct 
 		entry = room_for_ip(resolver) ? calloc(1, sizeof(*entry)) : NULL;
 		if (entry) {
 			entry->ip = *ip;
-			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's
 			 * links */
+			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): misled by uthash's links */
 			HASH_ADD(hh, resolver->ips, ip, sizeof(*ip), entry);
 		}
 		if (!entry || !HASH_ADDED(entry->hh)) {
