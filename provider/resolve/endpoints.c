@@ -314,7 +314,6 @@ static void bind_ip(struct resolver *resolver, const struct ibat_ip *ip, struct 
 		entry = room_for_ip(resolver) ? calloc(1, sizeof(*entry)) : NULL;
 		if (entry) {
 			entry->ip = *ip;
-			 * links */
 			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): misled by uthash's links */
 			HASH_ADD(hh, resolver->ips, ip, sizeof(*ip), entry);
 		}
