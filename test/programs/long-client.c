@@ -95,6 +95,7 @@ static void print_outcome(const struct outcome *outcome)
 
 static void on_system_call(int signal)
 {
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): sanitizers wrap _exit() */
 	syscall(SYS_exit_group, 1);
 }
 
