@@ -74,7 +74,8 @@ static int resolve_existing(struct registry_call *call, struct why *why)
 
 	if (err || *call->discovered || keys_find(config_store(call->config), call->adapter))
 		return err;
-	return fail(why, -ENODEV, "there is no adapter %u; setting its Link or Interface adds one",
+	return fail(why, -ENODEV,
+		    "there is no adapter %u; setting its Link, Interface or PartitionKey adds one",
 		    call->adapter);
 }
 
@@ -111,6 +112,13 @@ static int check_delete(struct registry_call *call, struct why *why)
 	return resolve_name(call, why);
 }
 
+/* Any other setting, given a mistyped number, would start an adapter that nobody wants. */
+static bool adds_adapter(const struct setting *setting)
+{
+	return setting == setting_find("Link") || setting == setting_find("Interface") ||
+	       setting == setting_find("PartitionKey");
+}
+
 static int check_set(struct registry_call *call, struct why *why)
 {
 	struct setting_value value;
@@ -118,10 +126,7 @@ static int check_set(struct registry_call *call, struct why *why)
 
 	if (err)
 		return err;
-	if (call->setting == setting_find("Link") || call->setting == setting_find("Interface"))
-		err = resolve_scope(call, why);
-	else
-		err = resolve_existing(call, why);
+	err = adds_adapter(call->setting) ? resolve_scope(call, why) : resolve_existing(call, why);
 	if (!err)
 		err = keys_check_scope(call->setting, call->adapter, why);
 	return err ? err : setting_parse(call->setting, call->data.bytes.data, &value, why);

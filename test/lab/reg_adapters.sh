@@ -1,0 +1,19 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Adding and changing running adapters with ibatctl reg.
+# shellcheck source=test/support/lab.sh
+source "$(dirname "$0")/../support/lab.sh"
+
+reg() {
+	on h1 ibatctl reg "$@" 2>&1
+}
+
+adapters() {
+	on h1 ibatctl ports --json | jq -r 'map("\(.adapter):\(.interface):\(.state)") | join(" ")'
+}
+
+# With Link set for the whole service, no adapter goes looking for this machine's own devices.
+lab_up --no-sm --hosts h1 --set Link=soft
+
+assert_eq "PartitionKey adds an adapter" "" "$(reg set PartitionKey ffff --adapter 2)"
+wait_until "which comes up" prints "0:ibe0:up 2:ibe1:up" adapters
