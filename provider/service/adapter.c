@@ -84,6 +84,23 @@ void adapter_ask_resolver(struct adapter *adapter, struct lookup *lookup)
 	resolver_lookup(adapter->resolver, lookup);
 }
 
+void adapter_set_warn(struct adapter_set *set, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return;
+	log_at(set->runtime->log, LOG_WARNING, "%s", text);
+	if (set->audience)
+		log_at(set->audience, LOG_WARNING, "%s", text);
+	free(text);
+}
+
 void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why)
 {
 	const char *sentence = why ? why->text : "";
@@ -96,9 +113,12 @@ void adapter_set_state(struct adapter *adapter, const char *state, const struct 
 	why_set(&adapter->why, "%s", sentence);
 	if (!why)
 		log_at(adapter->runtime->log, LOG_INFO, "%s is up", adapter->settings.interface);
-	else
-		log_at(adapter->runtime->log, passing ? LOG_DEBUG : LOG_WARNING, "%s is down: %s",
+	else if (passing)
+		log_at(adapter->runtime->log, LOG_DEBUG, "%s is down: %s",
 		       adapter->settings.interface, sentence);
+	else
+		adapter_set_warn(adapter->set, "%s is down: %s", adapter->settings.interface,
+				 sentence);
 }
 
 void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool applies,
@@ -112,8 +132,7 @@ void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool appli
 		text = NULL;
 	va_end(arguments);
 	if (text && (!before || strcmp(before, text) != 0))
-		log_at(adapter->runtime->log, LOG_WARNING, "%s: %s", adapter->settings.interface,
-		       text);
+		adapter_set_warn(adapter->set, "%s: %s", adapter->settings.interface, text);
 	adapter->warnings[kind] = text;
 	free(before);
 }

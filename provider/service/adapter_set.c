@@ -273,6 +273,11 @@ static void retire_or_reconfigure(struct plan *plan, struct adapter *adapter)
 		free(adapter);
 		return;
 	}
+	if (adapter->ops && adapter->settings.link != IBAT_LINK_KERNEL &&
+	    strcmp(adapter->settings.interface, wish->settings.interface) != 0)
+		adapter_set_warn(plan->set, "adapter %u is now %s; %s's addresses are gone",
+				 adapter->number, wish->settings.interface,
+				 adapter->settings.interface);
 	if (adapter->restart_wanted || settings_need_restart(&adapter->settings, &wish->settings))
 		stop(adapter, !same_interface(&adapter->settings, &wish->settings));
 	adapter->settings = wish->settings;

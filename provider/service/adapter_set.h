@@ -27,6 +27,9 @@ struct adapter_set {
 	void (*answered)(struct adapter_set *set, const struct ibat_query *query,
 			 const struct lookup *lookup);
 
+	/* While it is set, the adapters' warnings also go to whoever changed the settings. */
+	struct logger *audience;
+
 	struct adapter *adapters; /* by number */
 	struct shared_port *ports;
 	struct shared_netns *namespaces;
@@ -41,6 +44,10 @@ void adapter_set_apply(struct adapter_set *set);
 void adapter_set_stop(struct adapter_set *set);
 bool adapter_set_leaving(const struct adapter_set *set);
 void adapter_set_close(struct adapter_set *set);
+
+/* Logs a warning, and tells the audience if there is one. */
+__attribute__((format(printf, 2, 3))) void adapter_set_warn(struct adapter_set *set,
+							    const char *format, ...);
 
 void adapter_describe(struct adapter *adapter, struct ibat_adapter *info);
 

@@ -106,7 +106,7 @@ static void end_log_period(struct timer *timer)
 	log_limit_end_period(&container_of(timer, struct ibat_provider, log_period)->log_limit);
 }
 
-static void apply_settings(void *context)
+static void apply_settings(void *context, struct logger *noter)
 {
 	struct ibat_provider *provider = context;
 	struct settings service;
@@ -115,7 +115,9 @@ static void apply_settings(void *context)
 		return;
 	config_settings(provider->config, CONFIG_SERVICE, &service);
 	provider->verbose = service.debug_level >= DEBUG_LEVEL_VERBOSE;
+	provider->adapters.audience = noter;
 	adapter_set_apply(&provider->adapters);
+	provider->adapters.audience = NULL;
 	if (!provider->adapters.passive)
 		acm_server_apply(provider->acm, &service);
 }
@@ -198,7 +200,7 @@ static void reload(struct ibat_provider *provider)
 		log_at(&provider->log, LOG_ERR, "the settings stay as they were: %s", why.text);
 		return;
 	}
-	apply_settings(provider);
+	apply_settings(provider, NULL);
 	log_at(&provider->log, LOG_INFO, "the settings have been reloaded");
 }
 
@@ -288,7 +290,7 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 		return err;
 	}
 	publisher_open(&opened->publisher, &opened->runtime, opened->server);
-	apply_settings(opened);
+	apply_settings(opened, NULL);
 	if (!opened->adapters.adapters)
 		log_at(&opened->log, LOG_NOTICE,
 		       "no adapter yet: the kernel has no IPoIB or RoCE interface, and the "

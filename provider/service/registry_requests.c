@@ -134,7 +134,7 @@ static void on_saved(void *context, const void *letter)
 	pthread_join(requests->saver, NULL);
 	call = end_change(requests);
 	if (!outcome.err)
-		requests->hooks.apply(requests->hooks.context);
+		requests->hooks.apply(requests->hooks.context, &call->noter);
 	end_call(call, outcome.err, &outcome.why);
 	start_next(requests);
 }

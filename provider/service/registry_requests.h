@@ -10,8 +10,8 @@
 struct registry_requests;
 
 struct registry_hooks {
-	/* A change has been saved: put it into effect. Its request is answered after this. */
-	void (*apply)(void *context);
+	/* Puts a saved change into effect. What is logged to noter goes into its reply. */
+	void (*apply)(void *context, struct logger *noter);
 	/* The number of the adapter with this interface, or -ENODEV. */
 	int (*find_interface)(void *context, const char *interface, uint32_t *number);
 	/*
