@@ -107,3 +107,12 @@ enum setting_origin keys_value(const struct store *store, uint32_t adapter,
 	*value = setting_default(setting);
 	return ORIGIN_DEFAULT;
 }
+
+bool keys_imply_adapter(const struct store *store)
+{
+	struct setting_value link;
+
+	keys_value(store, CONFIG_SERVICE, setting_find("Link"), &link);
+	return (link.number == IBAT_LINK_VERBS || link.number == IBAT_LINK_SOFT) &&
+	       !keys_adapters(store, NULL, 0);
+}

@@ -40,4 +40,7 @@ int keys_check_scope(const struct setting *setting, uint32_t adapter, struct why
 enum setting_origin keys_value(const struct store *store, uint32_t adapter,
 			       const struct setting *setting, struct setting_value *value);
 
+/* With no adapter key, a service-wide Link of verbs or soft describes adapter 0. */
+bool keys_imply_adapter(const struct store *store);
+
 #endif

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "provider/base/hash.h"
+#include "provider/registry/keys.h"
 
 #define RETRY_FIRST 250
 #define RETRY_LONGEST 8000
@@ -136,16 +137,14 @@ static void wish_for_keys(struct plan *plan)
 {
 	uint32_t numbers[ADAPTERS_MAX + 1];
 	size_t count = config_adapters(plan->set->config, numbers, ARRAY_SIZE(numbers));
-	const struct settings *service = &plan->service;
 	struct settings settings;
 
 	for (size_t i = 0; i < MIN(count, ARRAY_SIZE(numbers)); i++) {
 		config_settings(plan->set->config, numbers[i], &settings);
 		wish_for(plan, numbers[i], &settings);
 	}
-	/* A file with no adapter key may still describe one adapter. */
-	if (!count && (service->link == IBAT_LINK_VERBS || service->link == IBAT_LINK_SOFT))
-		wish_for(plan, 0, service);
+	if (keys_imply_adapter(config_store(plan->set->config)))
+		wish_for(plan, 0, &plan->service);
 }
 
 static void link_if_named(void *context, const char *name, uint32_t ifindex)

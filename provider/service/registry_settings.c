@@ -70,9 +70,11 @@ static int resolve_scope(struct registry_call *call, struct why *why)
 
 static int resolve_existing(struct registry_call *call, struct why *why)
 {
+	const struct store *store = config_store(call->config);
 	int err = resolve_scope(call, why);
 
-	if (err || *call->discovered || keys_find(config_store(call->config), call->adapter))
+	if (err || *call->discovered || keys_find(store, call->adapter) ||
+	    (call->adapter == 0 && keys_imply_adapter(store)))
 		return err;
 	return fail(why, -ENODEV,
 		    "there is no adapter %u; setting its Link, Interface or PartitionKey adds one",
@@ -165,18 +167,41 @@ static int adopt_discovered(struct registry_call *call, struct store *store, str
 	return err ? err : set_text(store, key, "Interface", call->discovered, why);
 }
 
+static int create_key(struct store *store, uint32_t adapter, struct store_key **key,
+		      struct why *why)
+{
+	int err = store_create(store, keys_path(adapter).chars, key, why);
+
+	if (!err && !keys_find(store, adapter) && store_value(*key, "DriverDesc"))
+		return fail(why, -EINVAL, "key %04u belongs to another network card", adapter);
+	return err;
+}
+
+/* The first adapter key would otherwise end the adapter that runs without one. */
+static int keep_implied(struct registry_call *call, struct store *store, struct why *why)
+{
+	const struct setting *link = setting_find("Link");
+	struct setting_value value;
+	struct store_key *key;
+	int err;
+
+	if (call->adapter == CONFIG_SERVICE || !keys_imply_adapter(store))
+		return 0;
+	keys_value(store, CONFIG_SERVICE, link, &value);
+	err = create_key(store, 0, &key, why);
+	return err ? err
+		   : set_text(store, key, link->name, setting_format(link, &value).chars, why);
+}
+
 /* Makes call->adapter the number of a key that we may write to. */
 static int claim_key(struct registry_call *call, struct store *store, struct store_key **key,
 		     struct why *why)
 {
-	int err = *call->discovered ? adopt_discovered(call, store, why) : 0;
+	int err = keep_implied(call, store, why);
 
-	if (!err)
-		err = store_create(store, keys_path(call->adapter).chars, key, why);
-	if (!err && !keys_find(store, call->adapter) && store_value(*key, "DriverDesc"))
-		return fail(why, -EINVAL, "key %04u belongs to another network card",
-			    call->adapter);
-	return err;
+	if (!err && *call->discovered)
+		err = adopt_discovered(call, store, why);
+	return err ? err : create_key(store, call->adapter, key, why);
 }
 
 static int edit_set(struct registry_call *call, struct store *store, struct why *why)
@@ -371,8 +396,10 @@ static int answer_export(struct registry_call *call, struct bytes *reply, struct
 {
 	const struct store *store = config_store(call->config);
 
-	if (*call->discovered)
-		return fail(why, -ENOENT, "%s has no key of its own to export", call->discovered);
+	if (*call->scope && !keys_find(store, call->adapter))
+		return fail(why, -ENOENT, "%s%s has no key of its own to export",
+			    *call->discovered ? "" : "adapter ",
+			    *call->discovered ? call->discovered : call->scope);
 	return store_export(*call->scope ? keys_find(store, call->adapter) : store->root, reply,
 			    why);
 }

@@ -24,3 +24,21 @@ assert_match "so is an adapter that cannot start" 'note: ibe. is down: .*nowhere
 reg set GroupMtu 2048 --adapter 1
 assert_match "and an MTU above the group's" 'PayloadMtu=4092 has no effect: .* allows 2044' \
 	"$(reg set PayloadMtu 4092 --adapter 1)"
+
+class='HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Control\Class\{4D36E972-E325-11CE-BFC1-08002BE10318}'
+delete_keys() {
+	printf '%s\n' REGEDIT4 "[-$class]" | reg import -
+	wait_until "an adapter runs with no key" prints "0:ibe0:up" adapters
+}
+
+delete_keys
+assert_eq "its settings can be read" soft "$(reg get Link --adapter ibe0)"
+assert_match "but not exported" 'no key of its own' "$(reg export - --adapter 0 || true)"
+assert_match "nor deleted" 'was not set' "$(reg delete Link --adapter 0)"
+reg set lso 0 --adapter ibe0
+assert_eq "they can be changed" 0 "$(reg get lso --adapter ibe0)"
+delete_keys
+reg set PartitionKey ffff --adapter 1
+wait_until "and a second adapter does not displace it" prints "0:ibe0:up 1:ibe1:up" adapters
+assert_eq "it never lost its address" 192.0.2.1 \
+	"$(json '.[0].addr_info[0].local' on h1 ip -4 -j address show ibe0 | tr -d '"')"
