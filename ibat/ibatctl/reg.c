@@ -137,6 +137,9 @@ static int parse_options(struct job *job)
 			job->arguments.scope = optarg;
 		else if (option == 'e')
 			job->arguments.encoding = optarg;
+		else if (optopt >= '0' && optopt <= '9')
+			return usage_error(
+				"no setting is negative; 'ibatctl reg list' has the ranges");
 		else
 			return BAD_USAGE;
 	}

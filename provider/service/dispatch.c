@@ -49,6 +49,14 @@ static struct address_text destination_text(const struct ibat_query *query)
 	return query->by == IBAT_BY_GID ? gid_text(&query->gid) : ip_text(&query->destination);
 }
 
+static bool is_for_group(const struct ibat_query *query)
+{
+	if (query->by == IBAT_BY_MAC)
+		return mac_is_multicast(&query->mac);
+	return query->by == IBAT_BY_GID ? gid_is_multicast(&query->gid)
+					: ip_is_multicast(&query->destination);
+}
+
 /* What the cause's own sentence leaves out. */
 static void explain(const struct dispatch *dispatch, int err, struct why *why)
 {
@@ -58,7 +66,10 @@ static void explain(const struct dispatch *dispatch, int err, struct why *why)
 
 	why_set(why, "cannot resolve %s on %s: %s", destination_text(&lookup->query).chars,
 		adapter->settings.interface, cause_sentence(cause_from_errno(err)));
-	if (err == -ENETDOWN && *adapter->why.text)
+	if (err == -ENXIO && is_for_group(&lookup->query))
+		why_set(why, "cannot resolve %s on %s: that multicast group has not been joined",
+			destination_text(&lookup->query).chars, adapter->settings.interface);
+	else if (err == -ENETDOWN && *adapter->why.text)
 		why_set(why, "%s: %s", why->text, adapter->why.text);
 	else if (err == -ENETUNREACH && lookup->kind == DESTINATION_BEHIND_GATEWAY)
 		why_set(why, "%s, but behind the gateway %s", why->text,

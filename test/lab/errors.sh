@@ -11,6 +11,8 @@ assert_fails "an unknown MAC" '^MAC_TO_PATH: error 87$' on h1 device-lookup $unk
 assert_fails "an unknown MAC, in words" 'no known peer' on h1 ibatctl mac-to-path $unknown_mac
 assert_fails "a dead address" '^SendARP: error 67$' on h1 device-lookup 192.0.2.99
 assert_fails "a dead address, in words" 'did not answer' on h1 ibatctl resolve 192.0.2.99
+assert_fails "a group by its address" 'has not been joined' on h1 ibatctl resolve 224.0.0.99
+assert_fails "a group by its MAC" 'has not been joined' on h1 ibatctl mac-to-gid 01:00:5e:00:00:63
 
 assert_ok "a right request" on h1 device-lookup 192.0.2.2
 for wrong in -i23 -i25 -o63 -o65 -v4 -v7; do

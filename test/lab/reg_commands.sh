@@ -23,6 +23,7 @@ assert_json "numbers are numbers, and unset is null" '[1000,null]' \
 	'map(select(.name == ("SaTimeout", "PayloadMtu")).value)' "$(reg list --json)"
 assert_match "list" 'PathRecordSource +SA +service +live' "$(reg list)"
 assert_fails "set states the range" 'RqDepth must be 128 to 1024, not "64"' ibatctl reg set RqDepth 64
+assert_fails "a negative value" 'no setting is negative' ibatctl reg set SaRetries -1
 assert_fails "a slip" 'did you mean SaTimeout' ibatctl reg set SaTimeuot 500
 assert_fails "a missing value" 'takes a NAME and a VALUE' ibatctl reg set SaTimeout
 assert_fails "text that is not UTF-8" 'not UTF-8' ibatctl reg set Device $'\xff'
