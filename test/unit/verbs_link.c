@@ -195,6 +195,22 @@ static void a_batch_is_one_post_with_few_signals(void)
 	end();
 }
 
+static void the_settings_size_the_queues(void)
+{
+	struct settings settings = { .send_depth = 384, .receive_depth = 256, .receive_ratio = 3 };
+	struct link_route *route;
+
+	prepare(IBV_LINK_LAYER_INFINIBAND);
+	REQUIRE(!verbs_link_open(&fake_clock.runtime, "fake0", 1, &settings, &subject, &why));
+	REQUIRE(!bind_link());
+	CHECK_EQUAL(fake.receives_posted, 768);
+	route = route_to(1);
+	CHECK_EQUAL(send_some(route, 1000), 384);
+	CHECK_EQUAL(fake.outstanding, 384);
+	subject->ops->route_close(subject, route);
+	end();
+}
+
 static void a_full_send_queue_wakes_the_sender(void)
 {
 	struct link_route *route;
@@ -581,4 +597,4 @@ UNIT_MAIN(TEST(a_batch_is_one_post_with_few_signals), TEST(a_full_send_queue_wak
 	  TEST(dead_neighbours_stall_nobody), TEST(routes_and_attachments_outlive_a_binding),
 	  TEST(multicast_from_an_ipv4_gid_leaves_by_an_ipv6_one),
 	  TEST(a_full_datagram_fits_behind_its_grh), TEST(ipv4_and_ipv6_headers_are_told_apart),
-	  TEST(failures_name_their_remedy))
+	  TEST(failures_name_their_remedy), TEST(the_settings_size_the_queues))
