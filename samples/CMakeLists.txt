@@ -16,6 +16,8 @@ target_link_libraries(ibat-message PRIVATE ibat PkgConfig::VERBS)
 install(TARGETS ibat-message)
 
 add_subdirectory(bw)
+add_executable(ibat-capture-cost bench/capture_cost.c)
+target_link_libraries(ibat-capture-cost PRIVATE ibat_core)
 add_executable(ibat-tap-relay bench/tap_relay.c)
 
 add_subdirectory(replay)
