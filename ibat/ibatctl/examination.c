@@ -55,6 +55,9 @@ static const struct {
 	{ "roce-priority", "use a GID on a VLAN interface (GidIndex), and the wanted priority, 0 "
 			   "to 7, as ServiceLevel" },
 	{ "roce-dscp", "set GidIndex to a RoCE v2 entry" },
+	{ "mac-changed",
+	  "put it back with \"ip link set\"; the NetworkAddress setting changes it" },
+	{ "mtu-raised", "put it back with \"ip link set\"; the broadcast group decides the MTU" },
 	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
 };
 

@@ -6,6 +6,7 @@
 
 #include "common/path_record.h"
 #include "provider/base/hash.h"
+#include "provider/host/interfaces.h"
 #include "provider/registry/review.h"
 #include "provider/service/operations.h"
 
@@ -136,6 +137,37 @@ static void add_file_warning(void *context, int level, const char *message)
 	add_row(context, json_pack("{ss so}", "check", "setting", "cause", name_text(message)));
 }
 
+static void add_warning(struct report *report, const struct adapter *adapter, const char *check,
+			const char *cause)
+{
+	add_row(report,
+		json_pack("{ss so so}", "check", check, "interface",
+			  name_text(adapter->settings.interface), "cause", name_text(cause)));
+}
+
+/* Linux lets anyone with the privilege change a TAP, without asking its owner. */
+static void warn_of_outside_changes(struct report *report, struct adapter *adapter)
+{
+	const struct interface *tap;
+	struct ibat_adapter info;
+	struct why why;
+
+	adapter_describe(adapter, &info);
+	if (!adapter->ops || info.link == IBAT_LINK_KERNEL || !(info.flags & IBAT_ADAPTER_UP))
+		return;
+	tap = netns_interface(adapter->netns, adapter->ifindex);
+	if (tap && !mac_equal(&tap->address.mac, &info.mac)) {
+		why_set(&why, "the interface's MAC is %s, not the adapter's %s, so nothing is sent",
+			mac_text(&tap->address.mac).chars, mac_text(&info.mac).chars);
+		add_warning(report, adapter, "mac-changed", why.text);
+	}
+	if (tap && tap->mtu > info.mtu) {
+		why_set(&why, "the interface's MTU is %u, but packets over %u are dropped",
+			tap->mtu, info.mtu);
+		add_warning(report, adapter, "mtu-raised", why.text);
+	}
+}
+
 static void report_warnings(struct report *report)
 {
 	static const char *const checks[WARNING_KINDS] = {
@@ -144,17 +176,16 @@ static void report_warnings(struct report *report)
 		[WARNING_SERVICE_LEVEL] = "roce-priority", [WARNING_TRAFFIC_CLASS] = "roce-dscp",
 		[WARNING_NO_PROBE] = "no-probe",
 	};
-	const struct adapter *adapter;
+	struct adapter *adapter;
 
 	review_store(config_store(report->set->config),
 		     &(struct logger){ add_file_warning, report });
-	DL_FOREACH(report->set->adapters, adapter)
+	DL_FOREACH(report->set->adapters, adapter) {
 		for (size_t i = 0; i < WARNING_KINDS; i++)
 			if (adapter->warnings[i])
-				add_row(report,
-					json_pack("{ss so so}", "check", checks[i], "interface",
-						  name_text(adapter->settings.interface), "cause",
-						  name_text(adapter->warnings[i])));
+				add_warning(report, adapter, checks[i], adapter->warnings[i]);
+		warn_of_outside_changes(report, adapter);
+	}
 }
 
 static void add_neighbour(void *context, const struct neighbour_view *neighbour)

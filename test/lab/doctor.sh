@@ -24,6 +24,12 @@ wait_until "h1 knows a peer" reaches h1 192.0.2.2
 assert_eq "a healthy host" "Nothing is wrong with 1 adapter." "$(on h1 ibatctl doctor)"
 assert_ok "and the status is 0" on h1 ibatctl doctor
 
+on h1 ip link set ibe0 address 02:00:00:00:00:99 mtu 9000
+wait_until "an interface changed from outside" prints "mac-changed mtu-raised" checks h1
+on h1 ip link set ibe0 address 00:02:00:00:00:11 mtu 1500
+wait_until "a smaller MTU does no harm" prints "" checks h1
+on h1 ip link set ibe0 mtu 2044
+
 assert_fails "a slow port" "1 finding" on h6 ibatctl doctor
 for found in "$(findings h6)" "$(findings_for_file h6 "$lab/h6/ibat.reg")"; do
 	assert_json "is named" rate-mismatch '.[].check' "$found"
