@@ -52,6 +52,7 @@ struct group {
 
 struct group_table {
 	struct clock *clock;
+	struct logger *log;
 	struct port *port;
 	struct group *groups;
 	bool poll;
@@ -172,6 +173,21 @@ static void on_last_resort(struct sa_request *request, int err, const union sa_r
 		back_off(group_of(request), err == -ETIMEDOUT ? err : -ENOENT);
 }
 
+/* Every host of the partition is now held to our modest guess, and only the SM can lift that. */
+static void on_created(struct sa_request *request, int err, const union sa_record *record)
+{
+	struct group *group = group_of(request);
+
+	if (!err && roles(group) & ROLE(MEMBER_BROADCAST))
+		log_at(group->table->log, LOG_NOTICE,
+		       "partition 0x%04x had no IPoIB broadcast group, so one was created at MTU "
+		       "%u "
+		       "and %g Gb/s; for other values, define it in the subnet manager",
+		       be16toh(group->template.pkey), mtu_bytes(record->member.mtu),
+		       rate_mbps(record->member.rate) / 1000.0);
+	on_last_resort(request, err, record);
+}
+
 /* The SA refuses for many reasons with one status. The group's record tells them apart. */
 static void on_diagnosis(struct sa_request *request, int err, const union sa_record *record)
 {
@@ -181,7 +197,7 @@ static void on_diagnosis(struct sa_request *request, int err, const union sa_rec
 	if (err == -ENOENT && roles(group) & ROLES_RECEIVING) {
 		group->asked |= JOIN_FULL;
 		ask(group, sa_ask_join(&group->template, port_gid(group), group->asked, true),
-		    on_last_resort);
+		    on_created);
 		return;
 	}
 	if (!err) {
@@ -501,6 +517,7 @@ struct group_table *group_table_create(const struct runtime *runtime, struct por
 	if (!table)
 		return NULL;
 	*table = (struct group_table){ .clock = runtime->clock,
+				       .log = runtime->log,
 				       .port = port,
 				       .poll = poll,
 				       .poll_timer.fire = on_poll_timer,

@@ -75,6 +75,8 @@ echo 'Default=0x7fff : ALL=full ;' >"$scratch/partitions"
 lab_up --hosts h1,h5 --partitions "$scratch/partitions"
 wait_until "with no group at all, the first host creates one" reaches h1 192.0.2.2
 assert_eq "at 2K" 2044 "$(interface_mtu h5)"
+assert_ok "and says so" grep 'partition 0xffff had no IPoIB broadcast group.*MTU 2048 and 10 Gb/s' \
+	"$lab"/h[15]/ibatd.log
 
 lab_down
 lab_up --no-sm
