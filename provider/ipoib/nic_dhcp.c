@@ -122,11 +122,27 @@ int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, uint8_t copy[
 			  : request_to_link(nic, &dhcp, packet, copy);
 }
 
+/*
+ * A client that has rebooted has a new QPN and no address yet, so it passes for a further interface
+ * of its port. The server is told the port's MAC, which is what a reservation names, unless it is
+ * going to send its reply there.
+ */
+static const struct ibat_mac *mac_for_server(struct nic *nic, const struct dhcp_message *request,
+					     const struct ibat_mac *sender)
+{
+	const struct peer *peer = resolver_peer(nic->resolver, sender);
+
+	if (peer && request->client.broadcast)
+		peer = resolver_first_peer(nic->resolver, &peer->address.gid);
+	return peer ? &peer->mac : sender;
+}
+
 static int request_to_host(struct nic *nic, const struct dhcp_message *request,
 			   const struct ibat_mac *sender, const struct packet *packet,
 			   uint8_t *copy)
 {
-	struct dhcp_client client = dhcp_client_on_ethernet(request, sender);
+	struct dhcp_client client =
+		dhcp_client_on_ethernet(request, mac_for_server(nic, request, sender));
 	struct ibat_mac mac;
 
 	if (request->client.hardware_type == ARPHRD_INFINIBAND)

@@ -71,6 +71,13 @@ const struct peer *resolver_peer_at(struct resolver *resolver, const struct ipoi
 	return endpoint ? &endpoint->peer : NULL;
 }
 
+const struct peer *resolver_first_peer(struct resolver *resolver, const struct ibat_gid *gid)
+{
+	struct endpoint *endpoint = endpoint_by_gid(resolver, gid);
+
+	return endpoint ? &endpoint->peer : NULL;
+}
+
 /* qpn is 0 for a GID's first interface, whose MAC must not change with its QPN. */
 static struct ibat_mac choose_mac(struct resolver *resolver, const struct ibat_gid *gid,
 				  uint32_t qpn, const struct ibat_mac *also_taken)

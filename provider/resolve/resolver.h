@@ -95,6 +95,8 @@ int resolver_route(struct resolver *resolver, const struct ibat_mac *mac);
 bool resolver_knows(struct resolver *resolver, const struct ibat_mac *mac);
 const struct peer *resolver_peer(struct resolver *resolver, const struct ibat_mac *mac);
 const struct peer *resolver_peer_at(struct resolver *resolver, const struct ipoib_address *address);
+/* The first interface that was seen on the GID, whose MAC does not depend on its QPN. */
+const struct peer *resolver_first_peer(struct resolver *resolver, const struct ibat_gid *gid);
 int resolver_forget(struct resolver *resolver, const struct ibat_mac *mac);
 
 /* For reports: each address of each peer; a peer that has none comes once, with ip NULL. */

@@ -7,11 +7,13 @@ source "$(dirname "$0")/../support/lab.sh"
 source "$source_dir/test/support/ipoib.sh"
 
 require dnsmasq busybox tshark
-lab_up --hosts h1,h2,h3
-on h1 ip -4 address flush dev ibe0
-on h2 ip -4 address flush dev ibe0
+lab_up --hosts h1,h2,h3,h4
+for host in h1 h2 h4; do
+	on $host ip -4 address flush dev ibe0
+done
 capture_start h3 dhcp
-dhcp_serve h3 ibe0 192.0.2.100 192.0.2.199 --user=root
+dhcp_serve h3 ibe0 192.0.2.100 192.0.2.199 --user=root \
+	--dhcp-host="$(adapter_of h4 ibe0 .mac),192.0.2.50"
 
 first=$(dhcp_lease h1 ibe0)
 second=$(dhcp_lease h2 ibe0)
@@ -23,6 +25,14 @@ assert_eq "the identifier is Windows' and FlexBoot's" $id "$(leased_id "$first")
 assert_ok "the log shows it" grep "DHCP client identifier $id" "$lab/h1/ibatd.log"
 assert_ok "the server sees the client's MAC" \
 	grep "$(adapter_of h1 ibe0 .mac) $first" "$scratch/leases"
+
+assert_eq "a reservation by MAC" 192.0.2.50 "$(dhcp_lease h4 ibe0)"
+# As after a reboot, its request is the first that the server hears from the new queue pair.
+on h4 sysctl -qw net.ipv6.conf.ibe0.disable_ipv6=1
+ibat-lab restart "$lab" h4
+assert_eq "holds when the client restarts" 192.0.2.50 "$(dhcp_lease h4 ibe0)"
+assert_ok "which the server knows by the same MAC" \
+	grep "$(adapter_of h4 ibe0 .mac) 192.0.2.50" "$scratch/leases"
 
 set_on h1 DhcpClientId Guid
 assert_eq "DhcpClientId=Guid" 20:00:02:00:00:00:00:00:11 "$(leased_id "$(dhcp_lease h1 ibe0)")"

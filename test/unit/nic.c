@@ -543,6 +543,21 @@ static void a_server_answers_each_client_in_its_own_form(void)
 	finish();
 }
 
+static void a_rebooted_client_keeps_its_mac_for_the_server(void)
+{
+	const char *discover = "01 20 00 00 00000001 0000 8000";
+
+	start();
+	peer_broadcasts("0806 0000",
+			hex("0020 0800 1404 0001 00000050 fe80000000000000 0002c90300000002"
+			    "c0000202" OUR_ADDRESS "c0000201"),
+			"fe80::2:c903:0:2");
+	check_delivery(discover, "", "350101 ff",
+		       dhcp_packet("01 01 06 00 00000001 0000 8000", PEER_MAC, "350101 ff"));
+	check_reply("02 01 06 00 00000001 0000 8000", "02 20 00 00 00000001 0000 8000", "");
+	finish();
+}
+
 /* As iPXE does, and it drops a reply without its chaddr. */
 static void a_client_that_poses_as_ethernet_is_answered_so(void)
 {
@@ -563,4 +578,5 @@ UNIT_MAIN(TEST(only_a_change_of_our_own_restarts_and_announces),
 	  TEST(a_new_listener_displaces_no_old_one), TEST(a_refused_listener_is_reported_once),
 	  TEST(only_our_own_offers_get_our_name_back),
 	  TEST(a_server_answers_each_client_in_its_own_form),
+	  TEST(a_rebooted_client_keeps_its_mac_for_the_server),
 	  TEST(a_client_that_poses_as_ethernet_is_answered_so))
