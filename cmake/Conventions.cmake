@@ -6,6 +6,7 @@ option(IBAT_PROVIDER "Build the provider and the programs, not only the client l
 option(IBAT_TESTS "Build the tests" ${ibat_is_top_level})
 option(IBAT_WERROR "Treat compiler warnings as errors" OFF)
 set(IBAT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(IBAT_LIBFUZZER "Build the fuzz targets with libFuzzer, which needs clang" OFF)
 
 if(ibat_is_top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -32,6 +33,9 @@ if(IBAT_SANITIZE)
   add_link_options(-fsanitize=${IBAT_SANITIZE})
   # ThreadSanitizer cannot follow fences. Ours order wake-ups, and guard no data.
   add_compile_options($<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+endif()
+if(IBAT_LIBFUZZER)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # Private headers are named from the root, so an include shows which layer it reaches into.

@@ -48,3 +48,5 @@ foreach(script ${scripts})
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 660
     ENVIRONMENT IBAT_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
+
+add_subdirectory(fuzz)

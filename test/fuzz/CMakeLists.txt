@@ -1,0 +1,39 @@
+# Each C file here is a target. With IBAT_LIBFUZZER it gets libFuzzer; without, a driver that
+# damages its seeds at random, which makes it an ordinary test for any compiler.
+if(IBAT_LIBFUZZER)
+  set(driver support/libfuzzer.c)
+else()
+  set(driver support/standalone.c)
+endif()
+add_library(fuzz_support STATIC support/card.c support/live.c support/steps.c
+  ${PROJECT_SOURCE_DIR}/provider/replay/idle_link.c
+  ${PROJECT_SOURCE_DIR}/provider/service/provider.c)
+target_link_libraries(fuzz_support PUBLIC test_support)
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source} ${driver})
+  add_dependencies(fuzzers fuzz_${name})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  if(IBAT_LIBFUZZER)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_test(NAME fuzz/${name} COMMAND fuzz_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/test)
+    set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz SKIP_RETURN_CODE 77 TIMEOUT 300)
+  endif()
+endforeach()
+
+target_sources(fuzz_capture PRIVATE ${PROJECT_SOURCE_DIR}/provider/replay/replay.c)
+foreach(name capture mad packets)
+  target_sources(fuzz_${name} PRIVATE support/no_threads.c)
+endforeach()
+foreach(name ioctl socket)
+  target_link_libraries(fuzz_${name} PRIVATE ibat_client)
+  target_link_options(fuzz_${name} PRIVATE LINKER:--wrap=config_settings)
+endforeach()
+target_link_libraries(fuzz_ioctl PRIVATE ibat_ioctl)
+target_include_directories(fuzz_ioctl PRIVATE
+  $<TARGET_PROPERTY:ibat_win32,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include "test/fuzz/support/live.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <ibat/provider.h>
+
+#include "ibat/client/lookup.h"
+#include "provider/base/thread.h"
+#include "provider/registry/config.h"
+#include "provider/registry/keys.h"
+#include "test/support/own_netns.h"
+#include "test/support/unit.h"
+
+/* How long a request that is answered later may take before we hang up on it. */
+#define QUIET_MSEC 1
+
+static const char settings_text[] = REG_HEADER_5
+	"\n[" CLASS_PATH "\\0000]\n\"Link\"=\"soft\"\n\"SoftLid\"=\"11\"\n\"Interface\"=\"ibe0\"\n"
+	"[" CLASS_PATH "\\0001]\n\"Link\"=\"soft\"\n\"SoftLid\"=\"12\"\n\"Interface\"=\"ibe1\"\n";
+
+static char directory[80], settings_file[PATH_MAX];
+static struct ibat_provider *provider;
+static struct stat written;
+static pthread_t thread;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+__typeof__(config_settings) __real_config_settings, __wrap_config_settings;
+
+/* Whatever an input sets, no adapter may reach a device, namespace or directory of the machine. */
+void __wrap_config_settings(const struct config *config, uint32_t adapter,
+			    struct settings *settings)
+{
+	__real_config_settings(config, adapter, settings);
+	settings->discover = false;
+	settings->link = IBAT_LINK_SOFT;
+	*settings->net_namespace = *settings->soft_fabric = '\0';
+	if (settings->soft_lid == SETTING_UNSET)
+		settings->soft_lid = 13;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void write_settings(void)
+{
+	FILE *file = fopen(settings_file, "we");
+
+	INSIST(file && fputs(settings_text, file) >= 0 && !fclose(file));
+	INSIST(!stat(settings_file, &written));
+}
+
+void live_restore(void)
+{
+	struct stat now;
+
+	if (!stat(settings_file, &now) && now.st_ino == written.st_ino &&
+	    now.st_size == written.st_size)
+		return;
+	write_settings();
+	ibat_provider_reload(provider);
+}
+
+static void *run(void *context)
+{
+	INSIST(!ibat_provider_run(provider));
+	return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void stop(void)
+{
+	ibat_provider_stop(provider);
+	pthread_join(thread, NULL);
+	ibat_provider_close(provider);
+	nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+struct ibat_path live_start(void)
+{
+	struct ibat_provider_options options = { sizeof(options), settings_file, directory, NULL,
+						 NULL };
+	struct ibat_query query = { .source = test_ip("192.0.2.1"),
+				    .destination = test_ip("192.0.2.2") };
+	const char *parent = getenv("TMPDIR");
+	struct own_netns own;
+	struct ibat_path path;
+
+	own_netns_enter(&own);
+	own_netns_leave(&own);
+	if (access("/dev/net/tun", R_OK | W_OK))
+		unit_skip("/dev/net/tun cannot be opened");
+	snprintf(directory, sizeof(directory), "%s/ibat-XXXXXX", parent ? parent : "/dev/shm");
+	INSIST(mkdtemp(directory) && !setenv(RUNTIME_DIR_VARIABLE, directory, 1));
+	snprintf(settings_file, sizeof(settings_file), "%s/ibat.reg", directory);
+	write_settings();
+	INSIST(!ibat_provider_open(&options, &provider));
+	INSIST(!thread_start(&thread, "provider", run, NULL));
+	atexit(stop);
+
+	/* No other address is on a link, so no lookup waits for a neighbour that is not there. */
+	write_sysctl("ipv4/conf/all/accept_local", "1");
+	run_ip("address add 192.0.2.1 peer 192.0.2.2 dev ibe0\n"
+	       "address add 192.0.2.2 peer 192.0.2.1 dev ibe1\n"
+	       "address add 2001:db8::1/128 dev ibe0");
+	for (int tries = 0; lookup_path(&process_channel, &query, &path); tries++) {
+		if (tries == 1000)
+			fuzz_abort(failure_sentence(), __FILE__, __LINE__);
+		usleep(10000);
+	}
+	return path;
+}
+
+size_t live_exchange(const char *socket_name, const uint8_t *data, size_t size, uint8_t *replies,
+		     size_t capacity)
+{
+	struct pollfd socket_fd = { socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), POLLIN, 0 };
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	size_t received = 0;
+	ssize_t length;
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", directory, socket_name);
+	INSIST(!connect(socket_fd.fd, (struct sockaddr *)&address, sizeof(address)));
+	send(socket_fd.fd, data, size, MSG_NOSIGNAL);
+	do {
+		if (!poll(&socket_fd, 1, QUIET_MSEC))
+			shutdown(socket_fd.fd, SHUT_WR);
+		length = recv(socket_fd.fd, replies + received, capacity - received, 0);
+		received += length > 0 ? (size_t)length : 0;
+	} while (length > 0 && received < capacity);
+	close(socket_fd.fd);
+	return received;
+}
