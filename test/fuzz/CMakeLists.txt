@@ -30,7 +30,7 @@ target_sources(fuzz_capture PRIVATE ${PROJECT_SOURCE_DIR}/provider/replay/replay
 foreach(name capture mad packets)
   target_sources(fuzz_${name} PRIVATE support/no_threads.c)
 endforeach()
-foreach(name ioctl socket)
+foreach(name ibacm ioctl socket)
   target_link_libraries(fuzz_${name} PRIVATE ibat_client)
   target_link_options(fuzz_${name} PRIVATE LINKER:--wrap=config_settings)
 endforeach()

@@ -45,6 +45,8 @@ void __wrap_config_settings(const struct config *config, uint32_t adapter,
 	settings->discover = false;
 	settings->link = IBAT_LINK_SOFT;
 	*settings->net_namespace = *settings->soft_fabric = '\0';
+	settings->serve_ibacm = true;
+	snprintf(settings->ibacm_directory, sizeof(settings->ibacm_directory), "%s", directory);
 	if (settings->soft_lid == SETTING_UNSET)
 		settings->soft_lid = 13;
 }
@@ -110,10 +112,10 @@ struct ibat_path live_start(void)
 	INSIST(!thread_start(&thread, "provider", run, NULL));
 	atexit(stop);
 
-	/* No other address is on a link, so no lookup waits for a neighbour that is not there. */
+	/* With so small a subnet, few lookups wait for a neighbour that is not there. */
 	write_sysctl("ipv4/conf/all/accept_local", "1");
-	run_ip("address add 192.0.2.1 peer 192.0.2.2 dev ibe0\n"
-	       "address add 192.0.2.2 peer 192.0.2.1 dev ibe1\n"
+	run_ip("address add 192.0.2.1/30 dev ibe0\n"
+	       "address add 192.0.2.2/30 dev ibe1\n"
 	       "address add 2001:db8::1/128 dev ibe0");
 	for (int tries = 0; lookup_path(&process_channel, &query, &path); tries++) {
 		if (tries == 1000)
