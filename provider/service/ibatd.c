@@ -4,11 +4,13 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <syslog.h>
 
 #include <ibat/provider.h>
 
+#include "provider/service/privileges.h"
 #include "provider/service/systemd.h"
 
 #define EXIT_USAGE 2
@@ -80,6 +82,9 @@ static int serve(const struct ibat_provider_options *options)
 		signal(handled[i], on_signal);
 	signal(SIGPIPE, SIG_IGN);
 	raise_descriptor_limit();
+	err = drop_privileges();
+	if (err)
+		fprintf(stderr, "ibatd: warning: cannot drop privileges: %s\n", strerror(-err));
 
 	err = ibat_provider_open(options, &provider);
 	if (err)
