@@ -307,7 +307,7 @@ void fake_subnet_destroy(struct fake_subnet *subnet)
 		timer_cancel(&subnet->time.clock, &delivery->timer);
 		free(delivery);
 	}
-	CU_ASSERT_PTR_NULL(subnet->time.armed);
+	REQUIRE(!subnet->time.armed);
 	free(subnet);
 }
 
@@ -332,7 +332,7 @@ static void on_done(struct lookup *lookup, int err)
 {
 	struct fake_lookup *fake = container_of(lookup, struct fake_lookup, lookup);
 
-	CU_ASSERT_FALSE(fake->done);
+	REQUIRE(!fake->done);
 	fake->done = true;
 	fake->err = err;
 }
