@@ -23,6 +23,7 @@ target_sources(unit_verbs_port PRIVATE doubles/verbs.c)
 target_link_libraries(unit_native_api PRIVATE ibat)
 target_link_libraries(unit_win32_device PRIVATE ibat_win32)
 target_link_libraries(unit_win32_records PRIVATE ibat_win32)
+target_link_libraries(unit_limits PRIVATE ibat_client)
 
 # Each file in programs/ is a helper for the scripts, which have it on their PATH. It may use the
 # provider's internals, the client libraries and rdma-core; only what it calls is linked.

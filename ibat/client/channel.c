@@ -189,6 +189,16 @@ static int bear_silence(struct connection *connection, uint64_t start_ms)
 	return err;
 }
 
+static void answer(struct connection *connection, struct call *call, enum ibat_cause cause,
+		   struct reply reply)
+{
+	TAILQ_REMOVE(&connection->unanswered, call, link);
+	call->answered = true;
+	call->cause = cause;
+	call->reply = reply;
+	pthread_cond_signal(&call->wake);
+}
+
 static void deliver(struct connection *connection, const struct message_header *header, char *body)
 {
 	struct call *call;
@@ -198,17 +208,17 @@ static void deliver(struct connection *connection, const struct message_header *
 	TAILQ_FOREACH(call, &connection->unanswered, link) {
 		if (call->id != header->id)
 			continue;
-		TAILQ_REMOVE(&connection->unanswered, call, link);
-		call->answered = true;
-		call->cause = header->cause;
-		call->reply = (struct reply){ body, header->length };
-		pthread_cond_signal(&call->wake);
+		answer(connection, call, header->cause, (struct reply){ body, header->length });
 		return;
 	}
+	/* With no operation, it refuses the connection itself. */
+	while (!header->operation && header->cause && (call = TAILQ_FIRST(&connection->unanswered)))
+		answer(connection, call, header->cause,
+		       (struct reply){ strdup(body), header->length });
 	free(body);
 }
 
-static void read_reply(struct connection *connection)
+static bool read_reply(struct connection *connection)
 {
 	uint64_t start_ms = monotonic_ms();
 	struct message_header header;
@@ -229,6 +239,7 @@ static void read_reply(struct connection *connection)
 		deliver(connection, &header, body);
 	else if (err)
 		connection_break(connection, err);
+	return received;
 }
 
 static void sleep_until_woken(struct call *call)
@@ -285,6 +296,9 @@ static int exchange(struct connection *connection, const char *directory, struct
 	call->sent = !err;
 	if (!err)
 		err = await_reply(connection, call);
+	/* A provider that hangs up on a request has first said why. */
+	while (err == -EPIPE && !call->answered && !connection->reading && read_reply(connection))
+		;
 	if (!call->answered)
 		TAILQ_REMOVE(&connection->unanswered, call, link);
 	appoint_reader(connection);
@@ -359,8 +373,9 @@ int channel_connect(struct channel *channel)
 {
 	int err = attempt(channel, NULL);
 
+	/* It has restarted, or has refused us: a request tells which. */
 	if (err == -EPIPE)
-		err = attempt(channel, NULL);
+		return channel_call(channel, OP_ADAPTERS, NULL, 0, NULL);
 	return err ? channel_explain(channel, err) : 0;
 }
 
@@ -397,7 +412,7 @@ int channel_call_within(struct channel *channel, uint64_t timeout_ms, uint16_t o
 		return channel_explain(channel, err);
 
 	if (call.cause)
-		err = failure_set(call.cause, "%s", call.reply.body);
+		err = failure_set(call.cause, "%s", call.reply.body ? call.reply.body : "");
 	if (err || !reply)
 		free(call.reply.body);
 	else

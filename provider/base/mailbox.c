@@ -97,6 +97,16 @@ int mailbox_post(struct mailbox *mailbox, const void *letter, size_t size)
 	return before < mailbox->capacity ? 0 : -ENOBUFS;
 }
 
+bool mailbox_half_full(struct mailbox *mailbox)
+{
+	size_t count;
+
+	pthread_mutex_lock(&mailbox->lock);
+	count = mailbox->count;
+	pthread_mutex_unlock(&mailbox->lock);
+	return count >= mailbox->capacity / 2;
+}
+
 void mailbox_close(struct mailbox *mailbox)
 {
 	if (!mailbox)

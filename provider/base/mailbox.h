@@ -3,6 +3,7 @@
 #ifndef PROVIDER_BASE_MAILBOX_H
 #define PROVIDER_BASE_MAILBOX_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct event_base;
@@ -15,6 +16,8 @@ int mailbox_open(struct event_base *events, size_t letter_size, size_t capacity,
 
 /* Copies the letter's first size bytes. Never waits for room: -ENOBUFS if there is none. */
 int mailbox_post(struct mailbox *mailbox, const void *letter, size_t size);
+
+bool mailbox_half_full(struct mailbox *mailbox);
 
 /* Undelivered letters are lost. The posting threads must have stopped. */
 void mailbox_close(struct mailbox *mailbox);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "provider/ipoib/reports.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 #include "provider/base/mailbox.h"
 
 /* An ARP datagram has 60 bytes, and anything after those is padding. */
 #define ARP_KEPT 80
+#define SHARE_MAX 16
 
 struct datagram_report {
 	struct link_origin origin;
@@ -81,6 +83,22 @@ int report_frame(struct reports *reports, enum packet_class class,
 			    offsetof(struct frame_report, frame) + report->length);
 }
 
+/* A queue's second half is shared out, so that one port's flood leaves room for the others. */
+static bool take_share(struct reports *reports, enum report_queue queue,
+		       const struct link_origin *origin)
+{
+	size_t port = origin->lid ? origin->lid : origin->sgid.raw[sizeof(origin->sgid) - 1];
+	uint8_t *share = &reports->shares[queue][port % REPORT_SENDER_SLOTS];
+
+	if (!mailbox_half_full(reports->queues[queue]))
+		memset(reports->shares[queue], 0, sizeof(reports->shares[queue]));
+	else if (*share < SHARE_MAX)
+		++*share;
+	else
+		return false;
+	return true;
+}
+
 int report_datagram(struct reports *reports, enum packet_class class,
 		    const struct link_datagram *datagram)
 {
@@ -93,6 +111,8 @@ int report_datagram(struct reports *reports, enum packet_class class,
 		queue = REPORT_LINK_ARP;
 		report.length = MIN(report.length, ARP_KEPT);
 	}
+	if (!take_share(reports, queue, &datagram->origin))
+		return -ENOBUFS;
 	memcpy(report.data, datagram->data, report.length);
 	return mailbox_post(reports->queues[queue], &report, DATAGRAM_REPORT_SIZE(report.length));
 }

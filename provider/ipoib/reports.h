@@ -16,10 +16,14 @@ enum report_queue {
 	REPORT_QUEUES,
 };
 
+#define REPORT_SENDER_SLOTS 256
+
 struct reports {
 	struct datapath_events events;
 	void *context;
 	struct mailbox *queues[REPORT_QUEUES];
+	/* What each sending port has put in a queue since that became half full. */
+	uint8_t shares[REPORT_QUEUES][REPORT_SENDER_SLOTS];
 };
 
 struct frame_report {

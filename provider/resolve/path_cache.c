@@ -5,8 +5,6 @@
 
 #include "provider/resolve/internal.h"
 
-#define CACHED_PATHS_MAX (2 * RESOLVER_PEERS_MAX)
-
 struct path_spec path_spec_for(const struct resolver *resolver, const struct ibat_gid *dgid,
 			       const struct ibat_query *query)
 {
@@ -75,7 +73,7 @@ static bool make_room(struct resolver *resolver)
 {
 	struct cached_path *oldest = resolver->paths;
 
-	if (HASH_COUNT(resolver->paths) < CACHED_PATHS_MAX)
+	if (HASH_COUNT(resolver->paths) < RESOLVER_PATHS_MAX)
 		return true;
 	while (oldest && (oldest->request.transaction || oldest->answering))
 		oldest = oldest->hh.next;

@@ -32,18 +32,18 @@ static void solicitation_free(struct solicitation *solicitation)
 	free(solicitation);
 }
 
-static void end(struct solicitation *solicitation, bool answered)
+static void end(struct solicitation *solicitation, int err)
 {
 	struct resolver *resolver = solicitation->resolver;
 	struct lookup *lookup;
 
 	HASH_DELETE(hh, resolver->solicitations, solicitation);
 	while ((lookup = lookup_take(&solicitation->waiters))) {
-		lookup->neighbour_confirmed = answered;
-		if (answered)
-			lookup_advance(resolver, lookup, NULL);
+		lookup->neighbour_confirmed = !err;
+		if (err)
+			lookup_finish(resolver, lookup, err);
 		else
-			lookup_finish(resolver, lookup, -EHOSTDOWN);
+			lookup_advance(resolver, lookup, NULL);
 	}
 	solicitation_free(solicitation);
 }
@@ -68,7 +68,7 @@ static void try_once_more(struct timer *timer)
 	if (solicitation->tries++ == TRIES) {
 		resolver->counters.solicitations_unanswered++;
 		demote(resolver, &target);
-		end(solicitation, false);
+		end(solicitation, -EHOSTDOWN);
 		return;
 	}
 	resolver->counters.solicitations++;
@@ -81,8 +81,9 @@ static struct solicitation *add(struct resolver *resolver, const struct ibat_ip 
 {
 	struct solicitation *solicitation;
 
+	/* A live peer answers soon, so the oldest gives way: a sweep then shuts nobody out. */
 	if (HASH_COUNT(resolver->solicitations) >= RESOLVER_PEERS_MAX)
-		return NULL;
+		end(resolver->solicitations, -ENOBUFS);
 	solicitation = malloc(sizeof(*solicitation));
 	if (!solicitation)
 		return NULL;
@@ -122,7 +123,7 @@ void solicitation_answered(struct resolver *resolver, const struct ibat_ip *targ
 	struct solicitation *solicitation = find(resolver, target);
 
 	if (solicitation)
-		end(solicitation, true);
+		end(solicitation, 0);
 }
 
 void solicitations_take_waiters(struct resolver *resolver, struct lookup **waiters)

@@ -12,8 +12,8 @@
 #include "common/cause.h"
 #include "common/protocol.h"
 
-/* A turn ends after this many requests, so that one client cannot keep the others waiting. */
-#define REQUESTS_PER_TURN 64
+/* For all of a user's clients together, so that opening more of them gains nothing. */
+#define REQUESTS_PER_ROUND 64
 /* A client that has not read this much is not read from. */
 #define CLIENT_BACKLOG_MAX (64 << 10)
 #define PARTS_PER_SEND 16
@@ -29,6 +29,7 @@ struct client {
 	struct request *requests;
 	size_t request_count;
 	struct client *prev, *next;
+	struct client *ahead, *behind; /* in its account's line; ahead is NULL if it is not there */
 };
 
 static struct message_header reply_header(uint16_t operation, uint64_t id, int err, size_t length)
@@ -125,10 +126,18 @@ void request_reply_with_fd(struct request *request, const void *body, size_t len
 		request_reply(request, body, length);
 }
 
+static void leave_line(struct client *client)
+{
+	if (client->ahead)
+		DL_DELETE2(client->account->line, client, ahead, behind);
+	client->ahead = NULL;
+}
+
 static void client_close(struct client *client)
 {
 	struct request *request, *next;
 
+	leave_line(client);
 	DL_FOREACH_SAFE(client->requests, request, next) {
 		request->abandon(request);
 		request_free(request);
@@ -293,6 +302,39 @@ static void watch(struct event *event, bool wanted)
 		event_del(event);
 }
 
+static void take_turn(evutil_socket_t fd, short what, void *context);
+
+static void start_round(struct timer *timer)
+{
+	struct account *account = container_of(timer, struct account, round);
+	struct server *server = account->server;
+
+	/* As one more client, so that the account outlives any that hang up. */
+	account->clients++;
+	server->client_count++;
+	for (account->served = 0; account->line && account->served < REQUESTS_PER_ROUND;) {
+		struct client *client = account->line;
+
+		leave_line(client);
+		take_turn(-1, 0, client);
+	}
+	if (account->line)
+		timer_arm(server->runtime->clock, timer, 0);
+	account_release(server, account);
+}
+
+static void join_line(struct client *client)
+{
+	struct account *account = client->account;
+
+	if (!account->line) {
+		account->round.fire = start_round;
+		timer_arm(client->server->runtime->clock, &account->round, 0);
+	}
+	if (!client->ahead)
+		DL_APPEND2(account->line, client, ahead, behind);
+}
+
 /* All reading, serving and writing happens here, so a handler never sees its client go. */
 static void take_turn(evutil_socket_t fd, short what, void *context)
 {
@@ -305,8 +347,10 @@ static void take_turn(evutil_socket_t fd, short what, void *context)
 		client->broken |= !length || (length < 0 && errno != EAGAIN);
 	}
 	client->in_turn = true;
-	for (int i = 0; i < REQUESTS_PER_TURN && more && has_room(client); i++)
+	while (more && has_room(client) && client->account->served < REQUESTS_PER_ROUND) {
 		more = serve_one(client);
+		client->account->served += more;
+	}
 	client->in_turn = false;
 
 	if (send_output(client) || client->broken) {
@@ -316,7 +360,7 @@ static void take_turn(evutil_socket_t fd, short what, void *context)
 	watch(client->readable, !more);
 	watch(client->writable, evbuffer_get_length(client->output));
 	if (more && has_room(client))
-		take_turn_soon(client);
+		join_line(client);
 }
 
 int client_open(struct server *server, struct account *account, int fd)

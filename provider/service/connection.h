@@ -21,9 +21,13 @@ struct server_counters {
 
 /* What the clients of one user hold. */
 struct account {
+	struct server *server;
 	uid_t user;
 	bool privileged;
 	size_t clients, requests, backlog;
+	unsigned int served; /* requests, in this round */
+	struct client *line; /* those that wait for the next */
+	struct timer round;
 	UT_hash_handle hh;
 };
 

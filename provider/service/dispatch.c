@@ -79,6 +79,9 @@ static void explain(const struct dispatch *dispatch, int err, struct why *why)
 			"%s; this port is a limited member of partition 0x%04x, and two limited "
 			"members cannot talk",
 			why->text, adapter->partition->pkey | PKEY_FULL_MEMBER);
+	else if (err == -ENOBUFS)
+		why_set(why, "%s: an adapter asks for at most %u neighbours and %u paths at once",
+			why->text, RESOLVER_PEERS_MAX, RESOLVER_PATHS_MAX);
 	else if (err == -ENXIO && lookup->query.by == IBAT_BY_GID && adapter->resolver)
 		why_set(why, "%s; only the SA can give a path to a GID that has not been heard",
 			why->text);

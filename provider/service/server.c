@@ -26,7 +26,9 @@ static struct account *account_for(struct server *server, uid_t user)
 	account = malloc(sizeof(*account));
 	if (!account)
 		return NULL;
-	*account = (struct account){ .user = user, .privileged = !user || user == geteuid() };
+	*account = (struct account){ .server = server,
+				     .user = user,
+				     .privileged = !user || user == geteuid() };
 	HASH_ADD(hh, server->accounts, user, sizeof(user), account);
 	if (HASH_ADDED(account->hh))
 		return account;
@@ -39,6 +41,7 @@ void account_release(struct server *server, struct account *account)
 	server->client_count--;
 	if (--account->clients)
 		return;
+	timer_cancel(server->runtime->clock, &account->round);
 	HASH_DELETE(hh, server->accounts, account);
 	free(account);
 }

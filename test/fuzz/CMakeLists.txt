@@ -32,7 +32,8 @@ foreach(name capture mad packets)
 endforeach()
 foreach(name ibacm ioctl socket)
   target_link_libraries(fuzz_${name} PRIVATE ibat_client)
-  target_link_options(fuzz_${name} PRIVATE LINKER:--wrap=config_settings)
+  target_link_options(fuzz_${name} PRIVATE
+    LINKER:--wrap=config_settings,--wrap=datapath_open,--wrap=event_clock_init)
 endforeach()
 target_link_libraries(fuzz_ioctl PRIVATE ibat_ioctl)
 target_include_directories(fuzz_ioctl PRIVATE

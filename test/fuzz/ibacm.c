@@ -1,11 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* The bytes that a client of ibacm writes. Each reply must be a whole message. */
+#include <endian.h>
+
 #include "provider/service/acm_message.h"
 #include "test/fuzz/support/live.h"
 #include "test/support/unit.h"
 
-enum { ENTRY_SOURCE = 1, ENTRY_DESTINATION = 2 };
-enum { TYPE_IPV4 = 2, TYPE_IPV6 = 3, TYPE_PATH = 0x10 };
+enum {
+	ENTRY_SOURCE = 1,
+	ENTRY_DESTINATION = 2
+};
+enum {
+	TYPE_IPV4 = 2,
+	TYPE_IPV6 = 3,
+	TYPE_PATH = 0x10
+};
 
 void fuzz_one(const uint8_t *data, size_t size)
 {

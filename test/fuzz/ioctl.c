@@ -39,7 +39,8 @@ void fuzz_one(const uint8_t *data, size_t size)
 	if (ioctl_dispatch(&request) != ERROR_SUCCESS) {
 		INSIST(!request.returned);
 		INSIST(!call.output_length ||
-		       (*output == UNTOUCHED && !memcmp(output, output + 1, call.output_length - 1U)));
+		       (*output == UNTOUCHED &&
+			!memcmp(output, output + 1, call.output_length - 1U)));
 	}
 	INSIST(request.returned <= call.output_length);
 	free(block);

@@ -7,7 +7,16 @@
 #include "test/fuzz/support/card.h"
 #include "test/support/packets.h"
 
-enum kind { RAW, REPLY, LOOK_UP, SEND, MULTICAST, REREGISTER, WAIT, KINDS };
+enum kind {
+	RAW,
+	REPLY,
+	LOOK_UP,
+	SEND,
+	MULTICAST,
+	REREGISTER,
+	WAIT,
+	KINDS
+};
 
 #define RECORD offsetof(struct umad_sa_packet, data)
 
@@ -29,9 +38,8 @@ static void reply(struct fake_subnet *subnet, struct step step)
 
 static void transmit(const char *header, const char *destination)
 {
-	struct bytes frame =
-		joined(joined(hex("00 00 0000 0000 0000 0000"), hex(header)),
-		       udp4_packet("192.0.2.1", destination, 1, 2, hex("00")));
+	struct bytes frame = joined(joined(hex("00 00 0000 0000 0000 0000"), hex(header)),
+				    udp4_packet("192.0.2.1", destination, 1, 2, hex("00")));
 
 	card_transmit(frame.data, frame.length);
 }
@@ -102,9 +110,10 @@ void fuzz_start(void)
 		.dlid = htobe16(2), .slid = htobe16(1), .mtu = 0x84, .rate = 0x83
 	};
 	const struct member_record joined_group = { .mlid = htobe16(0xc001) };
-	const struct member_record group = {
-		.qkey = htobe32(IPOIB_QKEY_DEFAULT), .mlid = htobe16(0xc000), .mtu = 0x84, .rate = 0x83
-	};
+	const struct member_record group = { .qkey = htobe32(IPOIB_QKEY_DEFAULT),
+					     .mlid = htobe16(0xc000),
+					     .mtu = 0x84,
+					     .rate = 0x83 };
 
 	seed(LOOK_UP, &path, sizeof(path));
 	seed(SEND, &path, sizeof(path));

@@ -6,7 +6,15 @@
 #include "test/support/packets.h"
 #include "test/support/tcp_frame.h"
 
-enum kind { OPTIONS, DATAGRAM, FRAME, LARGE_FRAME, WAIT, LOOK_UP, KINDS };
+enum kind {
+	OPTIONS,
+	DATAGRAM,
+	FRAME,
+	LARGE_FRAME,
+	WAIT,
+	LOOK_UP,
+	KINDS
+};
 
 /* With this bit in its kind a packet gets right lengths and checksums, as mutation seldom gives. */
 #define MENDED 0x80
@@ -48,7 +56,8 @@ static void mend(uint8_t *packet, size_t length)
 
 static void take_packet(enum kind kind, struct step step)
 {
-	size_t header = kind == DATAGRAM ? sizeof(struct ipoib_header) : sizeof(struct frame_header);
+	size_t header =
+		kind == DATAGRAM ? sizeof(struct ipoib_header) : sizeof(struct frame_header);
 	uint16_t padding = 0;
 	uint8_t origin = 0, *bytes;
 	size_t length;
@@ -128,9 +137,9 @@ static void seed_nd(const char *message)
 {
 	begin(0);
 	add(DATAGRAM, "22 86dd 0000",
-	    icmp6_packet("fe80::2", "ff02::1",
-			 joined(hex(message),
-				hex("0103 0000" PEER_ADDRESS "0203 0000" PEER_ADDRESS))));
+	    icmp6_packet(
+		    "fe80::2", "ff02::1",
+		    joined(hex(message), hex("0103 0000" PEER_ADDRESS "0203 0000" PEER_ADDRESS))));
 	add(FRAME, NO_OFFLOAD ALL_NODES CARD_MAC "86dd",
 	    icmp6_packet("fe80::1", "ff02::1",
 			 joined(hex(message), hex("0101" CARD_MAC "0201" PEER_MAC))));

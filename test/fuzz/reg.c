@@ -55,8 +55,9 @@ static void import_and_edit(struct store *store)
 	struct bytes written;
 	struct why why;
 
-	INSIST(!store_open("other.reg", &(struct bytes){ (void *)every_form, sizeof(every_form) - 1 },
-			   NULL, &other, &why));
+	INSIST(!store_open("other.reg",
+			   &(struct bytes){ (void *)every_form, sizeof(every_form) - 1 }, NULL,
+			   &other, &why));
 	if (!store_import(other, store, &why) && !reg_file_write(&other->file, &written, &why))
 		read_back(&written);
 	store_close(other);

@@ -123,3 +123,7 @@ prints() {
 json() {
 	"${@:2}" | jq -rc "$1"
 }
+
+sanitized() {
+	grep -q '^IBAT_SANITIZE:STRING=.' "$build_dir/CMakeCache.txt"
+}

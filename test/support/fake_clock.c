@@ -31,18 +31,19 @@ static void cancel(struct clock *clock, struct timer *timer)
 	state->prev = NULL;
 }
 
-static int later(const struct fake_timer *a, const struct fake_timer *b)
-{
-	return a->due > b->due ? 1 : -1;
-}
-
 static void arm(struct clock *clock, struct timer *timer, msec_t delay)
 {
 	struct fake_timer *state = (struct fake_timer *)timer->clock_state;
+	struct fake_clock *fake = fake_of(clock);
+	struct fake_timer *before;
 
 	cancel(clock, timer);
-	state->due = fake_of(clock)->now + delay;
-	DL_INSERT_INORDER(fake_of(clock)->armed, state, later);
+	state->due = fake->now + delay;
+	/* From the end, where the next of many like timers belongs. */
+	before = fake->armed ? fake->armed->prev : NULL;
+	while (before && before->due > state->due)
+		before = before == fake->armed ? NULL : before->prev;
+	DL_APPEND_ELEM(fake->armed, before, state);
 }
 
 static uint32_t draw(struct clock *clock)

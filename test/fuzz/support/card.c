@@ -148,7 +148,8 @@ static void choose_settings(struct settings *settings, uint8_t options)
 	settings->send_checksum = checksums;
 	settings->receive_checksum =
 		options & CARD_NO_RECEIVE_OFFLOAD ? CHECKSUM_BY_HOST : checksums;
-	settings->dhcp_client_id = options & CARD_DHCP_HOST_ID ? 2 : !!(options & CARD_DHCP_GUID_ID);
+	settings->dhcp_client_id =
+		options & CARD_DHCP_HOST_ID ? 2 : !!(options & CARD_DHCP_GUID_ID);
 	settings->send_depth = 16;
 	settings->leave_rescan = 10;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Seeds go to the directory IBAT_FUZZ_SEEDS. A soft limit on CPU time ends the run in good order. */
+/* Seeds go to the directory IBAT_FUZZ_SEEDS. A soft limit on CPU time ends the run in good order.
+ */
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>

@@ -17,6 +17,7 @@
 
 #include "ibat/client/lookup.h"
 #include "provider/base/thread.h"
+#include "provider/ipoib/datapath_private.h"
 #include "provider/registry/config.h"
 #include "provider/registry/keys.h"
 #include "test/support/own_netns.h"
@@ -24,6 +25,8 @@
 
 /* How long a request that is answered later may take before we hang up on it. */
 #define QUIET_MSEC 1
+/* Timers run this much faster, so that a lookup of an absent neighbour does not take seconds. */
+#define HASTE 200
 
 static const char settings_text[] = REG_HEADER_5
 	"\n[" CLASS_PATH "\\0000]\n\"Link\"=\"soft\"\n\"SoftLid\"=\"11\"\n\"Interface\"=\"ibe0\"\n"
@@ -36,6 +39,36 @@ static pthread_t thread;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 __typeof__(config_settings) __real_config_settings, __wrap_config_settings;
+__typeof__(datapath_open) __real_datapath_open, __wrap_datapath_open;
+__typeof__(event_clock_init) __real_event_clock_init, __wrap_event_clock_init;
+__attribute__((weak)) void __lsan_register_root_region(const void *start, size_t size);
+
+/* The search for leaks does not look in mapped memory unless it is told to. */
+int __wrap_datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
+			 const struct settings *settings, const struct datapath_events *events,
+			 void *context, struct datapath **datapath, struct why *why)
+{
+	int err =
+		__real_datapath_open(runtime, link, host, settings, events, context, datapath, why);
+
+	if (!err && __lsan_register_root_region)
+		__lsan_register_root_region(*datapath, sizeof(**datapath));
+	return err;
+}
+
+static void (*arm_in_real_time)(struct clock *clock, struct timer *timer, msec_t delay);
+
+static void arm_early(struct clock *clock, struct timer *timer, msec_t delay)
+{
+	arm_in_real_time(clock, timer, delay / HASTE);
+}
+
+void __wrap_event_clock_init(struct event_clock *clock, struct event_base *events)
+{
+	__real_event_clock_init(clock, events);
+	arm_in_real_time = clock->clock.arm;
+	clock->clock.arm = arm_early;
+}
 
 /* Whatever an input sets, no adapter may reach a device, namespace or directory of the machine. */
 void __wrap_config_settings(const struct config *config, uint32_t adapter,
@@ -92,8 +125,9 @@ static void stop(void)
 
 struct ibat_path live_start(void)
 {
-	struct ibat_provider_options options = { sizeof(options), settings_file, directory, NULL,
-						 NULL };
+	struct ibat_provider_options options = { .size = sizeof(options),
+						 .config_file = settings_file,
+						 .runtime_dir = directory };
 	struct ibat_query query = { .source = test_ip("192.0.2.1"),
 				    .destination = test_ip("192.0.2.2") };
 	const char *parent = getenv("TMPDIR");
@@ -112,7 +146,6 @@ struct ibat_path live_start(void)
 	INSIST(!thread_start(&thread, "provider", run, NULL));
 	atexit(stop);
 
-	/* With so small a subnet, few lookups wait for a neighbour that is not there. */
 	write_sysctl("ipv4/conf/all/accept_local", "1");
 	run_ip("address add 192.0.2.1/30 dev ibe0\n"
 	       "address add 192.0.2.2/30 dev ibe1\n"

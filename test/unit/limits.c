@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: MIT
+/* The server's limits and shares, as the real client reports them, with 1 GiB of address space. */
+#include <errno.h>
+#include <event2/event.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "ibat/client/channel.h"
+#include "ibat/client/stream.h"
+#include "provider/base/event_clock.h"
+#include "provider/ipoib/reports.h"
+#include "provider/service/server.h"
+#include "test/support/fake_subnet.h"
+#include "test/support/unit.h"
+
+#define MEMORY_CAP (1UL << 30)
+#define LARGE_REPLY (USER_BACKLOG_MAX / 4)
+#define SOCKETS_MAX 128
+
+enum {
+	ROOT,
+	ALICE = 60001,
+	BOB
+};
+enum {
+	OP_NOW = OP_ADAPTERS,
+	OP_NEVER = 0x7000,
+	OP_LARGE,
+	OP_GREEDY
+};
+
+static struct {
+	char directory[32];
+	struct event_clock clock;
+	struct logger log;
+	struct runtime runtime;
+	struct server *server;
+	int sockets[SOCKETS_MAX];
+	size_t socket_count, handled, greedy, greedy_before_now;
+} rig;
+
+static char zeros[LARGE_REPLY];
+
+static void abandon(struct request *request)
+{
+}
+
+static void handle(void *context, struct request *request)
+{
+	rig.handled++;
+	rig.greedy += request->operation == OP_GREEDY;
+	if (request->operation == OP_NOW)
+		rig.greedy_before_now = rig.greedy;
+	if (request->operation == OP_NEVER)
+		request->abandon = abandon;
+	else
+		request_reply(request, zeros, request->operation == OP_LARGE ? LARGE_REPLY : 0);
+}
+
+/* For this thread only, which libc's function is not. */
+static void become(uid_t user)
+{
+	REQUIRE(!syscall(SYS_setresuid, -1, user, -1));
+}
+
+/* The server admits clients to three quarters of the descriptors that it finds at its start. */
+static void start(rlim_t descriptors)
+{
+	struct rlimit files;
+	struct why why;
+
+	if (syscall(SYS_setresuid, -1, ALICE, -1))
+		unit_skip("only root can become other users");
+	become(ROOT);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+	REQUIRE(!setrlimit(RLIMIT_AS, &(struct rlimit){ MEMORY_CAP, MEMORY_CAP }));
+#endif
+	memset(&rig, 0, sizeof(rig));
+	rig.runtime = (struct runtime){ &rig.clock.clock, &rig.log, event_base_new() };
+	event_clock_init(&rig.clock, rig.runtime.events);
+	snprintf(rig.directory, sizeof(rig.directory), "/tmp/ibat-limits-XXXXXX");
+	REQUIRE(mkdtemp(rig.directory) && !chmod(rig.directory, 0755));
+	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ descriptors, files.rlim_max }));
+	REQUIRE(!server_open(&rig.runtime, rig.directory, handle, NULL, &rig.server, &why));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &files));
+}
+
+static void turn(void)
+{
+	event_base_loop(rig.runtime.events, EVLOOP_NONBLOCK | EVLOOP_ONCE);
+}
+
+static void hang_up_all(void)
+{
+	while (rig.socket_count)
+		close(rig.sockets[--rig.socket_count]);
+	while (server_has_clients(rig.server))
+		turn();
+}
+
+static void stop(void)
+{
+	char lock[64];
+
+	server_stop(rig.server);
+	hang_up_all();
+	server_close(rig.server);
+	event_base_free(rig.runtime.events);
+	snprintf(lock, sizeof(lock), "%s/ibatd.lock", rig.directory);
+	REQUIRE(!unlink(lock) && !rmdir(rig.directory));
+}
+
+static int connect_as(uid_t user)
+{
+	int fd = stream_socket();
+
+	REQUIRE(fd >= 0 && rig.socket_count < SOCKETS_MAX);
+	become(user);
+	REQUIRE(!stream_connect(fd, rig.directory));
+	become(ROOT);
+	return rig.sockets[rig.socket_count++] = fd;
+}
+
+static void send_many(int fd, uint16_t operation, size_t count)
+{
+	static struct message_header headers[CLIENT_REQUESTS_MAX + 1];
+	size_t size = count * sizeof(*headers);
+
+	for (size_t i = 0; i < count; i++)
+		headers[i] = (struct message_header){ 0, PROTOCOL_VERSION, operation, i + 1, 0, 0 };
+	REQUIRE(send(fd, headers, size, MSG_DONTWAIT) == (ssize_t)size);
+}
+
+static void serve_until(size_t handled)
+{
+	while (rig.handled < handled)
+		turn();
+}
+
+struct call {
+	uid_t user;
+	uint16_t operation;
+	size_t length;
+	atomic_bool done;
+	struct why outcome;
+};
+
+static void *make_call(void *context)
+{
+	struct channel channel = { .directory = rig.directory };
+	struct call *call = context;
+
+	syscall(SYS_setresuid, -1, call->user, -1);
+	if (channel_connect(&channel) ||
+	    channel_call(&channel, call->operation, zeros, call->length, NULL))
+		why_set(&call->outcome, "%s%s", failure_sentence(),
+			failure_cause() == IBAT_CAUSE_LIMIT ? "" : " (no limit)");
+	channel_close(&channel);
+	call->done = true;
+	return NULL;
+}
+
+/* "served", or what the user is told. */
+static const char *outcome(uid_t user, uint16_t operation, size_t length)
+{
+	static struct call call;
+	pthread_t thread;
+
+	call = (struct call){ user, operation, length, false, { "served" } };
+	REQUIRE(!pthread_create(&thread, NULL, make_call, &call));
+	while (!call.done) {
+		turn();
+		usleep(100);
+	}
+	pthread_join(thread, NULL);
+	turn();
+	return call.outcome.text;
+}
+
+static void a_request_is_only_so_long(void)
+{
+	const char *refusal =
+		"the request is over the limit of 4096 bytes for users who may not change settings";
+
+	start(1024);
+	CHECK_TEXT(outcome(ALICE, OP_NOW, REQUEST_BODY_MAX), "served");
+	CHECK_TEXT(outcome(ALICE, OP_NOW, REQUEST_BODY_MAX + 1), refusal);
+	/* The server hangs up while this one is still being written. */
+	CHECK_TEXT(outcome(ALICE, OP_NOW, PRIVILEGED_BODY_MAX), refusal);
+	CHECK_TEXT(outcome(ROOT, OP_NOW, PRIVILEGED_BODY_MAX), "served");
+	CHECK_TEXT(outcome(ROOT, OP_NOW, PRIVILEGED_BODY_MAX + 1),
+		   "a request may have at most 16 MiB");
+	stop();
+}
+
+static void fill_places(uid_t user, int count)
+{
+	while (count--)
+		REQUIRE(send(connect_as(user), "half a header", 13, 0) == 13);
+}
+
+static void silent_clients_leave_places_for_others(void)
+{
+	start(64);
+	fill_places(ALICE, 23);
+	CHECK_TEXT(outcome(ALICE, OP_NOW, 0), "served");
+	fill_places(ALICE, 1);
+	/* The refusal may come before the request is written, or after. */
+	for (int i = 0; i < 200; i++)
+		CHECK_TEXT(outcome(ALICE, OP_NOW, 0), "this user is at the limit of 24 clients");
+	fill_places(BOB, 11);
+	CHECK_TEXT(outcome(BOB, OP_NOW, 0), "served");
+	fill_places(BOB, 1);
+	CHECK_TEXT(outcome(BOB, OP_NOW, 0), "the provider is at its limit of 36 clients");
+	fill_places(ROOT, 11);
+	CHECK_TEXT(outcome(ROOT, OP_NOW, 0), "served");
+	fill_places(ROOT, 1);
+	CHECK_TEXT(outcome(ROOT, OP_NOW, 0), "the provider is at its limit of 48 clients");
+	hang_up_all();
+	CHECK_TEXT(outcome(ALICE, OP_NOW, 0), "served");
+	stop();
+}
+
+static void requests_in_flight_are_limited_for_each_user(void)
+{
+	start(1024);
+	for (size_t sent = 0; sent < USER_REQUESTS_MAX; sent += CLIENT_REQUESTS_MAX) {
+		/* The last of each client's is not read. */
+		send_many(connect_as(ALICE), OP_NEVER, CLIENT_REQUESTS_MAX + 1);
+		serve_until(sent + CLIENT_REQUESTS_MAX);
+	}
+	CHECK_TEXT(outcome(ALICE, OP_NOW, 0),
+		   "this user is at the limit of 131072 requests in flight");
+	CHECK_EQUAL(rig.handled, USER_REQUESTS_MAX);
+	CHECK_TEXT(outcome(BOB, OP_NOW, 0), "served");
+	stop();
+}
+
+static void unread_replies_are_limited_for_each_user(void)
+{
+	start(1024);
+	for (size_t i = 1; i <= USER_BACKLOG_MAX / LARGE_REPLY; i++) {
+		send_many(connect_as(ALICE), OP_LARGE, 100);
+		serve_until(i);
+	}
+	CHECK_TEXT(outcome(ALICE, OP_LARGE, 0),
+		   "this user is at the limit of 256 MiB of unread replies");
+	CHECK_EQUAL(rig.handled, USER_BACKLOG_MAX / LARGE_REPLY + 1);
+	CHECK_TEXT(outcome(ALICE, OP_NOW, 0), "served");
+	CHECK_TEXT(outcome(BOB, OP_LARGE, 0), "served");
+	stop();
+}
+
+static void many_clients_gain_a_greedy_user_nothing(void)
+{
+	const size_t clients = 100, each = 200;
+	size_t before;
+	int polite;
+
+	start(1024);
+	polite = connect_as(BOB);
+	for (size_t i = 0; i < clients; i++)
+		send_many(connect_as(ALICE), OP_GREEDY, each);
+	serve_until(1);
+	before = rig.greedy;
+	send_many(polite, OP_NOW, 1);
+	serve_until(clients * each + 1);
+	CU_ASSERT(rig.greedy_before_now <= 256 && rig.greedy_before_now - before <= 128);
+	stop();
+}
+
+static void a_sweep_of_dead_addresses_shuts_no_live_one_out(void)
+{
+	struct fake_lookup *sweep = calloc(RESOLVER_PEERS_MAX, sizeof(*sweep));
+	struct fake_subnet *subnet = fake_subnet_create(1);
+	struct ibat_path path;
+
+	REQUIRE(sweep);
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	for (uint32_t i = 0; i < RESOLVER_PEERS_MAX; i++)
+		fake_lookup_start(
+			subnet, &sweep[i],
+			(struct ibat_query){ .destination = ip_from_v4(htobe32(0xc6120000 + i)) });
+	CU_ASSERT(!sweep[0].done);
+	CHECK_EQUAL(fake_resolve(subnet, query_for_host(subnet, 2), &path), 0);
+	CU_ASSERT(sweep[0].err == -ENOBUFS && !sweep[1].done);
+	fake_subnet_destroy(subnet);
+	free(sweep);
+}
+
+static void one_ports_flood_leaves_room_for_anothers_arp(void)
+{
+	struct link_datagram arp = { (const uint8_t *)zeros, 60, { .lid = 66 } };
+	struct event_base *events = event_base_new();
+	static struct reports reports;
+	unsigned int taken = 0;
+
+	REQUIRE(!reports_open(&reports, events, &(struct datapath_events){ 0 }, NULL));
+	for (arp.origin.qpn = 2; arp.origin.qpn < 100000; arp.origin.qpn++)
+		taken += !report_datagram(&reports, PACKET_ARP, &arp);
+	CHECK_EQUAL(taken, 2048 + 16);
+	arp.origin.lid = 2;
+	CHECK_EQUAL(report_datagram(&reports, PACKET_ARP, &arp), 0);
+	reports_close(&reports);
+	event_base_free(events);
+}
+
+UNIT_MAIN(TEST(a_sweep_of_dead_addresses_shuts_no_live_one_out),
+	  TEST(one_ports_flood_leaves_room_for_anothers_arp), TEST(a_request_is_only_so_long),
+	  TEST(silent_clients_leave_places_for_others),
+	  TEST(requests_in_flight_are_limited_for_each_user),
+	  TEST(unread_replies_are_limited_for_each_user),
+	  TEST(many_clients_gain_a_greedy_user_nothing))
