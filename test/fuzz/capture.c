@@ -4,7 +4,7 @@
 #include <pcap/pcap.h>
 #include <stdlib.h>
 
-#include "provider/replay/replay.h"
+#include "samples/replay/replay.h"
 #include "test/fuzz/support/fuzz.h"
 #include "test/support/fake_clock.h"
 
