@@ -50,11 +50,6 @@ void client_refuse(int fd, const char *sentence)
 		MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static void take_turn_soon(struct client *client)
-{
-	evtimer_add(client->turn, &(struct timeval){ 0 });
-}
-
 static void queue_reply(struct client *client, struct message_header header, const void *body)
 {
 	client->server->counters.requests_failed += header.cause != IBAT_OK;

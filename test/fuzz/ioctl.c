@@ -72,7 +72,7 @@ static void seed_by_mac(const struct ibat_path *path)
 
 static void seed_by_ip(const struct ibat_path *path)
 {
-	struct sockaddr_in local = { AF_INET, 0, { 0 }, { 0 } }, remote = local;
+	struct sockaddr_in local = { .sin_family = AF_INET }, remote = local;
 	struct ioctl_lookup_in lookup = { .version = 6, .query.destination = path->local };
 	IOCTL_IBAT_QUERY_PATH_IN query = { .Version = 6 };
 	IOCTL_IBAT_IP_TO_PORT_IN port = { .Version = 6 };
