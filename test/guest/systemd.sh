@@ -18,6 +18,7 @@ journal_has() { # REGEX JOURNALCTL-OPTION...
 	managed journalctl --no-pager --identifier ibatd "${@:2}" | grep -E "$1"
 }
 
+: >$ibatd_log
 rm -rf /etc/ibat
 cmake --install "$build_dir" --prefix /opt/ibat >/dev/null
 mkdir $units
@@ -54,8 +55,8 @@ wait_until "it carries IP between a TAP and a queue pair" ping -c 1 -W 2 198.51.
 
 # The lines that the manual gives for the two settings that need more.
 mkdir $units/ibatd.service.d
-printf '%s\n' '[Service]' 'CapabilityBoundingSet=CAP_SYS_ADMIN CAP_SYS_PTRACE' 'ReadWritePaths=/run' \
-	>$units/ibatd.service.d/more.conf
+printf '%s\n' '[Service]' 'CapabilityBoundingSet=CAP_SYS_ADMIN CAP_SYS_PTRACE' \
+	ReadOnlyPaths= ReadWritePaths=/run >$units/ibatd.service.d/more.conf
 ibatctl reg set NetNamespace peer --adapter 0
 ibatctl reg set ServeIbacm 1
 assert_ok "it cannot write to /run" test ! -e /run/ibacm.sock
