@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "common/util.h"
+
 int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **context,
 			     struct why *why)
 {
@@ -41,4 +43,18 @@ int verbs_device_event(struct ibv_context *context, struct ibv_async_event *even
 		return errno == EAGAIN ? -EAGAIN : -ENODEV;
 	ibv_ack_async_event(event);
 	return event->event_type == IBV_EVENT_DEVICE_FATAL ? -ENODEV : 0;
+}
+
+/* Speed and width are each one bit of several. */
+uint32_t verbs_rate_mbps(const struct ibv_port_attr *port)
+{
+	static const uint32_t lane_mbps[] = {
+		2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000
+	};
+	static const uint32_t lanes[] = { 1, 4, 8, 12, 2 };
+	int speed = ffs(port->active_speed), width = ffs(port->active_width);
+
+	if (!speed || !width || width > (int)ARRAY_SIZE(lanes))
+		return 0;
+	return lane_mbps[speed - 1] * lanes[width - 1];
 }

@@ -15,4 +15,7 @@ int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **con
 /* Takes and acknowledges the next event. -EAGAIN: there is none. Otherwise the device is gone. */
 int verbs_device_event(struct ibv_context *context, struct ibv_async_event *event);
 
+/* 0 if the port does not say. */
+uint32_t verbs_rate_mbps(const struct ibv_port_attr *port);
+
 #endif

@@ -18,6 +18,7 @@
 #define REPLIES_QUEUED_MAX 1024
 #define LID_PERMISSIVE 0xffff
 #define QP_GSI 1
+#define SA_WELL_KNOWN_GUID 0x0200000000000002ULL
 
 /* umad_recv cannot be interrupted, so the thread waits in slices, and only while it expects mail.
  */
@@ -118,6 +119,14 @@ static int transmit(struct mad_channel *channel, int agent, struct umad_buffer *
 	return umad_send(channel->fd, agent, buffer, MAD_SIZE, (int)timeout, 0);
 }
 
+/* The kernel refuses a virtual function's MAD unless it has a GRH. */
+static void address_sa_by_gid(struct ib_mad_addr *address, const struct port_attr *attr)
+{
+	address->grh_present = 1;
+	memcpy(&address->ib_gid, &attr->gid, sizeof(attr->gid));
+	address->ib_gid.global.interface_id = htobe64(SA_WELL_KNOWN_GUID);
+}
+
 int mad_channel_send_sa(struct mad_channel *channel, const struct port_attr *attr,
 			const struct umad_sa_packet *mad, msec_t timeout)
 {
@@ -129,6 +138,8 @@ int mad_channel_send_sa(struct mad_channel *channel, const struct port_attr *att
 	umad_set_addr_net(&buffer, htobe16(attr->sm_lid), htobe32(QP_GSI), attr->sm_sl,
 			  htobe32(UMAD_QKEY));
 	umad_set_pkey(&buffer, pkey_index);
+	if (attr->grh_required)
+		address_sa_by_gid(umad_get_mad_addr(&buffer), attr);
 	return transmit(channel, channel->sa_agent, &buffer, mad, timeout);
 }
 

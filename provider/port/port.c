@@ -73,7 +73,8 @@ bool port_attr_equal(const struct port_attr *a, const struct port_attr *b)
 {
 	return a->state == b->state && gid_equal(&a->gid, &b->gid) && a->mtu == b->mtu &&
 	       a->rate_mbps == b->rate_mbps && a->lid == b->lid && a->sm_lid == b->sm_lid &&
-	       a->lmc == b->lmc && a->sm_sl == b->sm_sl && a->pkey_count == b->pkey_count &&
+	       a->lmc == b->lmc && a->sm_sl == b->sm_sl && a->grh_required == b->grh_required &&
+	       a->pkey_count == b->pkey_count &&
 	       !memcmp(a->pkeys, b->pkeys, a->pkey_count * sizeof(*a->pkeys));
 }
 

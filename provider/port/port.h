@@ -39,6 +39,7 @@ struct port_attr {
 	uint16_t sm_lid;
 	uint8_t lmc;
 	uint8_t sm_sl;
+	bool grh_required; /* a virtual function, which shares its LID */
 	uint16_t pkey_count;
 	uint16_t pkeys[PORT_PKEYS_MAX];
 };

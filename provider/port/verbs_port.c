@@ -123,20 +123,6 @@ int verbs_port_find(const char *device, uint32_t number, struct port_identity *i
 
 /* Reading */
 
-/* The encodings are in ibv_query_port(3). Both are one bit of several. */
-static uint32_t port_rate_mbps(const struct ibv_port_attr *port)
-{
-	static const uint32_t lane_mbps[] = {
-		2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000
-	};
-	static const uint32_t lanes[] = { 1, 4, 8, 12, 2 };
-	int speed = ffs(port->active_speed), width = ffs(port->active_width);
-
-	if (!speed || !width || width > (int)ARRAY_SIZE(lanes))
-		return 0;
-	return lane_mbps[speed - 1] * lanes[width - 1];
-}
-
 static enum port_state state_of(const struct ibv_port_attr *port)
 {
 	/* The link is recovering from an error, and either does or goes down. */
@@ -173,12 +159,13 @@ static void read_port(struct verbs_port *verbs)
 	} else if (!ibv_query_port(verbs->context, verbs->identity.number, &port)) {
 		attr->state = state_of(&port);
 		attr->mtu = mtu_bytes((uint8_t)port.active_mtu);
-		attr->rate_mbps = port_rate_mbps(&port);
+		attr->rate_mbps = verbs_rate_mbps(&port);
 		if (!verbs->identity.roce) {
 			attr->lid = port.lid;
 			attr->sm_lid = port.sm_lid;
 			attr->lmc = port.lmc;
 			attr->sm_sl = port.sm_sl;
+			attr->grh_required = port.flags & IBV_QPF_GRH_REQUIRED;
 		}
 		if (verbs->unreported || attr->state != before.state)
 			read_tables(verbs, &port, attr);

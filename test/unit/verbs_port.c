@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* On a RoCE port, which needs no umad device. The guest's tests cover InfiniBand. */
+/* What no software adapter does. libibumad's device is defined here, and so stands in for it. */
 #include <errno.h>
 #include <event2/event.h>
+#include <infiniband/umad.h>
 
 #include "provider/port/drivers.h"
 #include "provider/registry/settings.h"
+#include "provider/sa/client.h"
 #include "test/doubles/verbs.h"
 #include "test/support/fake_clock.h"
+#include "test/support/packets.h"
 #include "test/support/unit.h"
 
 static struct fake_clock fake_clock;
@@ -14,6 +17,35 @@ static struct port_identity identity;
 static struct port *port;
 static struct why why;
 static unsigned int changes, doubts;
+
+static struct ib_mad_addr sent_to;
+
+int umad_open_port(const char *ca_name, int portnum)
+{
+	return 0;
+}
+
+int umad_close_port(int portid)
+{
+	return 0;
+}
+
+int umad_register(int portid, int mgmt_class, int mgmt_version, uint8_t rmpp_version,
+		  long method_mask[16 / sizeof(long)])
+{
+	return 0;
+}
+
+int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
+{
+	sent_to = *umad_get_mad_addr(umad);
+	return 0;
+}
+
+int umad_recv(int portid, void *umad, int *length, int timeout_ms)
+{
+	return -EIO;
+}
 
 static void on_change(struct port_listener *listener, bool doubt)
 {
@@ -128,6 +160,35 @@ static void a_device_that_fails_is_down_until_it_returns(void)
 	end();
 }
 
-UNIT_MAIN(TEST(the_link_layer_is_the_ports), TEST(a_failed_search_names_the_ports),
-	  TEST(width_and_speed_give_the_rate), TEST(an_event_has_the_port_read_again),
+static void ask_the_sa(uint8_t port_flags)
+{
+	struct ibat_gid mgid = mgid_broadcast(0xffff);
+	struct sa_question question = sa_ask_group(&mgid);
+	struct sa_request request = { 0 };
+
+	fake_verbs_reset(IBV_LINK_LAYER_INFINIBAND);
+	fake_set_gid(0, "fec0:0:0:7::1", 0);
+	fake.port.sm_lid = 9;
+	fake.port.flags = port_flags;
+	sent_to.lid = 0;
+	begin();
+	REQUIRE(!sa_submit(port_sa(port), &request, &question, (struct sa_patience){ 1000, 1 }));
+	fake_clock_advance(&fake_clock, 1);
+	CHECK_EQUAL(be16toh(sent_to.lid), 9);
+	sa_cancel(&request);
+	end();
+}
+
+static void a_virtual_function_reaches_the_sa_by_its_gid(void)
+{
+	ask_the_sa(0);
+	CHECK_EQUAL(sent_to.grh_present, 0);
+	ask_the_sa(IBV_QPF_GRH_REQUIRED);
+	CHECK_EQUAL(sent_to.grh_present, 1);
+	CHECK_BYTES(sent_to.gid, sizeof(sent_to.gid), hex("fec0000000000007 0200000000000002"));
+}
+
+UNIT_MAIN(TEST(a_virtual_function_reaches_the_sa_by_its_gid), TEST(the_link_layer_is_the_ports),
+	  TEST(a_failed_search_names_the_ports), TEST(width_and_speed_give_the_rate),
+	  TEST(an_event_has_the_port_read_again),
 	  TEST(a_device_that_fails_is_down_until_it_returns))
