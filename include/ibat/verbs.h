@@ -27,8 +27,9 @@ static inline int ibat_path_to_ah_attr(const struct ibat_path *path,
 		return -EINVAL;
 	attr->port_num = path->port_number;
 	attr->sl = ntohs(record->qos_sl) & 0xf;
-	attr->static_rate = record->rate & 0x3f;
+	/* A RoCE path's rate is only the port's, rounded down, and must not become a limit. */
 	if (path->source != IBAT_SOURCE_ROCE) {
+		attr->static_rate = record->rate & 0x3f;
 		attr->dlid = ntohs(record->dlid);
 		attr->src_path_bits = (uint8_t)(ntohs(record->slid) & ((1U << port->lmc) - 1));
 	}

@@ -74,6 +74,7 @@ static int choose_sources(struct verbs_link *verbs, const struct link_binding *b
 	struct ibv_gid_entry source;
 	int err;
 
+	verbs->routes.port_rate_mbps = verbs_rate_mbps(port);
 	verbs->routes.grh_required = port->flags & IBV_QPF_GRH_REQUIRED;
 	verbs->routes.unicast_gid_index = (uint8_t)binding->gid_index;
 	verbs->routes.group_gid_index = (uint8_t)binding->gid_index;

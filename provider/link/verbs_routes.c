@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/path_record.h"
 #include "provider/base/hash.h"
 #include "provider/link/verbs_handles.h"
 
@@ -45,6 +46,16 @@ struct backlog {
 
 /* The sending thread */
 
+/*
+ * Only a path that is slower than the port does, and mlx4's provider does not check that the
+ * adapter knows a rate. Ethernet has flow control, and its group's rate is only a setting.
+ */
+static bool needs_pacing(const struct verbs_routes *routes, const struct link_address *address)
+{
+	return !routes->queue->roce &&
+	       (!routes->port_rate_mbps || rate_mbps(address->rate) < routes->port_rate_mbps);
+}
+
 static struct ibv_ah_attr handle_attr(const struct verbs_routes *routes,
 				      const struct link_address *address)
 {
@@ -52,8 +63,7 @@ static struct ibv_ah_attr handle_attr(const struct verbs_routes *routes,
 	struct ibv_ah_attr attr = {
 		.dlid = address->lid,
 		.sl = address->sl,
-		/* Ethernet has flow control of its own, and its group's rate is only a setting. */
-		.static_rate = roce ? IBV_RATE_MAX : address->rate,
+		.static_rate = needs_pacing(routes, address) ? address->rate : IBV_RATE_MAX,
 		.is_global = address->global || group || roce || routes->grh_required,
 		.port_num = routes->queue->port_number,
 	};

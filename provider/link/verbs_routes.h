@@ -18,6 +18,7 @@ struct verbs_routes {
 	struct handle_maker *maker; /* NULL on InfiniBand */
 
 	/* The owner's to set while nothing sends. */
+	uint32_t port_rate_mbps;
 	bool grh_required;
 	uint8_t unicast_gid_index, group_gid_index;
 

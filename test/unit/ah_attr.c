@@ -68,6 +68,7 @@ static void roce_carries_its_gid_index_and_priority(void)
 	CHECK_EQUAL(ibat_path_to_ah_attr(&path, &plain_port, &attr), 0);
 	CHECK_EQUAL(attr.is_global, 1);
 	CHECK_EQUAL(attr.dlid, 0);
+	CHECK_EQUAL(attr.static_rate, IBV_RATE_MAX);
 	CHECK_EQUAL(attr.sl, 11);
 	CHECK_EQUAL(attr.grh.sgid_index, 3);
 	CHECK_EQUAL(attr.grh.traffic_class, 106);

@@ -391,6 +391,20 @@ static void the_path_reaches_the_address_handle(void)
 	}
 }
 
+static void only_a_path_slower_than_the_port_is_paced(void)
+{
+	begin(IBV_LINK_LAYER_INFINIBAND);
+	fake.port.active_width = 2; /* 4X FDR */
+	fake.port.active_speed = 16;
+	REQUIRE(!bind_link());
+	send_some(route_by(&(struct link_address){ .rate = IBV_RATE_40_GBPS }), 1);
+	send_some(route_by(&(struct link_address){ .rate = IBV_RATE_56_GBPS }), 1);
+	await_sent(2);
+	CHECK_EQUAL(fake.sent[0].to.static_rate, IBV_RATE_40_GBPS);
+	CHECK_EQUAL(fake.sent[1].to.static_rate, IBV_RATE_MAX);
+	end();
+}
+
 static void datagrams_wait_in_order_for_a_neighbour(void)
 {
 	struct link_route *route;
@@ -594,7 +608,8 @@ UNIT_MAIN(TEST(a_batch_is_one_post_with_few_signals), TEST(a_full_send_queue_wak
 	  TEST(the_error_state_is_left_once_buffers_are_back), TEST(a_refused_post_leaks_no_slots),
 	  TEST(a_queue_pair_beyond_repair_drops_and_sleeps),
 	  TEST(the_path_reaches_the_address_handle), TEST(datagrams_wait_in_order_for_a_neighbour),
-	  TEST(dead_neighbours_stall_nobody), TEST(routes_and_attachments_outlive_a_binding),
+	  TEST(only_a_path_slower_than_the_port_is_paced), TEST(dead_neighbours_stall_nobody),
+	  TEST(routes_and_attachments_outlive_a_binding),
 	  TEST(multicast_from_an_ipv4_gid_leaves_by_an_ipv6_one),
 	  TEST(a_full_datagram_fits_behind_its_grh), TEST(ipv4_and_ipv6_headers_are_told_apart),
 	  TEST(failures_name_their_remedy), TEST(the_settings_size_the_queues))
