@@ -78,7 +78,7 @@ static struct link_address address_by_path(struct nic *nic, const struct peer *p
 		.rate = path->rate & SELECTED_CODE,
 		.traffic_class = path->traffic_class,
 		.hop_limit = path_hop_limit(path),
-		.global = path_hop_limit(path) > 1 || nic_on_roce(nic),
+		.global = path_hop_limit(path) > 0 || nic_on_roce(nic),
 	};
 }
 

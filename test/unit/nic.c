@@ -348,6 +348,38 @@ static void a_frame_for_an_unknown_mac_waits_for_its_peer(void)
 	finish();
 }
 
+static void a_connected_mode_peer_is_answered_at_its_qpn(void)
+{
+	struct bytes request = hex("0806 0000 0020 0800 1404 0001"
+				   "80000405 fe80000000000000 0002c90300000002 c0000202"
+				   "00000000 0000000000000000 0000000000000000 c0000201");
+	struct link_origin origin = {
+		test_gid("fe80::2:c903:0:2"), test_gid(BROADCAST_MGID), 0x405, 2, 0, true
+	};
+
+	start();
+	nic_receive(rig.nic,
+		    &(struct link_datagram){ request.data, (uint32_t)request.length, origin });
+	host_sends(PEER_MAC OUR_MAC "0806",
+		   hex("0001 0800 0604 0002" OUR_MAC "c0000201" PEER_MAC "c0000202"), NULL);
+	CHECK_EQUAL(rig.route.qpn, 0x405);
+	CHECK_BYTES(rig.sent.data, rig.sent.length,
+		    hex("0806 0000 0020 0800 1404 0002" OUR_ADDRESS "c0000201"
+			"00000405 fe80000000000000 0002c90300000002 c0000202"));
+	finish();
+}
+
+static void any_hop_limit_asks_for_a_grh(void)
+{
+	start();
+	rig.partition.group.sl_flow_hop = htobe32(1);
+	update();
+	peer_asks("fe80::2:c903:0:2");
+	host_sends(PEER_MAC OUR_MAC "0800", udp_to("192.0.2.2"), NULL);
+	CU_ASSERT(rig.route.qpn == 0x49 && rig.route.hop_limit == 1 && rig.route.global);
+	finish();
+}
+
 static void a_lid_is_not_taken_from_a_third_party(void)
 {
 	struct ibat_mac mac = test_mac(PEER_MAC);
@@ -570,6 +602,7 @@ static void a_client_that_poses_as_ethernet_is_answered_so(void)
 
 UNIT_MAIN(TEST(only_a_change_of_our_own_restarts_and_announces),
 	  TEST(a_frame_for_an_unknown_mac_waits_for_its_peer),
+	  TEST(a_connected_mode_peer_is_answered_at_its_qpn), TEST(any_hop_limit_asks_for_a_grh),
 	  TEST(a_lid_is_not_taken_from_a_third_party), TEST(routes_follow_the_broadcast_group),
 	  TEST(a_group_that_is_made_anew_is_followed), TEST(roce_groups_take_the_overrides),
 	  TEST(an_absent_group_is_asked_for_less_and_less),
