@@ -26,6 +26,7 @@ enum setting_flags {
 	SETTING_SOFT_ONLY = 1 << 6,
 	/* It has no effect here, and no field; the meaning says why. */
 	SETTING_INERT = 1 << 7,
+	SETTING_KERNEL_ONLY = 1 << 8,
 };
 
 struct setting_value {

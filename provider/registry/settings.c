@@ -102,6 +102,9 @@ const struct setting setting_table[] = {
 	  "replaces the path's SL", FIELD(service_level) },
 	{ "TrafficClass", SETTING_NUMBER, UNSET, 0, 255, LIVE | OPTIONAL | COMMON,
 	  "replaces the path's traffic class", FIELD(traffic_class) },
+	{ "ArpProbes", SETTING_NUMBER, 1, 0, 1, LIVE | SETTING_KERNEL_ONLY,
+	  "Link=kernel learns LIDs by ARP probes; with 0 it asks the SA, which suits Windows peers",
+	  FIELD(arp_probes) },
 
 	{ "Enabled", SETTING_NUMBER, 1, 0, 1, COMMON,
 	  "0 stops the adapter, or leaves a kernel interface unserved", FIELD(enabled) },
@@ -250,6 +253,9 @@ const char *setting_no_effect(const struct setting *setting, const struct settin
 		return "with Link=kernel, Linux carries the traffic";
 	if (setting->flags & SETTING_SOFT_ONLY && link != IBAT_LINK_SOFT && link != SETTING_UNSET)
 		return "it is for Link=soft";
+	if (setting->flags & SETTING_KERNEL_ONLY && link != IBAT_LINK_KERNEL &&
+	    link != SETTING_UNSET)
+		return "it is for Link=kernel";
 	return NULL;
 }
 

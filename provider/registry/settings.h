@@ -30,6 +30,7 @@ struct settings {
 	uint32_t gid_index;	     /* GidIndex, optional */
 	uint32_t service_level;	     /* ServiceLevel, optional */
 	uint32_t traffic_class;	     /* TrafficClass, optional */
+	uint32_t arp_probes;	     /* ArpProbes */
 	uint32_t bypass_rate_check;  /* bypass_check_bcast_rate */
 	uint32_t dhcp_client_id;     /* DhcpClientId: 0 Windows, 1 Guid, 2 Host */
 

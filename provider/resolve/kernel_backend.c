@@ -85,7 +85,7 @@ static void ask_kernel(struct kernel_backend *kernel, struct solicitation *solic
  */
 static bool can_probe(struct kernel_backend *kernel, const struct solicitation *solicitation)
 {
-	return kernel->probe.link && ip_is_v4(&solicitation->ip) &&
+	return kernel->probe.link && kernel->settings->arp_probes && ip_is_v4(&solicitation->ip) &&
 	       kernel->settings->path_source != PATHS_FROM_SA && solicitation->probes < PROBE_TRIES;
 }
 

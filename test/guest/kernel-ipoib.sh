@@ -38,15 +38,26 @@ sa_values() {
 	echo "${values[*]}"
 }
 
-# record_values 'NAME...' IBATCTL-ARGUMENT...: likewise, from the bytes of our record.
+# record_values 'NAME...' MAC: likewise, from the bytes that IOCTL_IBAT_MAC_TO_PATH returns.
 record_values() {
 	local -A digits=([dlid]=80:4 [slid]=84:4 [tclass]=96:2 [pkey]=100:4 [sl]=107:1 [mtu]=108:2
 		[rate]=110:2 [pkt_life]=112:2)
 	local record name values=()
-	record=$(fields record ibatctl --json "${@:2}")
+	record=$(device-ask 0x222014 "05000000000000000200000000000011${2//:/}0000" 64)
+	[[ ${#record} == 128 ]] || fail "MAC_TO_PATH: $record"
 	for name in $1; do
 		values+=($((16#${record:${digits[$name]%:*}:${digits[$name]#*:}})))
 	done
+	echo "${values[*]}"
+}
+
+# legacy_path SOURCE DESTINATION: the path_keys, by SendARP and MAC_TO_PATH.
+legacy_path() {
+	local name value values=()
+	while read -r name value _; do
+		[[ $name != pkey: ]] || value=$((value))
+		[[ $name == mac: ]] || values+=("$value")
+	done < <(ibat-legacy-resolve "$@")
 	echo "${values[*]}"
 }
 
@@ -56,20 +67,21 @@ check_broadcast() { # IP PKEY
 	mac=$(resolve mac "$1")
 	assert_eq "$2: Broadcast has the group's values" \
 		"$(sa_values 'TClass pkey SL mtu rate pkt_life' MCMR --mgid "ff12:401b:${2#0x}::ffff:ffff")" \
-		"$(record_values 'tclass pkey sl mtu rate pkt_life' mac-to-path "$mac")"
+		"$(record_values 'tclass pkey sl mtu rate pkt_life' "$mac")"
 	assert_eq "$2: and the peer's LID" "broadcast $peer_gid $peer_lid" \
 		"$(resolve 'source dgid dlid' "$1")"
 	assert_eq "$2: with no path query" "$before" "$(path_queries)"
 }
 
-check_sa() { # IP PKEY
+check_sa() { # IP PKEY SOURCE
 	local names='dlid slid tclass pkey sl mtu rate pkt_life' mac
 	mac=$(resolve mac "$1")
-	assert_eq "$2: SA agrees with rdma_cm" "sa $(fields "$path_keys" cm_route "$1")" \
-		"$(fields "source $path_keys" ibatctl mac-to-path --json "$mac")"
+	assert_eq "$2: SA agrees with rdma_cm" "$(fields "$path_keys" cm_route "$1")" \
+		"$(legacy_path "$3" "$1")"
+	assert_eq "$2: and says so" sa "$(fields source ibatctl mac-to-path --json "$mac")"
 	assert_eq "$2: and with saquery" \
 		"$(sa_values "$names" PR --sgid $our_gid --dgid $peer_gid --pkey "$2")" \
-		"$(record_values "$names" mac-to-path "$mac")"
+		"$(record_values "$names" "$mac")"
 }
 
 fabric_up -D 0x0b -P /run/partitions.conf
@@ -140,8 +152,8 @@ probes=$(counter ib0 probes_sent)
 ip -n peer address add 198.51.100.4/24 dev ib1
 assert_eq "SA finds a new address" "sa $peer_gid" "$(resolve 'source dgid' 198.51.100.4)"
 assert_eq "with no probe" "$probes" "$(counter ib0 probes_sent)"
-check_sa 198.51.100.2 0xffff
-check_sa 203.0.113.2 0x8001
+check_sa 198.51.100.2 0xffff 198.51.100.1
+check_sa 203.0.113.2 0x8001 203.0.113.1
 assert_eq "IPv6 agrees with rdma_cm" "$(fields "$path_keys" cm_route 2001:db8:1::2)" \
 	"$(resolve "$path_keys" 2001:db8:1::2)"
 assert_eq "the SA serves a limited member" "sa $((0x0123))" "$(resolve 'source pkey' 203.0.113.130)"
@@ -168,6 +180,15 @@ assert_eq "the kernel's entries make a peer known, under the same MAC" $peer_gid
 assert_eq "with no probe" 0 "$(counter ib0 probes_sent)"
 assert_eq "its path takes a probe" $peer_lid "$(fields dlid ibatctl mac-to-path --json "$mac")"
 assert_eq "and no path query" "$before" "$(path_queries)"
+ibatctl reg set ArpProbes 0
+stop_serving
+
+serve
+becomes ib0 up
+assert_eq "with ArpProbes=0 a peer is found all the same" "broadcast $peer_lid" \
+	"$(resolve 'source dlid' 198.51.100.2)"
+assert_eq "with no probe" 0 "$(counter ib0 probes_sent)"
+ibatctl reg delete ArpProbes
 stop_serving
 
 # A control group that allows no verbs objects, and so no queue pair.
