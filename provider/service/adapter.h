@@ -3,6 +3,7 @@
 #ifndef PROVIDER_SERVICE_ADAPTER_H
 #define PROVIDER_SERVICE_ADAPTER_H
 
+#include "provider/host/gid_table.h"
 #include "provider/host/netns.h"
 #include "provider/resolve/resolver.h"
 
@@ -68,7 +69,7 @@ int kernel_adapter_start(struct adapter *adapter, struct why *why);
 int passive_adapter_start(struct adapter *adapter, struct why *why);
 
 /* The kernel's IPoIB and RoCE interfaces, which Link=kernel can serve. */
-void kernel_interfaces_visit(struct netns *netns,
+void kernel_interfaces_visit(struct netns *netns, const struct gid_table *gids,
 			     void (*visit)(void *context, const char *name, uint32_t ifindex),
 			     void *context);
 

@@ -50,6 +50,11 @@ void adapter_request_restart(struct adapter *adapter)
 	review_in(adapter->set, RETRY_FIRST);
 }
 
+static void on_survey(struct gid_survey *survey)
+{
+	review_in(container_of(survey, struct adapter_set, survey), 0);
+}
+
 static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum netns_change change)
 {
 	struct adapter_set *set = container_of(listener, struct shared_netns, listener)->set;
@@ -57,6 +62,8 @@ static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum net
 	/* Addresses and routes decide which adapter a query goes to. */
 	if (set->withdraw)
 		set->withdraw(set, NULL, NULL);
+	if (change & NETNS_RDMA)
+		gid_survey_renew(&set->survey);
 	if (change & ~(unsigned int)(NETNS_ADDRESS | NETNS_ROUTE))
 		review_in(set, 0);
 }
@@ -98,8 +105,10 @@ static void visit_kernel_interfaces(struct adapter_set *set, const char *netns_n
 	struct netns *netns;
 	struct why why;
 
+	set->survey.runtime = set->runtime;
+	set->survey.renewed = on_survey;
 	if (!find_netns(set, netns_name, &netns, &why))
-		kernel_interfaces_visit(netns, visit, context);
+		kernel_interfaces_visit(netns, gid_survey_entries(&set->survey), visit, context);
 }
 
 static bool same_interface(const struct settings *a, const struct settings *b)
@@ -389,6 +398,7 @@ void adapter_set_stop(struct adapter_set *set)
 		free(shared);
 	}
 	set->namespaces = NULL;
+	gid_survey_stop(&set->survey);
 	timer_cancel(set->runtime->clock, &set->review);
 }
 

@@ -3,6 +3,7 @@
 #ifndef PROVIDER_SERVICE_ADAPTER_SET_H
 #define PROVIDER_SERVICE_ADAPTER_SET_H
 
+#include "provider/host/gid_survey.h"
 #include "provider/registry/config.h"
 #include "provider/service/adapter.h"
 
@@ -33,6 +34,7 @@ struct adapter_set {
 	struct adapter *adapters; /* by number */
 	struct shared_port *ports;
 	struct shared_netns *namespaces;
+	struct gid_survey survey;
 	struct timer review;
 	msec_t retry_delay;
 };

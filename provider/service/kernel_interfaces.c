@@ -92,9 +92,8 @@ struct gid_owners {
 	struct gid_owner *list;
 };
 
-static void note_owner(void *context, const char *device, const struct gid_entry *entry)
+static void note_owner(struct gid_owners *owners, const struct gid_entry *entry)
 {
-	struct gid_owners *owners = context;
 	struct gid_owner *owner;
 
 	LL_SEARCH_SCALAR(owners->list, owner, ifindex, entry->ifindex);
@@ -117,16 +116,16 @@ static bool is_roce(const struct gid_owners *owners, const struct interface *int
 	return false;
 }
 
-void kernel_interfaces_visit(struct netns *netns,
+void kernel_interfaces_visit(struct netns *netns, const struct gid_table *gids,
 			     void (*visit)(void *context, const char *name, uint32_t ifindex),
 			     void *context)
 {
 	struct gid_owners owners = { .netns = netns };
 	const struct interface *interface = NULL;
 	struct gid_owner *owner, *next;
-	struct why why;
 
-	gid_tables_visit(note_owner, &owners, &why);
+	for (size_t i = 0; i < gids->count; i++)
+		note_owner(&owners, &gids->entries[i]);
 	while ((interface = netns_next_interface(netns, interface)))
 		if (!is_bonded(netns, interface) &&
 		    (interface->type == ARPHRD_INFINIBAND || is_roce(&owners, interface)))

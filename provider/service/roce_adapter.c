@@ -104,6 +104,18 @@ static bool rests_on_bond(struct netns *netns, const struct interface *interface
 	return interface;
 }
 
+static bool has_routable_gid(const struct roce_adapter *roce)
+{
+	const struct gid_entry *entry = roce_gid_for_interface(
+		&roce->resolver.port.gids, roce->adapter->netns, roce->adapter->ifindex);
+	struct ibat_ip ip;
+
+	if (!entry)
+		return false;
+	ip = gid_as_ip(&entry->gid);
+	return !ip_is_link_local(&ip);
+}
+
 /* A bond's GIDs move to the port of its active member. */
 static void follow_gids(struct roce_adapter *roce)
 {
@@ -113,7 +125,7 @@ static void follow_gids(struct roce_adapter *roce)
 	struct kernel_port port;
 	struct why why;
 
-	if (!rests_on_bond(adapter->netns, interface))
+	if (!rests_on_bond(adapter->netns, interface) || has_routable_gid(roce))
 		return;
 	if (kernel_interface_port(adapter->netns, interface, &port, &why) ||
 	    strcmp(port.device, ours->device) != 0 || port.number != ours->number)

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A copy of every device's GID table. Opening a device takes firmware commands, and a host may have
+ * dozens, so after the first time a thread does the reading.
+ */
+#ifndef PROVIDER_HOST_GID_SURVEY_H
+#define PROVIDER_HOST_GID_SURVEY_H
+
+#include <pthread.h>
+
+#include "provider/host/gid_table.h"
+
+/* Embedded, zeroed, by its owner, who fills in the first two fields. */
+struct gid_survey {
+	const struct runtime *runtime;
+	void (*renewed)(struct gid_survey *survey);
+
+	struct gid_table gids;
+	struct gid_table next; /* the thread's */
+	struct mailbox *results;
+	pthread_t thread;
+	bool wanted, running, outdated;
+};
+
+/* The entries of all devices as last read. Valid until control returns to the loop. */
+const struct gid_table *gid_survey_entries(struct gid_survey *survey);
+
+/* Has the tables read again, unless nobody has asked for them yet. */
+void gid_survey_renew(struct gid_survey *survey);
+void gid_survey_stop(struct gid_survey *survey);
+
+#endif
