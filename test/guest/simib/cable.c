@@ -97,6 +97,7 @@ static enum ib_wc_status transmit(struct simib_qp *q, const struct ib_ud_wr *wr)
 				: !multicast && dlid != lid_of(simib_devices[i])))
 			continue;
 		if (global && !multicast &&
+		    be64_to_cpu(ah->grh.dgid.global.interface_id) != IB_SA_WELL_KNOWN_GUID &&
 		    ah->grh.dgid.global.interface_id != port_guid(simib_devices[i]))
 			continue;
 		list_for_each_entry(

@@ -61,6 +61,19 @@ static int port_immutable(struct ib_device *ib, u32 port, struct ib_port_immutab
 	return 0;
 }
 
+/* Makes a device like a virtual function. Not before the subnet is up: it answers no more SMPs. */
+static int require_grh(const char *text, const struct kernel_param *parameter)
+{
+	unsigned int i;
+
+	if (kstrtouint(text, 10, &i) || i >= SIMIB_DEVICES || !simib_devices[i])
+		return -EINVAL;
+	simib_devices[i]->ib.port_data[1].immutable.core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
+	return 0;
+}
+
+module_param_call(require_grh, require_grh, NULL, NULL, 0200);
+
 static int modify_port(struct ib_device *ib, u32 port, int mask, struct ib_port_modify *m)
 {
 	struct simib_device *d = TO(simib_device, ib);
