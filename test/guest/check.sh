@@ -4,7 +4,9 @@
 # shellcheck source=test/support/kernel.sh
 source "$(dirname "$0")/../support/kernel.sh"
 
-fabric_up
+# The doctor would object to OpenSM's 2K group.
+echo 'Default=0x7fff, ipoib, mtu=5 : ALL=full;' >"$scratch/partitions.conf"
+fabric_up -P "$scratch/partitions.conf"
 ip netns add peer
 ip link set ib1 netns peer
 ip address add 192.0.2.1/24 dev ib0

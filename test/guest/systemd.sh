@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The installed unit under systemd itself: its confinement leaves ibatd all that it needs.
+# The unit under systemd itself: its confinement leaves ibatd all that it needs.
 [[ -x /lib/systemd/systemd ]] || { echo "SKIP: systemd is not installed" >&2 && exit 77; }
 # shellcheck source=test/support/kernel.sh
 source "$(dirname "$0")/../support/kernel.sh"
@@ -20,9 +20,12 @@ journal_has() { # REGEX JOURNALCTL-OPTION...
 
 : >$ibatd_log
 rm -rf /etc/ibat
-cmake --install "$build_dir" --prefix /opt/ibat >/dev/null
 mkdir $units
-cp /opt/ibat/lib/systemd/system/ibatd.service /lib/systemd/system/systemd-journald.{service,socket} $units
+# The unit hides home directories, and the build may be in one.
+cp "$build_dir/bin/ibatd" /usr/bin
+cp "$build_dir/lib/libibat-provider.so.1" /usr/lib
+sed 's|@bin_dir@|/usr/bin|' "$source_dir/system/ibatd.service.in" >$units/ibatd.service
+cp /lib/systemd/system/systemd-journald.{service,socket} $units
 printf '[Unit]\nDefaultDependencies=no\nWants=systemd-journald.service\n' |
 	tee $units/{sysinit,basic}.target >/dev/null
 
