@@ -55,7 +55,8 @@ static int ask(struct ibat_queue *queue, const json_t *port, const json_t *peers
 	for (size_t side = 0; side < side_count; side++) {
 		queries[side] =
 			(struct ibat_query){ .by = IBAT_BY_MAC,
-					     .flags = IBAT_QUERY_ADAPTER | sides[side].flags,
+					     .flags = IBAT_QUERY_ADAPTER | IBAT_QUERY_FABRIC_SL |
+						      sides[side].flags,
 					     .timeout_ms = PEER_TIMEOUT_MS,
 					     .adapter = (uint32_t)number_of(port, "adapter") };
 		mac_parse(text_of(json_array_get(peers, index), "mac"), &queries[side].mac);

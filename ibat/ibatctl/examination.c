@@ -51,6 +51,8 @@ static const struct {
 	{ "no-carrier", "check the cable; for IPoIB, \"dmesg\" says why Linux has not joined" },
 	{ "no-address", "give it one with \"ip address add\"" },
 	{ "sls-differ", "ibatctl reg set PathRecordSource SA" },
+	{ "sl-overridden",
+	  "ibatctl reg delete ServiceLevel, with --adapter if it is the adapter's own" },
 	{ "setting", "correct it, or remove it with \"ibatctl reg delete\"" },
 	{ "roce-priority", "use a GID on a VLAN interface (GidIndex), and the wanted priority, 0 "
 			   "to 7, as ServiceLevel" },
@@ -194,6 +196,20 @@ static bool paths_allow_mtu(const json_t *peers, double mtu)
 	return true;
 }
 
+static void examine_sls(struct examination *examination, const json_t *peers)
+{
+	const json_t *port = examination->port;
+
+	if (!sls_differ(peers))
+		return;
+	if (strcmp(text_of(port, "path_source"), "SA") != 0)
+		find(examination, "sls-differ", SLS_DIFFER ", which PathRecordSource=%s uses",
+		     text_of(port, "path_source"));
+	if (json_object_get(port, "service_level"))
+		find(examination, "sl-overridden", SLS_DIFFER ", which ServiceLevel=%g imposes",
+		     number_of(port, "service_level"));
+}
+
 static int examine_paths(struct examination *examination)
 {
 	const json_t *port = examination->port;
@@ -211,9 +227,7 @@ static int examine_paths(struct examination *examination)
 			     mtu),
 			port, "if every port in the partition can, raise it", mtu,
 			number_of(port, "group_rate_gbps"));
-	if (sls_differ(peers) && strcmp(text_of(port, "path_source"), "SA") != 0)
-		find(examination, "sls-differ", SLS_DIFFER ", which PathRecordSource=%s uses",
-		     text_of(port, "path_source"));
+	examine_sls(examination, peers);
 	json_decref(peers);
 	return 0;
 }

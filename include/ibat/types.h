@@ -98,6 +98,8 @@ enum ibat_query_flags {
 	IBAT_QUERY_FROM_BROADCAST = 1 << 3,
 	/* Take nothing from the cache of SA paths. */
 	IBAT_QUERY_FRESH = 1 << 4,
+	/* Ignore the ServiceLevel setting. */
+	IBAT_QUERY_FABRIC_SL = 1 << 5,
 
 	/* Which optional fields are set. */
 	IBAT_QUERY_ADAPTER = 1 << 8,

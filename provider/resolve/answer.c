@@ -38,7 +38,8 @@ static void apply_local_choices(const struct resolver *resolver, struct lookup *
 	const struct ibat_query *query = &lookup->query;
 	struct ibat_path *path = &lookup->path;
 	uint32_t sl = override(query, IBAT_QUERY_SERVICE_LEVEL, query->service_level,
-			       settings->service_level);
+			       query->flags & IBAT_QUERY_FABRIC_SL ? SETTING_UNSET
+								   : settings->service_level);
 	uint32_t traffic_class = override(query, IBAT_QUERY_TRAFFIC_CLASS, query->traffic_class,
 					  settings->traffic_class);
 

@@ -15,11 +15,11 @@
 struct roce_choices roce_choices(const struct settings *settings, const struct ibat_query *query)
 {
 	uint32_t flags = query->flags;
+	uint32_t sl = flags & IBAT_QUERY_FABRIC_SL ? SETTING_UNSET : settings->service_level;
 
 	return (struct roce_choices){
 		.gid_index = flags & IBAT_QUERY_GID_INDEX ? query->gid_index : settings->gid_index,
-		.service_level = flags & IBAT_QUERY_SERVICE_LEVEL ? query->service_level
-								  : settings->service_level,
+		.service_level = flags & IBAT_QUERY_SERVICE_LEVEL ? query->service_level : sl,
 		.traffic_class = flags & IBAT_QUERY_TRAFFIC_CLASS ? query->traffic_class
 								  : settings->traffic_class,
 	};

@@ -125,6 +125,9 @@ static void report_ports(struct report *report)
 			json_object_set_new(row, "has_sa", json_boolean(port_sa(adapter->port)));
 		if (adapter->partition && adapter->partition->group.mtu)
 			json_object_update_new(row, group_fields(&adapter->partition->group));
+		if (settings->service_level != SETTING_UNSET)
+			json_object_set_new(row, "service_level",
+					    json_integer(settings->service_level));
 		if (adapter->start_error)
 			json_object_set_new(row, "fault",
 					    json_string(fault_name(adapter->start_error)));

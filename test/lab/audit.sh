@@ -46,3 +46,8 @@ assert_match "SLs that differ by peer" "only PathRecordSource=SA is safe" \
 assert_json "the doctor warns too" sls-differ '.[].check' "$(on h1 ibatctl doctor --json || true)"
 set_on h1 PathRecordSource SA
 assert_ok "until the SA's paths are used" on h1 ibatctl doctor
+set_on h1 ServiceLevel 7
+assert_json "a setting does not pass for the SA's SL" '[0,5]' '[.peers[].sa.sl] | sort' \
+	"$(on h1 ibatctl audit --json)"
+assert_json "and the doctor warns of it" sl-overridden '.[].check' \
+	"$(on h1 ibatctl doctor --json || true)"
