@@ -91,8 +91,7 @@ static void conclude(struct bulk *bulk, struct destination *destination,
 {
 	destination->row = json_pack("{ss}", "destination", destination->text);
 	json_object_update_new(destination->row,
-			       path ? path_json(path)
-				    : json_pack("{ss}", "error", failure_sentence()));
+			       path ? path_json(path) : json_pack("{so}", "error", failure_json()));
 	bulk->failed += !path;
 }
 

@@ -57,6 +57,21 @@ double number_of(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
+json_t *failure_json(void)
+{
+	json_t *text = json_string(failure_sentence());
+	char *plain = text ? NULL : strdup(failure_sentence());
+
+	if (!plain)
+		return text;
+	for (char *at = plain; *at; at++)
+		if (!isascii(*at))
+			*at = '?';
+	text = json_string(plain);
+	free(plain);
+	return text;
+}
+
 int print_json(json_t *value)
 {
 	if (!value)

@@ -72,7 +72,7 @@ static void take_answer(struct ibat_queue *queue, json_t *peers)
 	json_t *peer = json_array_get(peers, (size_t)tag / ARRAY_SIZE(sides));
 
 	if (err)
-		json_object_set_new(peer, "error", json_string(failure_sentence()));
+		json_object_set_new(peer, "error", failure_json());
 	else
 		json_object_set_new(peer, sides[tag % ARRAY_SIZE(sides)].key, path_json(&path));
 }

@@ -9,12 +9,14 @@
 static int examine_without_daemon(const char *config_file, json_t *findings, size_t *adapters)
 {
 	struct stand_in stand_in;
-	int err = 0;
+	int err = stand_in_start(&stand_in, config_file);
 
-	if (stand_in_start(&stand_in, config_file))
-		add_finding(findings, NULL, "bad-settings", json_string(failure_sentence()));
-	else
+	if (err == -EINVAL) {
+		add_finding(findings, NULL, "bad-settings", failure_json());
+		err = 0;
+	} else if (!err) {
 		err = examine_provider(&stand_in.channel, findings, adapters);
+	}
 	stand_in_stop(&stand_in);
 	return err;
 }
@@ -27,7 +29,7 @@ static int examine(struct channel *channel, const char *config_file, json_t *fin
 
 		if (err != -ECONNREFUSED)
 			return err ? err : examine_provider(channel, findings, adapters);
-		add_finding(findings, NULL, "not-running", json_string(failure_sentence()));
+		add_finding(findings, NULL, "not-running", failure_json());
 	}
 	return examine_without_daemon(config_file, findings, adapters);
 }

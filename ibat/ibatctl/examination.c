@@ -27,7 +27,7 @@ static const struct {
 	const char *check, *remedy;
 } remedies[] = {
 	{ "not-running", "start it: \"systemctl start ibatd\", or run ibatd as root" },
-	{ "bad-settings", "correct that, and try again with \"ibatd --check\"" },
+	{ "bad-settings", "correct that; \"ibatd --check --config FILE\" tries a file" },
 	{ "no-adapter",
 	  "load the adapter's driver (\"ibv_devices\" lists what there is), then "
 	  "\"modprobe ib_ipoib\" for Linux's IPoIB, or \"ibatctl reg set Link verbs\" for ibat's" },

@@ -223,8 +223,7 @@ int explain_lookup(const struct invocation *invocation, const struct ibat_query 
 		return err;
 	explanation.steps = json_array();
 	err = take_steps(invocation->channel, &explanation);
-	answer =
-		err ? json_pack("{ss}", "error", failure_sentence()) : path_json(&explanation.path);
+	answer = err ? json_pack("{so}", "error", failure_json()) : path_json(&explanation.path);
 	if (!err)
 		json_object_set_new(answer, "origins", origins_json(&explanation));
 	json_object_set_new(answer, "steps", explanation.steps);

@@ -15,6 +15,7 @@
 
 #define POLL_USEC 10000
 #define POLLS_MAX 6000
+#define EXIT_NOT_RUN 127
 #define ERROR_PREFIX "error: "
 
 /* ibatd is installed beside ibatctl. */
@@ -32,11 +33,12 @@ static _Noreturn void become_ibatd(const char *directory, const char *config_fil
 		      NULL);
 	}
 	fprintf(stderr, ERROR_PREFIX "cannot run the ibatd beside ibatctl: %m\n");
-	_exit(EXIT_FAILURE);
+	_exit(EXIT_NOT_RUN);
 }
 
-static int repeat_last_words(int log)
+static int repeat_last_words(int log, int status)
 {
+	bool refused = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE;
 	char said[16384];
 	off_t size = lseek(log, 0, SEEK_END), most = sizeof(said) - 1;
 	ssize_t length = pread(log, said, (size_t)most, size > most ? size - most : 0);
@@ -45,17 +47,18 @@ static int repeat_last_words(int log)
 	said[length > 0 ? length : 0] = 0;
 	error = strstr(said, ERROR_PREFIX);
 	error = error ? error + strlen(ERROR_PREFIX) : "ibatd ended at once";
-	return failure_set(IBAT_CAUSE_SYSTEM, "%.*s", (int)strcspn(error, "\n"), error);
+	return failure_set(refused ? IBAT_CAUSE_INVALID : IBAT_CAUSE_SYSTEM, "%.*s",
+			   (int)strcspn(error, "\n"), error);
 }
 
 static int await_socket(struct stand_in *stand_in, int log)
 {
-	int err = 0;
+	int err = 0, status = 0;
 
 	for (int i = 0; i < POLLS_MAX && (err = channel_connect(&stand_in->channel)); i++) {
-		if (waitpid(stand_in->pid, NULL, WNOHANG)) {
+		if (waitpid(stand_in->pid, &status, WNOHANG)) {
 			stand_in->pid = 0;
-			return repeat_last_words(log);
+			return repeat_last_words(log, status);
 		}
 		usleep(POLL_USEC);
 	}

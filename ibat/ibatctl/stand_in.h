@@ -13,7 +13,7 @@ struct stand_in {
 	pid_t pid;
 };
 
-/* config_file may be NULL. If ibatd will not run, the failure's sentence is what it said. */
+/* config_file may be NULL. -EINVAL: ibatd refused to start, and the sentence is what it said. */
 int stand_in_start(struct stand_in *stand_in, const char *config_file);
 /* Also after a start that failed. */
 void stand_in_stop(struct stand_in *stand_in);

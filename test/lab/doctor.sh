@@ -68,6 +68,11 @@ printf 'REGEDIT4\n\nnonsense\n' >"$scratch/broken.reg"
 found=$(findings_for_file h1 "$scratch/broken.reg")
 assert_json "a broken file" bad-settings '.[].check' "$found"
 assert_match "with its line" "broken.reg:3" "$found"
+assert_json "a file name that is not UTF-8" bad-settings '.[].check' \
+	"$(findings_for_file h1 "$scratch/"$'caf\xe9.reg')"
+cp "$build_dir/bin/ibatctl" "$scratch"
+assert_fails "a missing ibatd is not the settings' fault" "cannot run the ibatd" \
+	"$scratch/ibatctl" doctor --config "$lab/h1/ibat.reg"
 found=$(IBAT_RUNTIME_DIR=$scratch/none ibatctl doctor --json 2>/dev/null || true)
 assert_json "no daemon" not-running '.[0].check' "$found"
 lab_down
