@@ -119,6 +119,7 @@ static bool examine_fit(struct examination *examination)
 	const json_t *port = examination->port;
 	double mtu = number_of(port, "port_mtu"), group_mtu = number_of(port, "group_mtu");
 	double rate = number_of(port, "rate_gbps"), group_rate = number_of(port, "group_rate_gbps");
+	bool too_slow = rate > 0 && group_rate > rate; /* 0: a speed that we have no name for */
 	bool joined = in_state(port, "up") && number_of(port, "qpn") > 0;
 
 	if (joined || !has_sa(port) ||
@@ -129,9 +130,8 @@ static bool examine_fit(struct examination *examination)
 		advise_partition(find(examination, "mtu-mismatch",
 				      "the port's MTU, %g, is below the broadcast group's, %g", mtu,
 				      group_mtu),
-				 port, "lower the group's MTU", mtu,
-				 group_rate < rate ? group_rate : rate);
-	if (group_rate > rate)
+				 port, "lower the group's MTU", mtu, too_slow ? rate : group_rate);
+	if (too_slow)
 		advise_partition(
 			find(examination, "rate-mismatch",
 			     "the port's rate, %g Gb/s, is below the broadcast group's, %g Gb/s",
@@ -140,7 +140,7 @@ static bool examine_fit(struct examination *examination)
 			"if \"ibstat\" shows a link that trained too slow, change its cable; "
 			"otherwise lower the group's rate",
 			group_mtu < mtu ? group_mtu : mtu, rate);
-	return group_mtu <= mtu && group_rate <= rate;
+	return group_mtu <= mtu && !too_slow;
 }
 
 static bool examine_state(struct examination *examination)

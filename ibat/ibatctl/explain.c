@@ -165,6 +165,8 @@ static void explain_source(struct explanation *explanation)
 
 	if (source >= ARRAY_SIZE(how))
 		add_step(explanation, "GID to path: built locally, because RoCE has no SA");
+	else if (gid_is_multicast(&explanation->path.record.dgid))
+		add_step(explanation, "GID to path: built from that group's own record");
 	else if (query->flags & (IBAT_QUERY_FROM_SA | IBAT_QUERY_FROM_BROADCAST))
 		add_step(explanation, "GID to path: %s (--from)", how[source]);
 	else

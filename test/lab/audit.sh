@@ -16,6 +16,8 @@ explained=$(on h1 ibatctl resolve --explain 192.0.2.2)
 assert_match "each step" \
 	"1. Adapter: ibe0.*2. IP to MAC.*by ARP.*3. MAC to GID.*fe80::2:0:0:21.*4. GID to path" "$explained"
 assert_match "each field" "Rate +10 Gb/s +the broadcast group" "$explained"
+assert_json "a group" "GID to path: built from that group's own record" '.steps[-1]' \
+	"$(on h1 ibatctl resolve --explain --json --from sa 192.0.2.255)"
 set_on h1 TrafficClass 32
 assert_json "the SA, a setting and an option" '["the SA","the TrafficClass setting","--sl"]' \
 	'.origins | [.rate_gbps, .traffic_class, .sl]' \
