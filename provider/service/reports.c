@@ -290,6 +290,21 @@ static void add_counters(struct report *report, const char *scope, json_t *name,
 				  row->counters, "help", row->help));
 }
 
+/* Interfaces in different namespaces may share a name, and Prometheus refuses a series twice. */
+static json_t *unique_name(const struct adapter_set *set, const struct adapter *adapter)
+{
+	const char *interface = adapter->settings.interface;
+	char name[sizeof(adapter->settings.interface) + sizeof("/4294967295")];
+
+	for (const struct adapter *other = set->adapters; other != adapter; other = other->next) {
+		if (!strcmp(other->settings.interface, interface)) {
+			snprintf(name, sizeof(name), "%s/%u", interface, adapter->number);
+			return name_text(name);
+		}
+	}
+	return name_text(interface);
+}
+
 static void report_stats(struct report *report)
 {
 	const struct shared_port *shared;
@@ -311,7 +326,7 @@ static void report_stats(struct report *report)
 		adapter->ops->counters(adapter, begin_counters(&row));
 		if (adapter->resolver)
 			resolver_counters(adapter->resolver, &row.sink);
-		add_counters(report, "adapter", name_text(adapter->settings.interface), &row);
+		add_counters(report, "adapter", unique_name(report->set, adapter), &row);
 	}
 }
 

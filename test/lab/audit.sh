@@ -30,6 +30,15 @@ assert_eq "no line outside the format" "" "$(grep -Ev \
 assert_eq "no metric twice" "" "$(grep '^# TYPE' <<<"$metrics" | sort | uniq -d)"
 assert_match "rates" "requests +[0-9]+ +[1-9]" "$(on h1 ibatctl stats --watch --count 2)"
 
+for setting in Link=soft Interface=other "NetNamespace=$(on h1 ibatctl reg get NetNamespace)" \
+	Interface=twin; do
+	on h2 ibatctl reg set "${setting%%=*}" "${setting#*=}" --adapter 2
+done
+on h2 ibatctl reg set Link soft --adapter 1
+on h2 ibatctl reg set Interface twin --adapter 1
+assert_json "one name in two namespaces" '["ibe0","twin","twin/2"]' \
+	'map(select(.scope == "adapter") | .name) | sort' "$(on h2 ibatctl stats --json)"
+
 sm kill
 assert_fails "no SA to compare with" "no peer could be compared" on h1 ibatctl audit
 assert_json "the steps before a failure" 3 '.steps | length' \
