@@ -9,7 +9,7 @@
 #include "provider/port/port_capture.h"
 #include "provider/sa/client.h"
 
-#define PORT_COUNTERS(X) X(port_events, "Port and SM changes that made paths doubtful")
+#define PORT_COUNTERS(X) X(port_events, "port and SM changes that made paths doubtful")
 
 struct port_counters {
 	PORT_COUNTERS(COUNTER_FIELD)

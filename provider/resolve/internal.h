@@ -8,17 +8,17 @@
 #include "provider/sa/client.h"
 
 #define RESOLVER_COUNTERS(X)                                                           \
-	X(lookups, "Lookups that reached the resolver")                                \
-	X(lookups_cached, "Lookups answered without waiting")                          \
-	X(lookups_failed, "Lookups that failed")                                       \
+	X(lookups, "lookups that reached the resolver")                                \
+	X(lookups_cached, "lookups answered without waiting")                          \
+	X(lookups_failed, "lookups that failed")                                       \
 	X(solicitations, "ARP requests and neighbour solicitations asked for")         \
-	X(solicitations_unanswered, "Addresses that nobody answered for")              \
+	X(solicitations_unanswered, "addresses that nobody answered for")              \
 	X(path_cache_hits, "SA paths taken from the cache")                            \
 	X(path_cache_misses, "SA paths that were absent, old or doubtful when needed") \
-	X(peers_learned, "Peers added")                                                \
-	X(peers_moved, "Changes of a peer's LID or QPN")                               \
-	X(peers_evicted, "Idle peers and addresses dropped to make room")              \
-	X(peers_refused, "Peers and addresses not added, at a limit")
+	X(peers_learned, "peers added")                                                \
+	X(peers_moved, "changes of a peer's LID or QPN")                               \
+	X(peers_evicted, "idle peers and addresses dropped to make room")              \
+	X(peers_refused, "peers and addresses not added, at a limit")
 
 struct resolver_counters {
 	RESOLVER_COUNTERS(COUNTER_FIELD)

@@ -9,16 +9,16 @@
 #include "provider/base/hash.h"
 
 #define SA_COUNTERS(X)                                                                 \
-	X(sa_path_queries, "Path queries sent, retries included")                      \
-	X(sa_group_requests, "Joins, leaves and group queries sent, retries included") \
-	X(sa_merged, "Requests that shared an identical one")                          \
-	X(sa_retries, "Requests sent again")                                           \
-	X(sa_answered, "Requests answered with a record")                              \
-	X(sa_refused, "Requests refused")                                              \
-	X(sa_busy, "Replies saying that the SA is busy")                               \
-	X(sa_timeouts, "Requests given up for silence")                                \
-	X(sa_discarded, "Late, repeated or malformed replies")                         \
-	X(sa_send_errors, "Requests that the port would not send")
+	X(sa_path_queries, "path queries sent, retries included")                      \
+	X(sa_group_requests, "joins, leaves and group queries sent, retries included") \
+	X(sa_merged, "requests that shared an identical one")                          \
+	X(sa_retries, "requests sent again")                                           \
+	X(sa_answered, "requests answered with a record")                              \
+	X(sa_refused, "requests refused")                                              \
+	X(sa_busy, "replies saying that the SA is busy")                               \
+	X(sa_timeouts, "requests given up for silence")                                \
+	X(sa_discarded, "late, repeated or malformed replies")                         \
+	X(sa_send_errors, "requests that the port would not send")
 
 struct sa_counters {
 	SA_COUNTERS(COUNTER_FIELD)

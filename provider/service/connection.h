@@ -9,11 +9,11 @@
 #include "provider/service/server.h"
 
 #define SERVER_COUNTERS(X)                                    \
-	X(clients_accepted, "Connections accepted")           \
-	X(clients_refused, "Connections refused, at a limit") \
-	X(requests, "Requests received over the socket")      \
-	X(requests_failed, "Requests answered with an error") \
-	X(requests_malformed, "Requests of another version, or too long")
+	X(clients_accepted, "connections accepted")           \
+	X(clients_refused, "connections refused, at a limit") \
+	X(requests, "requests received over the socket")      \
+	X(requests_failed, "requests answered with an error") \
+	X(requests_malformed, "requests of another version, or too long")
 
 struct server_counters {
 	SERVER_COUNTERS(COUNTER_FIELD)
