@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #define CACHE_LINE 64
 #define GRH_SIZE sizeof(struct ibv_grh)
@@ -25,17 +24,9 @@
 #define COMPLAINT_INTERVAL (10 * MSEC_PER_SEC)
 #define QKEY_CONTROLLED 0x80000000
 
-msec_t verbs_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (msec_t)now.tv_sec * MSEC_PER_SEC + (msec_t)now.tv_nsec / 1000000;
-}
-
 void verbs_queue_complain(struct verbs_queue *queue, const char *what, const char *cause)
 {
-	msec_t now = verbs_now();
+	msec_t now = monotonic_now();
 
 	if (now < queue->next_complaint)
 		return;
@@ -296,11 +287,11 @@ static void repair(struct verbs_queue *queue)
 		queue->health = resume_sending(queue) ? QUEUE_RUNNING : QUEUE_BROKEN;
 
 	/* A restart posts every receive buffer, so it must wait for those that are being read. */
-	if (queue->health != QUEUE_BROKEN || queue->lent || verbs_now() < queue->next_repair)
+	if (queue->health != QUEUE_BROKEN || queue->lent || monotonic_now() < queue->next_repair)
 		return;
 	err = restart(queue);
 	if (err) {
-		queue->next_repair = verbs_now() + REPAIR_INTERVAL;
+		queue->next_repair = monotonic_now() + REPAIR_INTERVAL;
 		verbs_queue_complain(queue, "cannot restart the queue pair", strerror(-err));
 		return;
 	}

@@ -6,8 +6,9 @@
 #include <infiniband/verbs.h>
 #include <stdatomic.h>
 
-#include "provider/base/clock.h"
+#include "provider/base/event_clock.h"
 #include "provider/base/log.h"
+#include "provider/base/tally.h"
 #include "provider/link/link.h"
 
 #define VERBS_POLL_BATCH 64
@@ -20,10 +21,8 @@
 	X(link_address_failures, "address handles that could not be made")              \
 	X(link_held_dropped, "datagrams held for a RoCE neighbour that never answered")
 
-#define VERBS_COUNTER_FIELD(name, help) _Atomic uint64_t name;
-
 struct verbs_counters {
-	VERBS_COUNTERS(VERBS_COUNTER_FIELD)
+	VERBS_COUNTERS(TALLY_FIELD)
 };
 
 enum queue_health {
@@ -111,8 +110,6 @@ bool verbs_queue_arm(struct verbs_queue *queue, bool want_room);
 /* Takes an event from the channel. -EAGAIN: there is none. Otherwise the device is gone. */
 int verbs_queue_event(struct verbs_queue *queue);
 
-/* For the sending thread, which may not use the runtime's clock. */
-msec_t verbs_now(void);
 /* Logs a fault that may recur with every packet, and so not every time. */
 void verbs_queue_complain(struct verbs_queue *queue, const char *what, const char *cause);
 

@@ -126,7 +126,7 @@ static void end_backlog(struct verbs_routes *routes, struct backlog *backlog)
 static void seek_handle(struct verbs_routes *routes, struct link_route *route)
 {
 	struct ibv_ah_attr attr = handle_attr(routes, &route->address);
-	msec_t now = verbs_now();
+	msec_t now = monotonic_now();
 	int err;
 
 	if (routes->queue->health == QUEUE_STOPPED || now < route->next_attempt)

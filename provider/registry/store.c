@@ -29,7 +29,7 @@ static void fold(char *folded, const char *name, size_t length)
 			(char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] - 'A' + 'a' : name[i]);
 }
 
-struct store_key *store_subkey(const struct store_key *key, const char *name)
+static struct store_key *store_subkey(const struct store_key *key, const char *name)
 {
 	struct store_key *subkey = NULL;
 	size_t length = strlen(name);
@@ -105,7 +105,8 @@ struct store_key *store_find(const struct store *store, const char *path)
 	return more || key == store->root ? NULL : key;
 }
 
-char *store_path(const struct store_key *key)
+/* The key's full path, to be freed. */
+static char *store_path(const struct store_key *key)
 {
 	char *above, *path;
 

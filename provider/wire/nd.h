@@ -14,7 +14,6 @@
 #define ND_SIZE_MAX 88
 
 #define ND_FLAG_ROUTER 0x80
-#define ND_FLAG_SOLICITED 0x40
 #define ND_FLAG_OVERRIDE 0x20
 
 #define IP_ALL_NODES ((struct ibat_ip){ { 0xff, 0x02, [15] = 1 } })
