@@ -4,7 +4,7 @@
 
 # ibsim serves ten processes: these, OpenSM, and one for saquery or a standby.
 max_simulated_hosts=8
-max_hosts=254
+max_hosts=128 # as many as a soft fabric takes
 
 hosts_check() { # WITH-SM HOST...
 	local with_sm=$1 host seen=' '
