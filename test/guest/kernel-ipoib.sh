@@ -172,6 +172,8 @@ ibatctl reg delete PathCacheTimeout
 stop_serving
 assert_eq "stopping leaves the kernel's memberships" "$joined" "$(memberships)"
 
+# A lookup by MAC may probe any of the peer's addresses, and the proxied one would not answer.
+ip neighbour flush 198.51.100.50 dev ib0
 serve
 becomes ib0 up
 before=$(path_queries)
