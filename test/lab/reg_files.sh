@@ -43,4 +43,8 @@ assert_eq "the settings are in effect" "SA 12" \
 
 ibatctl reg export "$scratch/one.reg" --adapter 12
 assert_ok "an export has regedit's very bytes" cmp "$scratch/one.reg" <(sed '/0003]/,/^$/d' "$sample" | as_regedit)
+
+wines=$source_dir/test/data/regedit-export.reg
+assert_ok "a file that Wine's regedit wrote comes back whole" round_trip "$wines" < <(cat "$wines")
+assert_eq "and its key is an adapter's" 4092 "$(ibatctl reg get PayloadMtu --adapter 7)"
 daemon_stop

@@ -19,6 +19,11 @@ wine regedit /E wines.reg \
 	'HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Control\Class\{4D36E972-E325-11CE-BFC1-08002BE10318}\0012'
 assert_ok "Wine gives back the same bytes" cmp ours.reg wines.reg
 
+ibatctl reg import "$source_dir/test/data/regedit-export.reg"
+ibatctl reg export again.reg --adapter 7
+assert_ok "and we give back the bytes of its export" cmp again.reg "$source_dir/test/data/regedit-export.reg"
+assert_ok "which it accepts" wine regedit /S again.reg
+
 # Wine's own keys are a far larger sample, of every type of value.
 wine regedit /E system.reg 'HKEY_LOCAL_MACHINE\Software\Microsoft'
 ibatctl reg import system.reg
