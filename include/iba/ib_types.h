@@ -12,6 +12,8 @@
 #endif
 #include <windows.h>
 
+#include <iba/ibat_dialect.h>
+
 /* On x86 Windows aligns 64-bit fields to 8 bytes, and Linux to 4. */
 #define IBAT_ALIGN8 __attribute__((aligned(8)))
 

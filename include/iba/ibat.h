@@ -6,6 +6,8 @@
 #include <winsock2.h>
 #include <ws2tcpip.h>
 
+#include <iba/ibat_dialect.h>
+
 /* The stand-ins define it; Windows needs none. */
 #ifndef IBAT_API
 #define IBAT_API

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include <iba/ibat_dialect.h>
 #include <windef.h>
 
 #define __cdecl
@@ -17,27 +18,6 @@
 #define IBAT_DECLSPEC_noreturn __attribute__((noreturn))
 #define IBAT_DECLSPEC_thread __thread
 #define IBAT_DECLSPEC_align(bytes) __attribute__((aligned(bytes)))
-
-#ifndef IBAT_WIN32_NO_ANNOTATIONS
-#ifdef __cplusplus
-/* GNU's C++ library has variables named __in and __out, so it has to be read first. */
-extern "C++" {
-#include <algorithm>
-#include <istream>
-#include <locale>
-#include <memory>
-#if __cplusplus >= 201103L
-#include <thread>
-#endif
-}
-#endif
-#define __in
-#define __in_opt
-#define __inout
-#define __inout_opt
-#define __out
-#define __out_opt
-#endif
 
 /* These know the size prefixes I64 and I32, which mean something else to glibc. */
 EXTERN_C IBAT_API int ibat_fprintf(FILE *stream, const char *format, ...);

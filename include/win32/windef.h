@@ -94,24 +94,9 @@ typedef const TCHAR *LPCTSTR;
 #define MoveMemory RtlMoveMemory
 #define ZeroMemory RtlZeroMemory
 
-#if !defined(NOMINMAX) && !defined(min)
-#ifndef __cplusplus
+#if !defined(NOMINMAX) && !defined(min) && !defined(__cplusplus)
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
-#else
-/* Macros would break the standard library's headers. */
-extern "C++" {
-template <typename A, typename B> inline __typeof__(A() + B()) min(const A &a, const B &b)
-{
-	return a < b ? a : b;
-}
-
-template <typename A, typename B> inline __typeof__(A() + B()) max(const A &a, const B &b)
-{
-	return a > b ? a : b;
-}
-}
-#endif
 #endif
 
 #endif

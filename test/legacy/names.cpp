@@ -27,7 +27,7 @@ static HRESULT __stdcall count(__in_opt const SOCKET_ADDRESS *address OPTIONAL, 
 
 	*size = min(shorter, sizeof(guid));
 	*error = address ? WSAEFAULT : ERROR_MORE_DATA;
-	std::printf("%u\n", std::max(shorter, 1U));
+	std::printf("%u\n", (UINT)std::max(shorter, (ULONG)1));
 	CloseHandle(CreateFile(name, MAXIMUM_ALLOWED, 0, NULL, OPEN_EXISTING, 0, NULL));
 	return *size ? ND_SUCCESS : ND_BUFFER_OVERFLOW;
 }

@@ -49,5 +49,10 @@ for standard in 98 20; do
 	assert_ok "the names that known callers use, in C++$standard" g++ -std=gnu++$standard "${strict[@]}" \
 		"${stand_ins[@]}" -DUNICODE -DIBAT_IOCTL_VERSION=6 test/legacy/names.cpp
 done
+spellings=$scratch/spellings
+sh ioctl-shim/forwarding-headers "$spellings"
+cp include/win32/ndstatus.h "$spellings"
+assert_ok "and with MinGW" x86_64-w64-mingw32-g++ "${strict[@]}" -Wno-cpp "-I$spellings" \
+	-DUNICODE -D_UNICODE -DIBAT_IOCTL_VERSION=6 test/legacy/names.cpp
 assert_ok "the native header is standard C" gcc -std=c99 -pedantic "${strict[@]}" -include ibat/ibat.h -xc /dev/null
 assert_ok "and C++" g++ -pedantic "${strict[@]}" -include ibat/ibat.h -xc++ /dev/null
