@@ -35,3 +35,6 @@ install(TARGETS ibat)
 install(TARGETS ibatlink ibat_driver RUNTIME DESTINATION drivers LIBRARY DESTINATION drivers
   ARCHIVE EXCLUDE_FROM_ALL COMPONENT unused)
 install(DIRECTORY include/iba TYPE INCLUDE)
+install(FILES include/win32/ndstatus.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/ibat/win32)
+
+include(cmake/WineIphlpapi.cmake)

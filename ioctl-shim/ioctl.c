@@ -154,7 +154,7 @@ static DWORD lookup(struct ioctl_request *request)
 
 	memcpy(&input, request->input, sizeof(input));
 	err = lookup_path(&process_channel, &input.query, &path);
-	return err ? win32_error(err) : answer(request, &path.record, sizeof(path.record));
+	return err ? win32_error(err) : answer(request, &path, request->output_length);
 }
 
 /* The busiest come first. */
@@ -186,7 +186,7 @@ static const struct handler {
 	  sizeof(IOCTL_IBAT_REMOVE_REMOTE_MAC_OUT), sizeof(IOCTL_IBAT_REMOVE_REMOTE_MAC_OUT),
 	  remove_remote_mac },
 	{ IOCTL_IBAT_LOOKUP, 6, sizeof(struct ioctl_lookup_in), sizeof(ib_path_rec_t),
-	  sizeof(ib_path_rec_t), lookup },
+	  sizeof(struct ibat_path), lookup },
 };
 
 DWORD ioctl_dispatch(struct ioctl_request *request)

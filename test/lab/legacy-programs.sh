@@ -28,6 +28,7 @@ for source in Broadcast SA; do
 	set_on h1 PathRecordSource $source
 	check_legacy "" env "LD_LIBRARY_PATH=$libdir"
 done
+check_send_arp "" env "LD_LIBRARY_PATH=$libdir"
 assert_match "the native sample" 'port 1 to fe80::2:0:0:21, LID 12: SL 2, MTU 2048, 100 Gb/s$' \
 	"$(on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/resolve" 192.0.2.2)"
 expect_lines "the legacy sample" "$(on h1 ibat-legacy-resolve 192.0.2.1 192.0.2.2)" \

@@ -10,8 +10,9 @@ require_lab
 prefix=$scratch/usr
 build_for_windows x86_64 "$prefix"
 x86_64-w64-mingw32-gcc -o "$scratch/device-ask.exe" "$source_dir/test/programs/device-ask.c"
+x86_64-w64-mingw32-gcc -o "$scratch/neighbour_table.exe" "$legacy/neighbour_table.c" -lws2_32 -liphlpapi
 assert_eq "those that use only the device import nothing of ours" "" \
-	"$(x86_64-w64-mingw32-objdump -p "$scratch"/device*.exe | sed -n '/DLL Name: ibat/Ip')"
+	"$(x86_64-w64-mingw32-objdump -p "$scratch"/{device,neighbour}*.exe | sed -n '/DLL Name: ibat/Ip')"
 
 # Wine runs in h1, and so ends with the lab.
 device_lab_up
@@ -49,6 +50,15 @@ for source in Broadcast SA; do
 	set_on h1 PathRecordSource $source
 	check_legacy .exe wine
 done
+
+cp "$prefix/wine/iphlpapi.dll" "$scratch"
+with_ours=(env "WINEDLLOVERRIDES=$WINEDLLOVERRIDES;iphlpapi=n,b" wine)
+check_send_arp .exe "${with_ours[@]}"
+expect_lines "the neighbour calls of Server 2008, among others that Wine has itself" \
+	"$(on h1 "${with_ours[@]}" "$scratch/neighbour_table.exe" 192.0.2.{1,2,99})" \
+	"$mac2" "$mac2" "error 1168" "error 67"
+assert_ok "Winsock works on top of our iphlpapi.dll" on h1 "${with_ours[@]}" "$scratch/stand_ins.exe"
+rm "$scratch/iphlpapi.dll"
 
 # This lookup waits for an SA that is frozen until the other has been answered.
 set_on h1 PathCacheTimeout 0

@@ -22,6 +22,7 @@ build_legacy() {
 	"$3" "${cflags[@]}" -o "$scratch/device_v5$2" "$legacy/device_v5.c" "${device_libs[@]}"
 	"$3" "${cflags[@]}" -o "$scratch/api_c$2" "$legacy/api.c" "${libs[@]}"
 	"$3" "${cflags[@]}" -o "$scratch/stand_ins$2" "$legacy/stand_ins.c" "${device_libs[@]}"
+	"$3" "${cflags[@]}" -o "$scratch/neighbour$2" "$legacy/neighbour.c" "${device_libs[@]}"
 	cflags+=(-DIBAT_IOCTL_VERSION=6)
 	"$4" "${cflags[@]}" -o "$scratch/device_v6$2" "$legacy/device_v6.cpp" "${device_libs[@]}"
 	"$4" "${cflags[@]}" -o "$scratch/api_cpp$2" "$legacy/api.cpp" "${libs[@]}"
@@ -34,13 +35,18 @@ build_for_windows() { # CPU PREFIX
 		"-DCMAKE_TOOLCHAIN_FILE=$source_dir/cmake/mingw-$1.cmake" >/dev/null
 	cmake --build "$2-build" >/dev/null
 	cmake --install "$2-build" --prefix "$2" >/dev/null
-	build_legacy "$2" .exe "$tools"-{gcc,g++} -lws2_32
+	build_legacy "$2" .exe "$tools"-{gcc,g++} -lws2_32 -liphlpapi
 	assert_match "a program for $1 imports from ibat.dll" 'DLL Name: ibat\.dll' \
 		"$("$tools-objdump" -p "$scratch/api_c.exe")"
 }
 
 expect_lines() { # WHAT ACTUAL LINE...
 	assert_eq "$1" "$(printf '%s\n' "${@:3}")" "${2//$'\r'/}"
+}
+
+check_send_arp() { # SUFFIX RUNNER...
+	expect_lines "SendARP, then MAC_TO_PATH" "$(on h1 "${@:2}" "$scratch/neighbour$1" 198.51.100.{1,2,99})" \
+		"198.51.100.2 $(resolved h1 198.51.100.2 .record)" "198.51.100.99 0x80070043"
 }
 
 check_legacy() { # SUFFIX RUNNER...
