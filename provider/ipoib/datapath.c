@@ -205,6 +205,13 @@ int datapath_send(struct datapath *datapath, const struct route_key *key, const 
 	return err;
 }
 
+bool datapath_congested(const struct datapath *datapath)
+{
+	const struct forwarding *forwarding = &datapath->forwarding;
+
+	return forwarding->queued - forwarding->sent >= forwarding->queue_depth / 2;
+}
+
 int datapath_deliver(struct datapath *datapath, const uint8_t *frame, size_t length)
 {
 	struct virtio_net_hdr no_offload = { 0 };

@@ -84,6 +84,8 @@ struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_ori
 /* Sends a datagram, IPoIB header first, by a route already set. -ENOBUFS if the queue is full. */
 int datapath_send(struct datapath *datapath, const struct route_key *key, const uint8_t *datagram,
 		  size_t length);
+/* Whether that queue is half full. */
+bool datapath_congested(const struct datapath *datapath);
 
 /* Hands the host an Ethernet frame, whose checksums the host will verify. */
 int datapath_deliver(struct datapath *datapath, const uint8_t *frame, size_t length);

@@ -123,12 +123,21 @@ static void on_solicit(struct neighbour_backend *backend, const struct ibat_ip *
 	announce_solicit(container_of(backend, struct nic, backend), target);
 }
 
+/* An IPv6 solicitation is held until its group is joined, and an adapter has only 1,024 groups. */
+static bool is_congested(struct neighbour_backend *backend)
+{
+	struct nic *nic = container_of(backend, struct nic, backend);
+
+	return datapath_congested(nic->datapath) || nic->held.count >= HELD_MAX / 8;
+}
+
 void unicast_init(struct nic *nic)
 {
 	nic->backend = (struct neighbour_backend){
 		.solicit = on_solicit,
 		.peer_changed = on_peer_changed,
 		.route = on_route,
+		.congested = is_congested,
 	};
 }
 

@@ -4,6 +4,7 @@
 #define PROVIDER_RESOLVE_INTERNAL_H
 
 #include "provider/base/hash.h"
+#include "provider/resolve/pace.h"
 #include "provider/resolve/resolver.h"
 #include "provider/sa/client.h"
 
@@ -79,6 +80,7 @@ struct resolver {
 	struct endpoint *by_mac, *by_gid, *next_victim;
 	struct endpoint_ip *ips, *next_ip_victim;
 	struct solicitation *solicitations;
+	struct pace pace;
 	struct cached_path *paths;
 	struct resolver_counters counters;
 };
@@ -134,6 +136,7 @@ struct endpoint_ip *endpoint_ip_find(struct resolver *resolver, const struct iba
 void endpoints_clear(struct resolver *resolver);
 
 /* solicit.c: asking for an address. */
+void solicitations_init(struct resolver *resolver);
 bool solicitation_under_way(struct resolver *resolver, const struct ibat_ip *target);
 void solicitation_await(struct resolver *resolver, const struct ibat_ip *target,
 			struct lookup *lookup);

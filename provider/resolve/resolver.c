@@ -11,6 +11,7 @@ int resolver_create(const struct resolver_config *config, struct resolver **reso
 	if (!*resolver)
 		return -ENOMEM;
 	**resolver = (struct resolver){ .config = *config, .epoch = 1 };
+	solicitations_init(*resolver);
 	return 0;
 }
 

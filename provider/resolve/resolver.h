@@ -37,6 +37,8 @@ struct neighbour_backend {
 	 */
 	void (*route)(struct neighbour_backend *backend, const struct peer *peer,
 		      const struct ibat_path_record *path, msec_t recheck_at);
+	/* Optional. Whether many more solicitations would be dropped on their way out. */
+	bool (*congested)(struct neighbour_backend *backend);
 };
 
 /* The adapter's own end of every path. */

@@ -14,6 +14,7 @@ struct solicitation {
 	struct resolver *resolver;
 	unsigned int tries;
 	struct timer timer;
+	struct pace_turn turn;
 	struct lookup *waiters;
 	UT_hash_handle hh;
 };
@@ -29,6 +30,7 @@ static struct solicitation *find(struct resolver *resolver, const struct ibat_ip
 static void solicitation_free(struct solicitation *solicitation)
 {
 	timer_cancel(solicitation->resolver->config.runtime->clock, &solicitation->timer);
+	pace_cancel(&solicitation->resolver->pace, &solicitation->turn);
 	free(solicitation);
 }
 
@@ -71,8 +73,17 @@ static void try_once_more(struct timer *timer)
 		end(solicitation, -EHOSTDOWN);
 		return;
 	}
+	pace_request(&resolver->pace, &solicitation->turn, solicitation->tries > 1);
+}
+
+static void send_try(struct pace_turn *turn)
+{
+	struct solicitation *solicitation = container_of(turn, struct solicitation, turn);
+	struct resolver *resolver = solicitation->resolver;
+	struct ibat_ip target = solicitation->target;
+
 	resolver->counters.solicitations++;
-	timer_arm(resolver->config.runtime->clock, timer, TRY_INTERVAL);
+	timer_arm(resolver->config.runtime->clock, &solicitation->timer, TRY_INTERVAL);
 	/* Last, because a backend that knows the answer ends the solicitation from within. */
 	resolver->config.backend->solicit(resolver->config.backend, &target);
 }
@@ -95,6 +106,21 @@ static struct solicitation *add(struct resolver *resolver, const struct ibat_ip 
 		return solicitation;
 	free(solicitation);
 	return NULL;
+}
+
+static bool backend_is_congested(struct pace *pace)
+{
+	struct neighbour_backend *backend =
+		container_of(pace, struct resolver, pace)->config.backend;
+
+	return backend->congested && backend->congested(backend);
+}
+
+void solicitations_init(struct resolver *resolver)
+{
+	resolver->pace = (struct pace){ .clock = resolver->config.runtime->clock,
+					.congested = backend_is_congested,
+					.go = send_try };
 }
 
 bool solicitation_under_way(struct resolver *resolver, const struct ibat_ip *target)

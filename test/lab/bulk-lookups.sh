@@ -84,6 +84,8 @@ assert_eq "warm answers make the descriptor readable" "ok:2" "$(client collect 2
 submit 0 198.18.1.0 4500
 submit 0 192.0.2.1 1
 assert_eq "more silent peers than one connection takes" "ok:1 EHOSTDOWN:4500" "$(client collect 4501)"
+assert_json "and no solicitation was dropped on its way out" 0 \
+	'[.[].counters.tx_queue_overflow // empty] | add' "$(on h1 ibatctl stats --json)"
 assert_match "too many are refused" 'at most 65536' "$(client submit 0 198.18.1.0 65537)"
 
 signal_daemon STOP

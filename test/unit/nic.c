@@ -107,6 +107,11 @@ int datapath_send(struct datapath *datapath, const struct route_key *key, const 
 	return keep(&rig.sent, datagram, length);
 }
 
+bool datapath_congested(const struct datapath *datapath)
+{
+	return false;
+}
+
 int datapath_deliver(struct datapath *datapath, const uint8_t *frame, size_t length)
 {
 	return keep(&rig.delivered, frame, length);

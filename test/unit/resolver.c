@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "common/path_record.h"
+#include "provider/resolve/pace.h"
 #include "test/support/fake_subnet.h"
 #include "test/support/unit.h"
 
@@ -105,6 +106,52 @@ static void a_dead_peer_delays_no_other(void)
 	CU_ASSERT_FALSE(dead.done);
 	fake_subnet_run(subnet, 3000);
 	CHECK_EQUAL(dead.err, -EHOSTDOWN);
+	fake_subnet_destroy(subnet);
+}
+
+static void sweep(struct fake_subnet *subnet, struct fake_lookup *lookups, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		fake_lookup_start(
+			subnet, &lookups[i],
+			(struct ibat_query){ .destination = ip_from_v4(htobe32(0xc6120000 + i)) });
+}
+
+static void a_sweep_is_paced_and_holds_up_no_later_lookup(void)
+{
+	static struct fake_lookup lookups[2000];
+	struct fake_subnet *subnet = started(PATHS_FROM_BROADCAST);
+	struct fake_lookup live;
+
+	sweep(subnet, lookups, ARRAY_SIZE(lookups));
+	CHECK_EQUAL(subnet->solicitations, PACE_BURST);
+	fake_lookup_start(subnet, &live, query_for_host(subnet, 2));
+	fake_subnet_run(subnet, PACE_PERIOD + 1);
+	CHECK_EQUAL(subnet->solicitations, 2ULL * PACE_BURST);
+	CU_ASSERT(live.done && !live.err);
+	fake_subnet_run(subnet, 3200);
+	CHECK_EQUAL(subnet->solicitations, 3 * ARRAY_SIZE(lookups) + 1);
+	for (size_t i = 0; i < ARRAY_SIZE(lookups); i++)
+		CHECK_EQUAL(lookups[i].err, -EHOSTDOWN);
+	fake_subnet_destroy(subnet);
+}
+
+static bool always(struct neighbour_backend *backend)
+{
+	return true;
+}
+
+static void a_congested_link_is_waited_for_but_not_for_ever(void)
+{
+	struct fake_subnet *subnet = started(PATHS_FROM_BROADCAST);
+	struct fake_lookup lookup;
+
+	subnet->backend.congested = always;
+	fake_lookup_start(subnet, &lookup, query_for_host(subnet, 2));
+	fake_subnet_run(subnet, PACE_STALL_MAX / 2);
+	CHECK_EQUAL(subnet->solicitations, 0);
+	fake_subnet_run(subnet, PACE_STALL_MAX);
+	CU_ASSERT(lookup.done && !lookup.err);
 	fake_subnet_destroy(subnet);
 }
 
@@ -313,8 +360,10 @@ static void a_link_that_is_down_gives_gids_but_no_paths(void)
 UNIT_MAIN(TEST(a_group_path_has_the_originals_bytes_and_is_reversible),
 	  TEST(the_zero_mac_loops_back_and_broadcast_has_its_mlid),
 	  TEST(a_large_job_costs_one_query_per_peer), TEST(a_dead_peer_delays_no_other),
-	  TEST(sa_mode_never_falls_back), TEST(auto_answers_at_once_and_then_better),
-	  TEST(only_use_causes_a_query), TEST(with_no_cache_every_lookup_asks_but_not_every_packet),
+	  TEST(a_sweep_is_paced_and_holds_up_no_later_lookup),
+	  TEST(a_congested_link_is_waited_for_but_not_for_ever), TEST(sa_mode_never_falls_back),
+	  TEST(auto_answers_at_once_and_then_better), TEST(only_use_causes_a_query),
+	  TEST(with_no_cache_every_lookup_asks_but_not_every_packet),
 	  TEST(a_peer_heard_at_a_new_lid_is_reached_there),
 	  TEST(another_lid_of_the_same_port_is_no_move), TEST(a_route_outlasts_a_mute_sa),
 	  TEST(a_late_answer_for_a_former_owner_is_not_used),
