@@ -7,7 +7,6 @@
 #include "provider/wire/guid_mac.h"
 
 #define INTERFACES_PER_GID_MAX 64
-#define LID_UNICAST_MAX 0xbfff
 #define QPN_FIRST_ORDINARY 2
 
 /* Twice the longest that a busy route goes without a word from the datapath. */
@@ -139,6 +138,43 @@ static void unindex_by_gid(struct resolver *resolver, struct endpoint *endpoint)
 	}
 }
 
+static void unindex_by_lid(struct resolver *resolver, const struct endpoint *endpoint)
+{
+	if (resolver->by_latest_lid[endpoint->latest_lid] == endpoint)
+		resolver->by_latest_lid[endpoint->latest_lid] = NULL;
+}
+
+/* It is only doubted, because virtual functions, and hosts behind a router, share a LID. */
+static void displace(struct resolver *resolver, const struct ibat_gid *gid)
+{
+	struct endpoint *endpoint;
+
+	LL_FOREACH2(endpoint_by_gid(resolver, gid), endpoint, sibling) {
+		endpoint->displaced = true;
+		endpoint->lid_heard.epoch = 0;
+		resolver_withdraw(resolver, &endpoint->peer.mac);
+		route_doubt(endpoint);
+	}
+}
+
+bool endpoint_locate(struct resolver *resolver, struct endpoint *endpoint, uint16_t lid)
+{
+	uint16_t before = endpoint->latest_lid;
+	const struct endpoint *holder;
+	bool arrived = !lids_of_one_port(resolver, lid, before);
+
+	if (!lid || lid > LID_UNICAST_MAX)
+		return false;
+	holder = resolver->by_latest_lid[lid];
+	if (arrived && holder && !gid_equal(&holder->peer.address.gid, &endpoint->peer.address.gid))
+		displace(resolver, &holder->peer.address.gid);
+	unindex_by_lid(resolver, endpoint);
+	endpoint->latest_lid = lid;
+	endpoint->displaced = false;
+	resolver->by_latest_lid[lid] = endpoint;
+	return before && arrived;
+}
+
 static void endpoint_remove(struct resolver *resolver, struct endpoint *endpoint)
 {
 	struct endpoint_ip *entry, *next;
@@ -151,6 +187,7 @@ static void endpoint_remove(struct resolver *resolver, struct endpoint *endpoint
 	if (resolver->next_victim == endpoint)
 		resolver->next_victim = endpoint->by_mac.next;
 	unindex_by_gid(resolver, endpoint);
+	unindex_by_lid(resolver, endpoint);
 	HASH_DELETE(by_mac, resolver->by_mac, endpoint);
 	free(endpoint);
 }
@@ -339,17 +376,17 @@ static void place(struct resolver *resolver, struct endpoint *endpoint, uint32_t
 		  bool is_new)
 {
 	struct peer before = endpoint->peer;
+	bool moved = endpoint_locate(resolver, endpoint, lid);
 
 	endpoint->peer.address = ipoib_address_make(qpn, &before.address.gid);
 	if (lid) {
-		if (!lids_of_one_port(resolver, lid, before.lid))
-			endpoint->moved = ++resolver->sequence;
 		endpoint->peer.lid = lid;
 		endpoint->lid_heard = stamp_now(resolver);
 	}
 	if (is_new) {
 		tell_backend(resolver, NULL, &endpoint->peer);
-	} else if (qpn != ipoib_address_qpn(&before.address) || before.lid != endpoint->peer.lid) {
+	} else if (moved || qpn != ipoib_address_qpn(&before.address) ||
+		   before.lid != endpoint->peer.lid) {
 		resolver->counters.peers_moved++;
 		resolver_withdraw(resolver, &before.mac);
 		tell_backend(resolver, &before, &endpoint->peer);

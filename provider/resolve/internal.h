@@ -25,6 +25,8 @@ struct resolver_counters {
 	RESOLVER_COUNTERS(COUNTER_FIELD)
 };
 
+#define LID_UNICAST_MAX 0xbfff
+
 /* When something was last known to be true. Every port or SM event starts a new epoch. */
 struct stamp {
 	msec_t at;
@@ -33,9 +35,10 @@ struct stamp {
 
 struct endpoint {
 	struct peer peer;
-	bool shadowed; /* another interface on its GID has appeared since it was last heard */
+	bool shadowed;	     /* another interface on its GID has appeared since it was last heard */
+	bool displaced;	     /* another port has turned up at latest_lid since */
+	uint16_t latest_lid; /* from the peer or the SA, whichever spoke last; 0 if neither has */
 	struct stamp lid_heard;
-	uint64_t moved; /* the resolver's sequence number when the LID last changed */
 	msec_t used_at;
 	struct endpoint_ip *ips;  /* the most recently heard first */
 	struct endpoint *sibling; /* the next interface on this GID; only the first is in by_gid */
@@ -58,7 +61,6 @@ struct cached_path {
 	struct ibat_path_record record;
 	int err; /* the latest outcome; 0 if that was record */
 	struct stamp answered;
-	uint64_t sequence; /* the resolver's, at that time */
 	struct sa_request request;
 	struct lookup *waiters;
 	bool answering; /* its waiters are being served */
@@ -76,13 +78,14 @@ struct resolver {
 	struct resolver_config config;
 	struct resolver_self self;
 	struct basis basis;
-	uint64_t epoch, sequence;
+	uint64_t epoch;
 	struct endpoint *by_mac, *by_gid, *next_victim;
 	struct endpoint_ip *ips, *next_ip_victim;
 	struct solicitation *solicitations;
 	struct pace pace;
 	struct cached_path *paths;
 	struct resolver_counters counters;
+	struct endpoint *by_latest_lid[LID_UNICAST_MAX + 1]; /* if several, the last to arrive */
 };
 
 static inline msec_t resolver_now(const struct resolver *resolver)
@@ -133,6 +136,8 @@ static inline void resolver_withdraw_stranger(struct resolver *resolver, const s
 struct endpoint *endpoint_by_mac(struct resolver *resolver, const struct ibat_mac *mac);
 struct endpoint *endpoint_by_gid(struct resolver *resolver, const struct ibat_gid *gid);
 struct endpoint_ip *endpoint_ip_find(struct resolver *resolver, const struct ibat_ip *ip);
+/* The peer or the SA says that it is at lid. Returns whether that contradicts the last word. */
+bool endpoint_locate(struct resolver *resolver, struct endpoint *endpoint, uint16_t lid);
 void endpoints_clear(struct resolver *resolver);
 
 /* solicit.c: asking for an address. */

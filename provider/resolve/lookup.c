@@ -180,11 +180,15 @@ static struct path_spec wanted_spec(const struct pass *pass)
 	return path_spec_for(pass->resolver, &pass->peer.address.gid, &pass->lookup->query);
 }
 
-/* Whether the peer has been heard at another LID since the SA spoke. */
+/* Whether, since the SA gave this path, the peer has been found elsewhere, or another there. */
 static bool overtaken(const struct pass *pass, const struct cached_path *path)
 {
-	return pass->endpoint && pass->endpoint->moved > path->sequence &&
-	       !lids_of_one_port(pass->resolver, be16toh(path->record.dlid), pass->peer.lid);
+	const struct endpoint *endpoint = pass->endpoint;
+
+	if (!endpoint || !endpoint->latest_lid)
+		return false;
+	return endpoint->displaced ||
+	       !lids_of_one_port(pass->resolver, be16toh(path->record.dlid), endpoint->latest_lid);
 }
 
 /* The SA's path if there is one fit for use, or the outcome that this lookup waited for. */

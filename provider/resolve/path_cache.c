@@ -35,6 +35,7 @@ struct cached_path *path_cache_find(struct resolver *resolver, const struct path
 static void spread_news(struct cached_path *path)
 {
 	struct resolver *resolver = path->resolver;
+	uint16_t lid = be16toh(path->record.dlid);
 	struct endpoint *endpoint;
 
 	resolver_withdraw_stranger(resolver, &path->spec.dgid);
@@ -42,11 +43,13 @@ static void spread_news(struct cached_path *path)
 		resolver_withdraw(resolver, &resolver->self.mac);
 	LL_FOREACH2(endpoint_by_gid(resolver, &path->spec.dgid), endpoint, sibling) {
 		resolver_withdraw(resolver, &endpoint->peer.mac);
-		if (!path->err &&
-		    !lids_of_one_port(resolver, be16toh(path->record.dlid), endpoint->peer.lid))
+		if (path->err)
+			continue;
+		if (!lids_of_one_port(resolver, lid, endpoint->peer.lid))
 			endpoint->lid_heard.epoch = 0;
-		if (!path->err)
-			route_refresh(endpoint, path);
+		if (endpoint_locate(resolver, endpoint, lid))
+			route_doubt(endpoint);
+		route_refresh(endpoint, path);
 	}
 }
 
@@ -60,7 +63,6 @@ static void on_answer(struct sa_request *request, int err, const union sa_record
 	if (!err)
 		path->record = record->path;
 	path->answered = stamp_now(resolver);
-	path->sequence = ++resolver->sequence;
 
 	path->answering = true;
 	spread_news(path);

@@ -7,10 +7,11 @@
 
 int resolver_create(const struct resolver_config *config, struct resolver **resolver)
 {
-	*resolver = malloc(sizeof(**resolver));
+	*resolver = calloc(1, sizeof(**resolver));
 	if (!*resolver)
 		return -ENOMEM;
-	**resolver = (struct resolver){ .config = *config, .epoch = 1 };
+	(*resolver)->config = *config;
+	(*resolver)->epoch = 1;
 	solicitations_init(*resolver);
 	return 0;
 }

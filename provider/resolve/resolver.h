@@ -33,7 +33,7 @@ struct neighbour_backend {
 	/*
 	 * For peers given to resolver_route(): send by this path until told otherwise, and call
 	 * resolver_route() again if it is used at or after recheck_at. A NULL path: none was found,
-	 * and there was none before.
+	 * and there was none before, or that one leads to another port now.
 	 */
 	void (*route)(struct neighbour_backend *backend, const struct peer *peer,
 		      const struct ibat_path_record *path, msec_t recheck_at);

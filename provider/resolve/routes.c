@@ -35,6 +35,9 @@ static void on_found(struct lookup *lookup, int err)
 
 	route->searching = false;
 	if (err) {
+		/* The peer is gone, and its packets would reach whoever has its LID now. */
+		if (route->endpoint->displaced && (err == -EHOSTDOWN || err == -EHOSTUNREACH))
+			route->has_path = false;
 		publish(route, now + RECHECK_AFTER_FAILURE);
 		return;
 	}

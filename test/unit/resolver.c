@@ -233,6 +233,83 @@ static void a_peer_heard_at_a_new_lid_is_reached_there(void)
 	}
 }
 
+static void a_silent_peer_is_asked_for_when_another_takes_its_lid(void)
+{
+	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
+		struct fake_subnet *subnet = started(source);
+		unsigned int withdrawals;
+
+		path_to(subnet, 5);
+		send_to(subnet, 5);
+		fake_subnet_run(subnet, 10);
+		subnet->hosts[5].lid = 6;
+		subnet->hosts[6].lid = 5;
+		withdrawals = subnet->withdrawals;
+		fake_subnet_hear(subnet, 6);
+		CHECK_EQUAL(subnet->withdrawals - withdrawals, 2); /* 6 as a stranger, and 5 */
+		CHECK_EQUAL(subnet->hosts[5].recheck_at, 0);
+		CHECK_EQUAL(be16toh(path_to(subnet, 5).record.dlid), 6);
+		CHECK_EQUAL(be16toh(subnet->hosts[5].route.dlid), 6);
+		fake_subnet_destroy(subnet);
+	}
+}
+
+static void a_dead_peers_packets_do_not_go_to_the_heir_of_its_lid(void)
+{
+	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
+		struct fake_subnet *subnet = started(source);
+
+		path_to(subnet, 5);
+		send_to(subnet, 5);
+		fake_subnet_run(subnet, 10);
+		subnet->hosts[5].dead = true;
+		subnet->hosts[6].lid = 5;
+		fake_subnet_hear(subnet, 6);
+		send_to(subnet, 5);
+		fake_subnet_run(subnet, 3100);
+		CHECK_EQUAL(subnet->hosts[5].routes_failed, 1);
+		fake_subnet_destroy(subnet);
+	}
+}
+
+static void peers_that_share_a_lid_settle(void)
+{
+	for (enum path_source_setting source = 0; source <= PATHS_FROM_SA; source++) {
+		struct fake_subnet *subnet = started(source);
+
+		subnet->hosts[6].lid = 5;
+		for (unsigned int i = 0; i < 10; i++)
+			CHECK_EQUAL(be16toh(path_to(subnet, 5 + i % 2).record.dlid), 5);
+		CHECK_EQUAL(subnet->solicitations + subnet->path_queries, source ? 5 : 3);
+		fake_subnet_destroy(subnet);
+	}
+}
+
+static void a_new_lid_from_the_sa_ends_the_peers_other_paths(void)
+{
+	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
+		struct fake_subnet *subnet = started(source);
+		struct ibat_query query = query_for_host(subnet, 5);
+		struct ibat_path path;
+
+		path_to(subnet, 5);
+		send_to(subnet, 5);
+		fake_subnet_run(subnet, 10);
+		subnet->hosts[5].lid = 9;
+		query.flags = IBAT_QUERY_FROM_SA | IBAT_QUERY_SERVICE_ID;
+		query.service_id = 1;
+		CHECK_EQUAL(fake_resolve(subnet, query, &path), 0);
+		CHECK_EQUAL(subnet->hosts[5].recheck_at, 0);
+		CHECK_EQUAL(be16toh(path_to(subnet, 5).record.dlid), 9);
+
+		/* And back, to where it was last heard. */
+		subnet->hosts[5].lid = 5;
+		fake_subnet_hear(subnet, 5);
+		CHECK_EQUAL(be16toh(path_to(subnet, 5).record.dlid), 5);
+		fake_subnet_destroy(subnet);
+	}
+}
+
 static void another_lid_of_the_same_port_is_no_move(void)
 {
 	struct fake_subnet *subnet = started(PATHS_FROM_SA);
@@ -365,6 +442,10 @@ UNIT_MAIN(TEST(a_group_path_has_the_originals_bytes_and_is_reversible),
 	  TEST(auto_answers_at_once_and_then_better), TEST(only_use_causes_a_query),
 	  TEST(with_no_cache_every_lookup_asks_but_not_every_packet),
 	  TEST(a_peer_heard_at_a_new_lid_is_reached_there),
+	  TEST(a_silent_peer_is_asked_for_when_another_takes_its_lid),
+	  TEST(a_dead_peers_packets_do_not_go_to_the_heir_of_its_lid),
+	  TEST(peers_that_share_a_lid_settle),
+	  TEST(a_new_lid_from_the_sa_ends_the_peers_other_paths),
 	  TEST(another_lid_of_the_same_port_is_no_move), TEST(a_route_outlasts_a_mute_sa),
 	  TEST(a_late_answer_for_a_former_owner_is_not_used),
 	  TEST(a_change_of_source_frees_waiting_lookups),
