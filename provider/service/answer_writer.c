@@ -16,6 +16,9 @@
 #define PEER_BUCKET_BITS 15
 #define SWEPT_PER_PUT 2
 
+#define OVERRIDE_FLAGS                                                             \
+	(IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS | IBAT_QUERY_TRAFFIC_CLASS | \
+	 IBAT_QUERY_SERVICE_LEVEL | IBAT_QUERY_GID_INDEX)
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL)
 
 /* A profile, found by its contents. */
@@ -286,7 +289,8 @@ static struct answer_profile profile_for(const struct answer_writer *writer,
 /* Whether it has a number of the caller's choosing, and so could come in endless variety. */
 static bool is_custom(const struct ibat_query *query, const struct answer_key *key)
 {
-	return key->question.service_id || key->question.overrides || query->scope_id ||
+	return query->flags & OVERRIDE_FLAGS || key->question.service_id ||
+	       key->question.overrides || query->scope_id ||
 	       (query->adapter && !(query->flags & IBAT_QUERY_ADAPTER));
 }
 

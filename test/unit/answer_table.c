@@ -247,6 +247,11 @@ static void custom_queries_leave_room_for_plain_ones(void)
 	CHECK_EQUAL(edition_of(2), 2);
 	CHECK_EQUAL(edition_of(3), 3);
 
+	/* An override of zero is one too: the flags alone make thousands of questions. */
+	query.service_id = 0;
+	put_as(&query, 1, 1);
+	CU_ASSERT(!has(&query, NOW));
+
 	query.service_id = 1;
 	CU_ASSERT(has(&query, NOW));
 	withdraw(1);
