@@ -128,6 +128,12 @@ int acm_place_take(struct acm_place *place, const char *directory, struct why *w
 	return err;
 }
 
+void acm_place_admit(const struct acm_place *place, bool others)
+{
+	for (size_t i = 0; i < ACM_SOCKETS; i++)
+		fchmodat(place->directory, socket_names[i], others ? 0666 : 0600, 0);
+}
+
 void acm_place_leave(struct acm_place *place)
 {
 	for (size_t i = 0; i < ACM_SOCKETS; i++) {

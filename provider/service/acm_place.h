@@ -3,6 +3,8 @@
 #ifndef PROVIDER_SERVICE_ACM_PLACE_H
 #define PROVIDER_SERVICE_ACM_PLACE_H
 
+#include <stdbool.h>
+
 #include "provider/base/why.h"
 
 /* librdmacm uses one, and ib_acme the other. */
@@ -15,6 +17,9 @@ struct acm_place {
 
 /* -EADDRINUSE, with nothing of its touched, if ibacm is there. Until we leave, it cannot start. */
 int acm_place_take(struct acm_place *place, const char *directory, struct why *why);
+/* Whether other users can connect. librdmacm takes a failure to as a sign that there is no ibacm.
+ */
+void acm_place_admit(const struct acm_place *place, bool others);
 void acm_place_leave(struct acm_place *place);
 
 #endif

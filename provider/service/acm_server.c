@@ -56,9 +56,34 @@ struct acm_server {
 	struct why refusal; /* the last one logged */
 	struct acm_client *clients;
 	struct acm_call *calls;
-	size_t call_count;
+	size_t client_count, call_count;
+	bool crowded;
 	struct acm_counters counters;
 };
+
+/* These clients get an eighth of our descriptors. */
+static size_t client_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return CLIENTS_MAX;
+	return (size_t)MIN(files.rlim_cur / 8, CLIENTS_MAX);
+}
+
+/*
+ * Hanging up on a program can kill it, while one that cannot connect just asks the kernel. So the
+ * sockets are shut before the limit, with room left for those who have already connected.
+ */
+static void review_admission(struct acm_server *server)
+{
+	bool crowded = server->client_count >= client_limit() * 3 / 4;
+
+	if (crowded == server->crowded || !*server->directory)
+		return;
+	server->crowded = crowded;
+	acm_place_admit(&server->place, !crowded);
+}
 
 static void call_free(struct acm_call *call)
 {
@@ -76,6 +101,8 @@ static void client_close(struct acm_client *client)
 		call_free(client->call);
 	}
 	DL_DELETE(client->server->clients, client);
+	client->server->client_count--;
+	review_admission(client->server);
 	event_free(client->readable);
 	close(client->fd);
 	free(client);
@@ -247,20 +274,15 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 		client_close(client);
 }
 
-/* These clients get an eighth of our descriptors, and any one user but ours half of that. */
+/* Any one user but ours gets half of the places. */
 static bool has_room(const struct acm_server *server, uid_t user)
 {
-	size_t limit = CLIENTS_MAX, all = 0, own = 0;
+	size_t limit = client_limit(), own = 0;
 	const struct acm_client *client;
-	struct rlimit files;
 
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		limit = (size_t)MIN(files.rlim_cur / 8, limit);
-	DL_FOREACH(server->clients, client) {
-		all++;
+	DL_FOREACH(server->clients, client)
 		own += client->user == user;
-	}
-	return all < limit && (own < limit / 2 || !user || user == geteuid());
+	return server->client_count < limit && (own < limit / 2 || !user || user == geteuid());
 }
 
 static void on_connection(struct evconnlistener *listener, int fd, struct sockaddr *address,
@@ -284,6 +306,8 @@ static void on_connection(struct evconnlistener *listener, int fd, struct sockad
 		return;
 	}
 	DL_APPEND(server->clients, client);
+	server->client_count++;
+	review_admission(server);
 	if (event_add(client->readable, NULL))
 		client_close(client);
 }
@@ -335,6 +359,8 @@ static int start_listening(struct acm_server *server, const char *directory, str
 		}
 		evconnlistener_set_error_cb(server->listeners[i], on_accept_error);
 	}
+	server->crowded = false;
+	review_admission(server);
 	return 0;
 }
 

@@ -5,7 +5,7 @@
 # shellcheck source=test/support/lab.sh
 source "$(dirname "$0")/../support/lab.sh"
 
-require socat od basenc
+require socat od basenc prlimit
 [[ $(printf '\1\0' | od -An -d) == *' 1' ]] || skip "the messages here are little-endian"
 
 place=$scratch/place
@@ -102,6 +102,17 @@ for length in 0 15 593; do
 done
 assert_match "the counters" "^0182000300000028$id(0000000000000...){3}$" \
 	"$(exchange "0102000000000010$id")"
+
+# With 256 descriptors there are 32 places.
+prlimit --pid "$(<"$lab/h1/ibatd.pid")" --nofile=256:
+holders=()
+for _ in {1..24}; do
+	socat -u "UNIX-CONNECT:$place/ibacm.sock" /dev/null &
+	holders+=($!)
+done
+wait_until "when places run short, other users cannot connect" prints 600 stat -c %a "$place/ibacm.sock"
+kill "${holders[@]}"
+wait_until "until some are free" prints 666 stat -c %a "$place/ibacm.sock"
 
 set_on h1 ServeIbacm 0
 assert_eq "turned off, it leaves no socket" ibacm.pid "$(ls "$place")"
