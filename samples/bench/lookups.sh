@@ -111,7 +111,8 @@ queries_per_peer() {
 lab_up --no-sm
 compare "ibatd, idle" "% of a core" idle_share 'ibat<=0.5'
 compare "ibatd with one adapter" MiB resident 'ibat<=32'
-compare "ibatd, more per peer" bytes per_peer 'looked up by IP<=512' 'only heard' 'by IP and by MAC'
+compare "ibatd, more per peer" bytes per_peer 'looked up by IP<=512' 'only heard'
+compare "ibatd, more per peer with two answers" bytes per_peer 'by IP and by MAC<=512'
 for call in legacy mac-to-path; do
 	name=MAC_TO_PATH
 	[[ $call != legacy ]] || name=IbatResolve
