@@ -85,8 +85,9 @@ for count in 1 2; do
 done
 assert_eq "and has its path" "$(header 81 00 88)$(path_entry --from sa 192.0.2.2)" "$answer"
 
-assert_eq "a request that will not wait" 03 "$(status_of "$(entry $no_delay 02 C0000203)")"
-wait_until "is answered later" prints 00 status_of "$(entry $no_delay 02 C0000203)"
+assert_eq "a request that will not wait" 03 "$(status_of "$(entry $no_delay 02 C0000221)")"
+on h3 ip address add 192.0.2.33/24 dev ibe0
+wait_until "is answered later" prints 00 status_of "$(entry $no_delay 02 C0000221)"
 
 assert_eq "a silent peer" 06 "$(status_of "$(entry $destination 02 C0000263)")"
 assert_eq "another link" 09 "$(status_of "$(entry $destination 02 CB007101)")"
