@@ -57,7 +57,7 @@ check_rows() { # COLUMN: of the SL
 	local row
 	while read -ra row; do
 		check_row "${row[@]:0:8}" "${row[$1]}" </dev/null
-	done < <(grep -v '^#' "$source_dir/test/data/partition-paths.tsv")
+	done < <(grep -v '^#' "$source_dir/test/data/partition_paths.tsv")
 }
 
 check_rows 9

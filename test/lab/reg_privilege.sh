@@ -11,7 +11,7 @@ as_nobody() {
 
 as_nobody true || skip "only root can become another user"
 chmod 755 "$scratch"
-cp "$build_dir"/{bin/ibatctl,test/bin/device-ask,lib/libibat-win32.so.1} "$scratch"
+cp "$build_dir"/{bin/ibatctl,test/bin/device_ask,lib/libibat-win32.so.1} "$scratch"
 cd "$scratch"
 service_file '"SaTimeout"="500"' >"$config"
 service_file '"SaTimeout"="600"' >small.reg
@@ -27,7 +27,7 @@ assert_fails "import" 'only root' as_nobody ./ibatctl reg import small.reg
 assert_fails "a large import" 'only root' as_nobody ./ibatctl reg import large.reg
 assert_eq "the file is unchanged" "$(service_file '"SaTimeout"="500"')" "$(<"$config")"
 
-remove_remote_mac=(env LD_LIBRARY_PATH=. ./device-ask 0x222020 060000000000000000020000000000110200000000010000 4)
+remove_remote_mac=(env LD_LIBRARY_PATH=. ./device_ask 0x222020 060000000000000000020000000000110200000000010000 4)
 assert_eq "REMOVE_REMOTE_MAC" "error 5" "$(as_nobody "${remove_remote_mac[@]}")"
 assert_eq "which for root gets as far as the unknown port" "error 87" "$("${remove_remote_mac[@]}")"
 daemon_stop

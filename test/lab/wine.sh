@@ -9,7 +9,7 @@ require_lab
 
 prefix=$scratch/usr
 build_for_windows x86_64 "$prefix"
-x86_64-w64-mingw32-gcc -o "$scratch/device-ask.exe" "$source_dir/test/programs/device-ask.c"
+x86_64-w64-mingw32-gcc -o "$scratch/device_ask.exe" "$source_dir/test/programs/device_ask.c"
 x86_64-w64-mingw32-gcc -o "$scratch/neighbour_table.exe" "$legacy/neighbour_table.c" -lws2_32 -liphlpapi
 assert_eq "those that use only the device import nothing of ours" "" \
 	"$(x86_64-w64-mingw32-objdump -p "$scratch"/{device,neighbour}*.exe | sed -n '/DLL Name: ibat/Ip')"
@@ -32,7 +32,7 @@ on h1 wineserver --wait
 on h1 wineserver --persistent
 on h1 wine wineboot >/dev/null 2>&1
 
-asker=(wine "$scratch/device-ask.exe")
+asker=(wine "$scratch/device_ask.exe")
 af_inet6=1700
 assert_eq "nothing listens unless asked to" "" "$(on h1 ss -Hltn)"
 expect "so there is no provider" "error 2" $PORTS $v5 32

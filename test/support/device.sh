@@ -18,7 +18,7 @@ port=0002000000000010${guid1}ffff010000000000
 blue_port=0002000000000010${guid1}8001010000000000
 
 # The caller, and its AF_INET6.
-asker=(device-ask)
+asker=(device_ask)
 af_inet6=0a00
 
 repeat() { # TEXT COUNT

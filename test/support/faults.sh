@@ -17,7 +17,7 @@ crash() { # HOST: kills its daemon, and starts another
 }
 
 client_start() { # FROM TO PAUSE-MS [DLID]
-	start_on "$1" steady-lookups "$3" "192.0.2.${2#h}" "$(gid_of "$2")" "${4:-0}" >"$scratch/$1$2"
+	start_on "$1" steady_lookups "$3" "192.0.2.${2#h}" "$(gid_of "$2")" "${4:-0}" >"$scratch/$1$2"
 	client_pid[$1$2]=$!
 	wait_until "$1 is looking up $2" grep -q ready "$scratch/$1$2"
 }

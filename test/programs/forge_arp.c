@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * forge-arp FABRIC LID QPN: joins a lab's soft fabric as a port of its own, and until it is killed
+ * forge_arp FABRIC LID QPN: joins a lab's soft fabric as a port of its own, and until it is killed
  * sends that queue pair ARP requests, each from a GID and an address never used before.
  */
 #include <err.h>
@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 	struct link *link;
 
 	if (argc != 4)
-		errx(2, "usage: forge-arp FABRIC LID QPN");
+		errx(2, "usage: forge_arp FABRIC LID QPN");
 	cable_open(&cable);
 	rmdir(cable.parent);
 	snprintf(cable.directory, sizeof(cable.directory), "%s", argv[1]);

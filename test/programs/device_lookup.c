@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * device-lookup [-n THREADS] [-v VERSION] [-i INPUT-SIZE] [-o OUTPUT-SIZE] IP|MAC
+ * device_lookup [-n THREADS] [-v VERSION] [-i INPUT-SIZE] [-o OUTPUT-SIZE] IP|MAC
  *
  * Asks \\.\ibat for a path by MAC_TO_PATH, after SendARP if given an IP address, from that many
  * threads at once. Each prints pkey, slid, dlid, mtu, rate, life and sl as saquery does. A failure
@@ -117,7 +117,7 @@ int main(int argc, char **argv)
 	pthread_t threads[THREADS_MAX];
 
 	if (!count) {
-		fputs("usage: device-lookup [-n THREADS] [-v VERSION] [-i SIZE] [-o SIZE] IP|MAC\n",
+		fputs("usage: device_lookup [-n THREADS] [-v VERSION] [-i SIZE] [-o SIZE] IP|MAC\n",
 		      stderr);
 		return 2;
 	}

@@ -10,7 +10,7 @@ summary='[.source, .dgid, .slid, .dlid, .pkey, .mtu, .rate_gbps, .sl]'
 assert_eq "Broadcast gives the group's rate and SL" \
 	'["broadcast","fe80::2:0:0:21",11,12,65535,2048,10,0]' "$(resolved h1 192.0.2.2 "$summary")"
 assert_eq "and so does the device" $'0xffff\t11\t12\t0x84\t0x83\t0x92\t0x0' \
-	"$(on h1 device-lookup 192.0.2.2)"
+	"$(on h1 device_lookup 192.0.2.2)"
 
 set_on h1 PathRecordSource SA
 assert_eq "SA gives the path's" \
@@ -34,7 +34,7 @@ done
 rows=0
 while read -r from to expected; do
 	assert_eq "MAC_TO_PATH from $from to $to" "$expected" \
-		"$(on "$from" device-lookup "192.0.2.${to#h}")"
+		"$(on "$from" device_lookup "192.0.2.${to#h}")"
 	rows=$((rows + 1))
-done < <(grep -v '^#' "$source_dir/test/data/default-partition-paths.tsv")
+done < <(grep -v '^#' "$source_dir/test/data/default_partition_paths.tsv")
 assert_eq "every pair was tried" 25 $rows

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * steady-lookups PAUSE-MS IP GID DLID: until SIGTERM, resolves IP by each way in turn, with handles
+ * steady_lookups PAUSE-MS IP GID DLID: until SIGTERM, resolves IP by each way in turn, with handles
  * that it opens once. A lookup may fail, but a wrong record or a hang ends the program. After
  * SIGTERM each way must succeed again. A DLID of 0 accepts any. SIGPIPE is left fatal.
  */
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 	useconds_t pause;
 
 	if (argc != 5)
-		errx(2, "usage: steady-lookups PAUSE-MS IP GID DLID");
+		errx(2, "usage: steady_lookups PAUSE-MS IP GID DLID");
 	pause = (useconds_t)strtoul(argv[1], NULL, 10) * 1000;
 	query.destination = test_ip(argv[2]);
 	gid = test_gid(argv[3]);

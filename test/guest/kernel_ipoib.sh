@@ -43,7 +43,7 @@ record_values() {
 	local -A digits=([dlid]=80:4 [slid]=84:4 [tclass]=96:2 [pkey]=100:4 [sl]=107:1 [mtu]=108:2
 		[rate]=110:2 [pkt_life]=112:2)
 	local record name values=()
-	record=$(device-ask 0x222014 "05000000000000000200000000000011${2//:/}0000" 64)
+	record=$(device_ask 0x222014 "05000000000000000200000000000011${2//:/}0000" 64)
 	[[ ${#record} == 128 ]] || fail "MAC_TO_PATH: $record"
 	for name in $1; do
 		values+=($((16#${record:${digits[$name]%:*}:${digits[$name]#*:}})))

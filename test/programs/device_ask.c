@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * device-ask [CODE INPUT-HEX OUTPUT-LENGTH]...
+ * device_ask [CODE INPUT-HEX OUTPUT-LENGTH]...
  *
  * Sends requests to \\.\ibat, and prints for each its output in hexadecimal, or "error N". It
  * builds for Windows too.

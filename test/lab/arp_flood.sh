@@ -13,7 +13,7 @@ wait_until "h1 reaches h2" reaches h1 192.0.2.2
 mac=$(resolved h1 192.0.2.2 .mac)
 start_on h1 ping -q -i 0.05 192.0.2.2 >/dev/null
 
-forge-arp "$(on h1 ibatctl reg get SoftFabric)" 11 "$(adapter_of h1 ibe0 .qpn)" &
+forge_arp "$(on h1 ibatctl reg get SoftFabric)" 11 "$(adapter_of h1 ibe0 .qpn)" &
 forger=$!
 patience=300 wait_until "the table has been overrun twice" counter_reaches h1 peers_evicted 131072
 assert_ok "the peer in use is still known by its MAC" on h1 ibatctl mac-to-gid "$mac"
