@@ -17,7 +17,7 @@ file(GENERATE OUTPUT iphlpapi.def CONTENT "${exports}\n")
 add_library(ibat_iphlpapi MODULE
   ${PROJECT_BINARY_DIR}/iphlpapi.def
   ibat/legacy/backend_windows.c
-  ioctl-shim/wine/iphlpapi.c
+  ibat/legacy/wine_iphlpapi.c
 )
 target_compile_definitions(ibat_iphlpapi PRIVATE IBAT_IOCTL_VERSION=6 WIN32_LEAN_AND_MEAN)
 target_link_options(ibat_iphlpapi PRIVATE LINKER:--enable-stdcall-fixup)
