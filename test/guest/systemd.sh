@@ -42,6 +42,7 @@ unshare --pid --fork --mount-proc env -i container=test SYSTEMD_UNIT_PATH=$units
 	SYSTEMD_GENERATOR_PATH=/nonexistent /lib/systemd/systemd --unit=basic.target >/dev/null &
 wait_until "systemd has been started" pgrep -P $!
 manager=$(pgrep -P $!)
+at_exit kill -KILL "$manager"
 wait_until "systemd is up" managed systemctl is-active systemd-journald
 
 managed systemctl start ibatd
