@@ -123,8 +123,10 @@ void request_reply_with_fd(struct request *request, const void *body, size_t len
 
 static void leave_line(struct client *client)
 {
-	if (client->ahead)
-		DL_DELETE2(client->account->line, client, ahead, behind);
+	if (!client->ahead)
+		return;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the client is in this line */
+	DL_DELETE2(client->account->line, client, ahead, behind);
 	client->ahead = NULL;
 }
 
@@ -310,6 +312,7 @@ static void start_round(struct timer *timer)
 	for (account->served = 0; account->line && account->served < REQUESTS_PER_ROUND;) {
 		struct client *client = account->line;
 
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): misled by utlist's links */
 		leave_line(client);
 		take_turn(-1, 0, client);
 	}
