@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/address.h"
@@ -278,6 +279,7 @@ static void a_crowded_bucket_keeps_its_newest(void)
 }
 
 #define HAMMERED_PEERS 3
+#define HAMMER_SECONDS 3
 static atomic_bool hammering;
 
 /* Entries and profiles are freed and used again at once, each time with other contents. */
@@ -295,13 +297,15 @@ static void no_read_is_torn(void)
 {
 	int last[HAMMERED_PEERS] = { 0 };
 	unsigned int changes = 0, torn = 0;
+	time_t enough = time(NULL) + HAMMER_SECONDS;
 	pthread_t thread;
 
 	open_table();
 	hammering = true;
 	REQUIRE(!pthread_create(&thread, NULL, hammer, NULL));
-	/* Where the threads share a processor, changes are rare, and the reads run out first. */
-	for (uint32_t reads = 0; changes < 300000 && (reads < 50000000 || changes < 20); reads++) {
+	/* On a shared processor or under a sanitizer changes are rare, and the time runs out. */
+	for (uint32_t reads = 0; changes < 300000 && (time(NULL) < enough || changes < 20);
+	     reads++) {
 		uint32_t peer = reads % HAMMERED_PEERS;
 		int edition = edition_of(peer);
 
