@@ -50,11 +50,13 @@ wait_until "and renews it" prints 2 grep -c "lease of $second" "$scratch/udhcpc.
 
 capture_stop dhcp
 assert_dissects dhcp dhcp
+# A reply that finds the client between two sockets comes back quoted in ICMP, as the host saw it.
+sent='dhcp && !icmp'
 assert_eq "on the link every message is as in RFC 4390" '0x20 0' \
-	"$(dissect dhcp dhcp dhcp.hw.type dhcp.hw.len | sed 's/,[^ ]*//' | sort -u)"
+	"$(dissect dhcp "$sent" dhcp.hw.type dhcp.hw.len | sed 's/,[^ ]*//' | sort -u)"
 assert_eq "with no hardware address" '' \
-	"$(dissect dhcp 'dhcp && dhcp[28:8] != 00:00:00:00:00:00:00:00' frame.number)"
+	"$(dissect dhcp "$sent && dhcp[28:8] != 00:00:00:00:00:00:00:00" frame.number)"
 assert_eq "a client without an address asks for broadcast" 1 \
 	"$(dissect dhcp 'dhcp.type == 1 && dhcp.ip.client == 0.0.0.0' dhcp.flags.bc)"
 assert_eq "the renewal's reply was unicast" 12 \
-	"$(dissect dhcp "dhcp && ip.dst == $second" infiniband.lrh.dlid)"
+	"$(dissect dhcp "$sent && ip.dst == $second" infiniband.lrh.dlid)"
