@@ -46,7 +46,9 @@ wait_until "the first packet for a forgotten gateway arrives" first_packet_waits
 wait_until "so does the first for a forgotten IPv6 peer" first_packet_waits 2001:db8::1
 
 announced() {
-	dissect overheard 'arp.isgratuitous || (icmpv6.type == 136 && ipv6.src == 2001:db8::2)' \
+	# The other hosts may still be repeating the announcements of their start.
+	dissect overheard '(arp.isgratuitous && arp.src.proto_ipv4 == 192.0.2.2) ||
+		(icmpv6.type == 136 && ipv6.src == 2001:db8::2)' \
 		arp.src.proto_ipv4 icmpv6.nd.na.target_address | xargs
 }
 wait_until "both families' addresses were announced" prints '2001:db8::2 192.0.2.2' announced
