@@ -1,1 +1,8 @@
-target_sources(ibat_core PRIVATE event_clock.c log.c log_limit.c mailbox.c thread.c why.c)
+ibat_layer(base
+  event_clock.c
+  log.c
+  log_limit.c
+  mailbox.c
+  thread.c
+  why.c
+)

@@ -1,4 +1,12 @@
-target_sources(ibat_core PRIVATE kernel_ipoib.c verbs_port.c)
-target_sources(ibat_core PRIVATE
-  choice.c groups.c mad_channel.c partition.c port.c smp_port.c unmanaged_port.c)
-target_sources(ibat_core PRIVATE port_capture.c)
+ibat_layer(port
+  choice.c
+  groups.c
+  kernel_ipoib.c
+  mad_channel.c
+  partition.c
+  port.c
+  port_capture.c
+  smp_port.c
+  unmanaged_port.c
+  verbs_port.c
+)

@@ -1,1 +1,3 @@
-target_sources(ibat_core PRIVATE client.c)
+ibat_layer(sa
+  client.c
+)

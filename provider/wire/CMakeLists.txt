@@ -1,4 +1,12 @@
-target_sources(ibat_core PRIVATE arp.c classify.c dhcp.c ip_packet.c nd.c ud_packet.c)
-target_sources(ibat_core PRIVATE checksum.c)
-target_sources(ibat_core PRIVATE checksum_engine.c)
-target_sources(ibat_core PRIVATE guid_mac.c sa_mad.c)
+ibat_layer(wire
+  arp.c
+  checksum.c
+  checksum_engine.c
+  classify.c
+  dhcp.c
+  guid_mac.c
+  ip_packet.c
+  nd.c
+  sa_mad.c
+  ud_packet.c
+)
