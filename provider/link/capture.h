@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 
 #include "common/protocol.h"
-#include "provider/link/link.h"
 #include "provider/wire/ud_packet.h"
 
 /* What one reader may fall behind by. Past it, packets are counted and not recorded. */
@@ -44,9 +43,6 @@ bool capture_has_records(struct capture *capture, const struct capture_reader *r
 struct capture_reply *capture_take(struct capture *capture, struct capture_reader *reader,
 				   size_t *length);
 void capture_mad(struct capture *capture, ibat_be64 port_guid, const struct ud_packet *packet);
-
-/* Replaces *link with one that does the same and records it. On failure *link is closed. */
-int capture_link(struct capture *capture, uint32_t adapter, struct link **link, struct why *why);
 
 /* For any thread. */
 

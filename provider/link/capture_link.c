@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * A link around another, which records what passes. A queue pair never sees its packets' headers,
- * so they are made up here from the binding, the route and the completion.
+ * A queue pair never sees its packets' headers, so they are made up here from the binding, the
+ * route and the completion.
  */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "common/util.h"
 #include "provider/base/hash.h"
-#include "provider/link/capture.h"
+#include "provider/link/capture_link.h"
 
 struct attachment {
 	struct ibat_gid mgid;

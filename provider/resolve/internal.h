@@ -3,6 +3,7 @@
 #ifndef PROVIDER_RESOLVE_INTERNAL_H
 #define PROVIDER_RESOLVE_INTERNAL_H
 
+#include "provider/answers/answer_writer.h"
 #include "provider/base/hash.h"
 #include "provider/resolve/pace.h"
 #include "provider/resolve/resolver.h"

@@ -40,16 +40,6 @@ struct lookup {
 	struct lookup *prev, *next;
 };
 
-/* Answers for a GID that is no known peer's have no MAC, and are withdrawn under this one. */
-static inline struct ibat_mac stranger_mac(const struct ibat_gid *gid)
-{
-	struct ibat_mac mac = { { 0 } };
-
-	for (unsigned int i = 0; i < sizeof(gid->raw); i++)
-		mac.raw[i % sizeof(mac.raw)] ^= gid->raw[i];
-	return mac;
-}
-
 /* For the asker, while a lookup waits. done is not called. */
 static inline void lookup_cancel(struct lookup *lookup)
 {

@@ -4,7 +4,6 @@ ibat_layer(service
   acm_server.c
   adapter.c
   adapter_set.c
-  answer_writer.c
   capture_requests.c
   choose.c
   connection.c

@@ -50,7 +50,7 @@ struct acm_call {
 
 struct acm_server {
 	struct adapter_set *set;
-	const struct publisher *publisher;
+	const struct answer_writer *answers;
 	char directory[SETTING_PATH_SIZE]; /* "" unless the place is ours */
 	struct acm_place place;
 	struct evconnlistener *listeners[ACM_SOCKETS];
@@ -245,7 +245,8 @@ static void resolve(struct acm_client *client)
 					    : ACM_NOT_CONNECTED;
 	if (status)
 		refuse(client, status);
-	else if (publisher_find(server->publisher, &client->question.query, &path))
+	else if (answer_writer_find(server->answers, &client->question.query,
+				    clock_now(server->set->runtime->clock), &path))
 		answer(client, &path);
 	else
 		start_call(client);
@@ -438,12 +439,12 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 	server->set->ibacm_refusal = why;
 }
 
-struct acm_server *acm_server_create(struct adapter_set *set, const struct publisher *publisher)
+struct acm_server *acm_server_create(struct adapter_set *set, const struct answer_writer *answers)
 {
 	struct acm_server *server = malloc(sizeof(*server));
 
 	if (server)
-		*server = (struct acm_server){ set, publisher, .resume.fire = resume_accepting };
+		*server = (struct acm_server){ set, answers, .resume.fire = resume_accepting };
 	return server;
 }
 

@@ -3,13 +3,13 @@
 #ifndef PROVIDER_SERVICE_ACM_SERVER_H
 #define PROVIDER_SERVICE_ACM_SERVER_H
 
+#include "provider/answers/answer_writer.h"
 #include "provider/service/adapter_set.h"
-#include "provider/service/publisher.h"
 
 struct acm_server;
 
 /* It serves nobody yet. NULL if there is no memory. */
-struct acm_server *acm_server_create(struct adapter_set *set, const struct publisher *publisher);
+struct acm_server *acm_server_create(struct adapter_set *set, const struct answer_writer *answers);
 void acm_server_destroy(struct acm_server *server);
 
 /* Follows ServeIbacm and IbacmDirectory. A refusal is reported; the next call tries again. */

@@ -250,13 +250,15 @@ static int open_parts(struct ibat_provider *provider, struct why *why)
 	if (!provider->runtime_dir || registry_requests_open(&provider->runtime, provider->config,
 							     &hooks, &provider->registry))
 		return fail(why, -ENOMEM, "out of memory");
-	provider->acm = acm_server_create(&provider->adapters, &provider->publisher);
-	if (!provider->acm)
-		return fail(why, -ENOMEM, "out of memory");
 	provider->adapters.config = provider->config;
 	provider->adapters.runtime_dir = provider->runtime_dir;
-	return server_open(&provider->runtime, provider->runtime_dir, handle_request, provider,
-			   &provider->server, why);
+	err = server_open(&provider->runtime, provider->runtime_dir, handle_request, provider,
+			  &provider->server, why);
+	if (err)
+		return err;
+	publisher_open(&provider->publisher, &provider->runtime, provider->server);
+	provider->acm = acm_server_create(&provider->adapters, provider->publisher.writer);
+	return provider->acm ? 0 : fail(why, -ENOMEM, "out of memory");
 }
 
 int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_provider **provider)
@@ -283,7 +285,6 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 		ibat_provider_close(opened);
 		return err;
 	}
-	publisher_open(&opened->publisher, &opened->runtime, opened->server);
 	apply_settings(opened, NULL);
 	if (!opened->adapters.adapters)
 		log_at(&opened->log, LOG_NOTICE,

@@ -81,11 +81,3 @@ void publisher_withdraw(struct publisher *publisher, const struct ibat_mac *mac)
 	if (publisher->writer)
 		answer_writer_withdraw(publisher->writer, mac);
 }
-
-bool publisher_find(const struct publisher *publisher, const struct ibat_query *query,
-		    struct ibat_path *path)
-{
-	return publisher->writer &&
-	       answer_table_find(answer_writer_table(publisher->writer), answer_key_for(query),
-				 clock_now(publisher->runtime->clock), path, sizeof(*path));
-}

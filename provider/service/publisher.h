@@ -3,7 +3,8 @@
 #ifndef PROVIDER_SERVICE_PUBLISHER_H
 #define PROVIDER_SERVICE_PUBLISHER_H
 
-#include "provider/service/answer_writer.h"
+#include "provider/answers/answer_writer.h"
+#include "provider/resolve/lookup.h"
 #include "provider/service/server.h"
 
 /* Zeroed, or if the table could not be made, it shares nothing, and clients use the socket. */
@@ -26,9 +27,5 @@ void publisher_put(struct publisher *publisher, const struct ibat_query *query,
 		   const struct lookup *lookup);
 /* The answers for one peer, or with NULL all. */
 void publisher_withdraw(struct publisher *publisher, const struct ibat_mac *mac);
-
-/* The provider's own way to a warm answer. */
-bool publisher_find(const struct publisher *publisher, const struct ibat_query *query,
-		    struct ibat_path *path);
 
 #endif

@@ -8,7 +8,7 @@
 #include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
-#include "provider/link/capture.h"
+#include "provider/link/capture_link.h"
 #include "provider/port/drivers.h"
 #include "provider/service/adapter_set.h"
 #include "provider/service/own_link.h"

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "provider/base/event_clock.h"
-#include "provider/link/capture.h"
+#include "provider/link/capture_link.h"
 #include "provider/link/soft.h"
 
 #define BATCH_MAX 64

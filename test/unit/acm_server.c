@@ -43,7 +43,6 @@ static void keep_waiting(struct adapter *asked, struct lookup *lookup)
 static void begin(void)
 {
 	static const struct adapter_ops ops = { .lookup = keep_waiting };
-	static const struct publisher no_table;
 
 	fake_clock_init(&fake, 1);
 	fake.runtime.events = event_base_new();
@@ -51,7 +50,7 @@ static void begin(void)
 	set = (struct adapter_set){ .runtime = &fake.runtime, .adapters = &adapter };
 	settings = (struct settings){ .serve_ibacm = true, .ibacm_directory = "/tmp/ibat-XXXXXX" };
 	started = cancelled = 0;
-	server = acm_server_create(&set, &no_table);
+	server = acm_server_create(&set, NULL);
 	REQUIRE(fake.runtime.events && server && mkdtemp(settings.ibacm_directory));
 	acm_server_apply(server, &settings);
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/address.h"
-#include "provider/service/answer_writer.h"
+#include "provider/answers/answer_writer.h"
 #include "test/support/unit.h"
 
 #define NOW 1000000

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The writing side of common/answer_table.h. Only a put that grows the table takes long. */
-#ifndef PROVIDER_SERVICE_ANSWER_WRITER_H
-#define PROVIDER_SERVICE_ANSWER_WRITER_H
+#ifndef PROVIDER_ANSWERS_ANSWER_WRITER_H
+#define PROVIDER_ANSWERS_ANSWER_WRITER_H
 
 #include "common/answer_table.h"
+#include "provider/base/clock.h"
 #include "provider/base/why.h"
-#include "provider/resolve/lookup.h"
 
 /* Readers use the coarse clock, which lags by a tick. Their times end this much sooner. */
 #define COARSE_CLOCK_LAG 50
@@ -22,9 +22,23 @@ const struct answer_table *answer_writer_table(const struct answer_writer *write
 
 void answer_writer_lease(struct answer_writer *writer, msec_t until);
 
+/* The provider's own way to a warm answer. */
+bool answer_writer_find(const struct answer_writer *writer, const struct ibat_query *query,
+			msec_t now, struct ibat_path *path);
+
 /* Replaces the earlier answer to that query. One that is not worth keeping is left out. */
 void answer_writer_put(struct answer_writer *writer, const struct ibat_query *query,
 		       const struct ibat_path *path, msec_t valid_until, msec_t now);
+
+/* Answers for a GID that is no known peer's have no MAC, and are withdrawn under this one. */
+static inline struct ibat_mac stranger_mac(const struct ibat_gid *gid)
+{
+	struct ibat_mac mac = { { 0 } };
+
+	for (unsigned int i = 0; i < sizeof(gid->raw); i++)
+		mac.raw[i % sizeof(mac.raw)] ^= gid->raw[i];
+	return mac;
+}
 
 /* The answers for one peer, or with NULL all. */
 void answer_writer_withdraw(struct answer_writer *writer, const struct ibat_mac *mac);

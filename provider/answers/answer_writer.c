@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/answer_writer.h"
+#include "provider/answers/answer_writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -112,6 +112,13 @@ int answer_writer_fd(const struct answer_writer *writer)
 const struct answer_table *answer_writer_table(const struct answer_writer *writer)
 {
 	return writer->table;
+}
+
+bool answer_writer_find(const struct answer_writer *writer, const struct ibat_query *query,
+			msec_t now, struct ibat_path *path)
+{
+	return writer &&
+	       answer_table_find(writer->table, answer_key_for(query), now, path, sizeof(*path));
 }
 
 void answer_writer_lease(struct answer_writer *writer, msec_t until)

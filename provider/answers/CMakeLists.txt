@@ -1,0 +1,3 @@
+ibat_layer(answers
+  answer_writer.c
+)
