@@ -1,5 +1,4 @@
 ibat_layer(link
-  capture.c
   capture_link.c
   soft.c
   soft_fabric.c

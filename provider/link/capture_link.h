@@ -3,7 +3,7 @@
 #ifndef PROVIDER_LINK_CAPTURE_LINK_H
 #define PROVIDER_LINK_CAPTURE_LINK_H
 
-#include "provider/link/capture.h"
+#include "provider/capture/capture.h"
 #include "provider/link/link.h"
 
 /* Replaces *link with one that does the same and records it. On failure *link is closed. */

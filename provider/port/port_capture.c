@@ -4,7 +4,7 @@
 #include <infiniband/umad_sa.h>
 #include <sys/param.h>
 
-#include "provider/link/capture.h"
+#include "provider/capture/capture.h"
 
 void port_capture_mad(struct capture *capture, const struct port *port,
 		      const struct umad_sa_packet *mad, size_t length)

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_SERVICE_CAPTURE_REQUESTS_H
 #define PROVIDER_SERVICE_CAPTURE_REQUESTS_H
 
-#include "provider/link/capture.h"
+#include "provider/capture/capture.h"
 #include "provider/service/adapter.h"
 #include "provider/service/request.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Copies of what crosses the links and goes to the SA, kept until their readers fetch them. */
-#ifndef PROVIDER_LINK_CAPTURE_H
-#define PROVIDER_LINK_CAPTURE_H
+#ifndef PROVIDER_CAPTURE_CAPTURE_H
+#define PROVIDER_CAPTURE_CAPTURE_H
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/link/capture.h"
+#include "provider/capture/capture.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,0 +1,3 @@
+ibat_layer(capture
+  capture.c
+)
