@@ -1,6 +1,4 @@
 ibat_layer(host
-  gid_survey.c
-  gid_table.c
   interfaces.c
   ip_groups.c
   neighbours.c

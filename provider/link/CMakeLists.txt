@@ -4,7 +4,6 @@ ibat_layer(link
   soft_fabric.c
   soft_ring.c
   verbs.c
-  verbs_device.c
   verbs_groups.c
   verbs_handles.c
   verbs_queue.c

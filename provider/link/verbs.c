@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "common/path_record.h"
-#include "provider/link/verbs_device.h"
 #include "provider/link/verbs_groups.h"
 #include "provider/link/verbs_routes.h"
+#include "provider/rdma/verbs_device.h"
 
 /* link.fd is an epoll set of the completion channel, the bell and the alarm. */
 struct verbs_link {

@@ -11,11 +11,11 @@
 #include "common/path_record.h"
 #include "provider/base/mailbox.h"
 #include "provider/base/thread.h"
-#include "provider/link/verbs_device.h"
 #include "provider/port/choice.h"
 #include "provider/port/drivers.h"
 #include "provider/port/kernel_ipoib.h"
 #include "provider/port/mad_channel.h"
+#include "provider/rdma/verbs_device.h"
 
 /* No event tells of a change between Down and Init, or of a RoCE port's MTU or speed. */
 #define REREAD_INTERVAL_MS 1000

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_RESOLVE_ROCE_PATH_H
 #define PROVIDER_RESOLVE_ROCE_PATH_H
 
-#include "provider/host/gid_table.h"
+#include "provider/rdma/gid_table.h"
 #include "provider/registry/settings.h"
 
 /* What the port contributes. */

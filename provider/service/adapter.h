@@ -3,8 +3,8 @@
 #ifndef PROVIDER_SERVICE_ADAPTER_H
 #define PROVIDER_SERVICE_ADAPTER_H
 
-#include "provider/host/gid_table.h"
 #include "provider/host/netns.h"
+#include "provider/rdma/gid_table.h"
 #include "provider/resolve/resolver.h"
 
 struct adapter;

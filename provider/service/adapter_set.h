@@ -3,7 +3,7 @@
 #ifndef PROVIDER_SERVICE_ADAPTER_SET_H
 #define PROVIDER_SERVICE_ADAPTER_SET_H
 
-#include "provider/host/gid_survey.h"
+#include "provider/rdma/gid_survey.h"
 #include "provider/registry/config.h"
 #include "provider/service/adapter.h"
 

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_SERVICE_KERNEL_INTERFACES_H
 #define PROVIDER_SERVICE_KERNEL_INTERFACES_H
 
-#include "provider/host/gid_table.h"
+#include "provider/rdma/gid_table.h"
 #include "provider/service/adapter.h"
 
 struct kernel_port {

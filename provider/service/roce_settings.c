@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "provider/link/verbs_device.h"
+#include "provider/rdma/verbs_device.h"
 #include "provider/resolve/roce_path.h"
 
 #define SL_WITHOUT_PRIORITY 8

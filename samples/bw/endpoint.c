@@ -7,7 +7,7 @@
 
 #include "provider/link/soft.h"
 #include "provider/link/verbs.h"
-#include "provider/link/verbs_device.h"
+#include "provider/rdma/verbs_device.h"
 
 /* An adapter's defaults. */
 static const struct settings settings = {

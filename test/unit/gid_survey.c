@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "provider/host/gid_survey.h"
+#include "provider/rdma/gid_survey.h"
 #include "test/support/unit.h"
 
 static atomic_uint readings_here, readings_elsewhere;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/host/gid_survey.h"
+#include "provider/rdma/gid_survey.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "provider/host/gid_table.h"
+#include "provider/rdma/gid_table.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-#include "provider/link/verbs_device.h"
+#include "provider/rdma/verbs_device.h"
 
 #define ENTRIES_FIRST_TRY 64
 #define ENTRIES_MAX 65536

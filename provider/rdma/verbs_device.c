@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/link/verbs_device.h"
+#include "provider/rdma/verbs_device.h"
 
 #include <errno.h>
 #include <fcntl.h>

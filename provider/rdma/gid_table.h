@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The GID tables of the host's RDMA ports, and which interface each entry stands for. */
-#ifndef PROVIDER_HOST_GID_TABLE_H
-#define PROVIDER_HOST_GID_TABLE_H
+#ifndef PROVIDER_RDMA_GID_TABLE_H
+#define PROVIDER_RDMA_GID_TABLE_H
 
 #include "provider/host/interfaces.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What the verbs link and the verbs port both need of a device. */
-#ifndef PROVIDER_LINK_VERBS_DEVICE_H
-#define PROVIDER_LINK_VERBS_DEVICE_H
+#ifndef PROVIDER_RDMA_VERBS_DEVICE_H
+#define PROVIDER_RDMA_VERBS_DEVICE_H
 
 #include <infiniband/verbs.h>
 

@@ -3,12 +3,12 @@
  * A copy of every device's GID table. Opening a device takes firmware commands, and a host may have
  * dozens, so after the first time a thread does the reading.
  */
-#ifndef PROVIDER_HOST_GID_SURVEY_H
-#define PROVIDER_HOST_GID_SURVEY_H
+#ifndef PROVIDER_RDMA_GID_SURVEY_H
+#define PROVIDER_RDMA_GID_SURVEY_H
 
 #include <pthread.h>
 
-#include "provider/host/gid_table.h"
+#include "provider/rdma/gid_table.h"
 
 /* Embedded, zeroed, by its owner, who fills in the first two fields. */
 struct gid_survey {
