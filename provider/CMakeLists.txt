@@ -12,6 +12,7 @@ function(ibat_layer name)
   target_sources(ibat_core PRIVATE $<TARGET_OBJECTS:provider_${name}>)
 endfunction()
 
-foreach(layer base wire registry capture answers sa host rdma link port resolve ipoib service)
+foreach(layer base wire registry capture answers sa host rdma link port resolve
+    kernel ipoib service)
   add_subdirectory(${layer})
 endforeach()

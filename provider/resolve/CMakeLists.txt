@@ -1,15 +1,10 @@
 ibat_layer(resolve
   answer.c
   endpoints.c
-  kernel_backend.c
-  kernel_probe.c
   lookup.c
   pace.c
   path_cache.c
   resolver.c
-  roce_hops.c
-  roce_path.c
-  roce_resolver.c
   routes.c
   solicit.c
 )

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "common/path_record.h"
+#include "provider/kernel/kernel_backend.h"
 #include "provider/link/verbs.h"
-#include "provider/resolve/kernel_backend.h"
 #include "provider/service/kernel_interfaces.h"
 
 /* ARP needs far shorter queues than the datapath's settings ask for. */

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "provider/kernel/roce_resolver.h"
 #include "provider/rdma/verbs_device.h"
-#include "provider/resolve/roce_resolver.h"
 #include "provider/service/kernel_interfaces.h"
 #include "provider/service/roce_settings.h"
 

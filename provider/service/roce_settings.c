@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
+#include "provider/kernel/roce_path.h"
 #include "provider/rdma/verbs_device.h"
-#include "provider/resolve/roce_path.h"
 
 #define SL_WITHOUT_PRIORITY 8
 

@@ -31,7 +31,7 @@ run_cross_tests() { # DEBIAN-ARCHITECTURE TRIPLET
 	root=$(cached "libraries-$1")
 
 	cd "$source_dir" || exit
-	for name in common/*.c provider/{base,wire,registry,sa,resolve}/*.c provider/capture/capture.c \
+	for name in common/*.c provider/{base,wire,registry,capture,answers,sa,resolve,kernel}/*.c \
 		provider/port/{port,groups,partition}*.c \
 		test/support/{unit,packets,tcp_frame,fake_clock,fake_subnet}.c; do
 		"$cc" "${flags[@]}" -c -o "$scratch/${name//\//_}.o" "$name"

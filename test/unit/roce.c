@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/path_record.h"
-#include "provider/resolve/roce_resolver.h"
+#include "provider/kernel/roce_resolver.h"
 #include "test/support/own_netns.h"
 #include "test/support/unit.h"
 

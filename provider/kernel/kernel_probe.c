@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/resolve/kernel_probe.h"
+#include "provider/kernel/kernel_probe.h"
 
 #include <errno.h>
 #include <event2/event.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The MACs of next hops: the kernel resolves them, and this waits for it and watches for changes.
  */
-#ifndef PROVIDER_RESOLVE_ROCE_HOPS_H
-#define PROVIDER_RESOLVE_ROCE_HOPS_H
+#ifndef PROVIDER_KERNEL_ROCE_HOPS_H
+#define PROVIDER_KERNEL_ROCE_HOPS_H
 
 #include "provider/host/neighbours.h"
 #include "provider/resolve/lookup.h"

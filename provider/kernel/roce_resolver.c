@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/resolve/roce_resolver.h"
+#include "provider/kernel/roce_resolver.h"
 
 #include <errno.h>
 

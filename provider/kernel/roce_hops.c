@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/resolve/roce_hops.h"
+#include "provider/kernel/roce_hops.h"
 
 #include <errno.h>
 

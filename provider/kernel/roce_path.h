@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* RoCE has no SA. A path follows from a GID table entry and its interface, by rdma_cm's rules. */
-#ifndef PROVIDER_RESOLVE_ROCE_PATH_H
-#define PROVIDER_RESOLVE_ROCE_PATH_H
+#ifndef PROVIDER_KERNEL_ROCE_PATH_H
+#define PROVIDER_KERNEL_ROCE_PATH_H
 
 #include "provider/rdma/gid_table.h"
 #include "provider/registry/settings.h"

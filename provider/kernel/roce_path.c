@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/resolve/roce_path.h"
+#include "provider/kernel/roce_path.h"
 
 #include <errno.h>
 

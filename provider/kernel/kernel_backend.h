@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Reaches the neighbours of one of Linux's IPoIB interfaces: by a probe, or else by the kernel. */
-#ifndef PROVIDER_RESOLVE_KERNEL_BACKEND_H
-#define PROVIDER_RESOLVE_KERNEL_BACKEND_H
+#ifndef PROVIDER_KERNEL_KERNEL_BACKEND_H
+#define PROVIDER_KERNEL_KERNEL_BACKEND_H
 
 #include "provider/host/neighbours.h"
-#include "provider/resolve/kernel_probe.h"
+#include "provider/kernel/kernel_probe.h"
 #include "provider/resolve/resolver.h"
 
 #define KERNEL_BACKEND_COUNTERS(X)                                   \

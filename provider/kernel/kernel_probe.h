@@ -3,8 +3,8 @@
  * Linux does not tell user space a peer's LID, but any packet from the peer shows it. This is a
  * queue pair beside the kernel's that overhears ARP, and asks with probes that name no sender.
  */
-#ifndef PROVIDER_RESOLVE_KERNEL_PROBE_H
-#define PROVIDER_RESOLVE_KERNEL_PROBE_H
+#ifndef PROVIDER_KERNEL_KERNEL_PROBE_H
+#define PROVIDER_KERNEL_KERNEL_PROBE_H
 
 #include "provider/base/runtime.h"
 #include "provider/link/link.h"

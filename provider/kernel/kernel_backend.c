@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/resolve/kernel_backend.h"
+#include "provider/kernel/kernel_backend.h"
 
 #include "provider/base/hash.h"
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Answers lookups for one of the kernel's RoCE interfaces. */
-#ifndef PROVIDER_RESOLVE_ROCE_RESOLVER_H
-#define PROVIDER_RESOLVE_ROCE_RESOLVER_H
+#ifndef PROVIDER_KERNEL_ROCE_RESOLVER_H
+#define PROVIDER_KERNEL_ROCE_RESOLVER_H
 
 #include "provider/base/counters.h"
-#include "provider/resolve/roce_hops.h"
-#include "provider/resolve/roce_path.h"
+#include "provider/kernel/roce_hops.h"
+#include "provider/kernel/roce_path.h"
 
 #define ROCE_COUNTERS(X)                                                \
 	X(roce_paths, "lookups answered")                               \
