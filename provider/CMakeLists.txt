@@ -13,6 +13,6 @@ function(ibat_layer name)
 endfunction()
 
 foreach(layer base wire registry capture answers sa host rdma link port resolve
-    kernel ipoib service)
+    kernel datapath ipoib service)
   add_subdirectory(${layer})
 endforeach()

@@ -1,18 +1,9 @@
 ibat_layer(ipoib
-  coalesce.c
-  datapath.c
-  forwarding.c
   held.c
-  live_table.c
   nic.c
   nic_announce.c
   nic_dhcp.c
   nic_multicast.c
   nic_translate.c
   nic_unicast.c
-  receive.c
-  reports.c
-  segment.c
-  transmit.c
-  vigil.c
 )

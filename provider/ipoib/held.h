@@ -3,7 +3,7 @@
 #ifndef PROVIDER_IPOIB_HELD_H
 #define PROVIDER_IPOIB_HELD_H
 
-#include "provider/ipoib/datapath.h"
+#include "provider/datapath/datapath.h"
 
 /* One destination has room for two 64 KB sends at an MTU of 1K. */
 #define HELD_PER_DESTINATION_MAX 160

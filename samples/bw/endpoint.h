@@ -4,7 +4,7 @@
 #define SAMPLES_BW_ENDPOINT_H
 
 #include "provider/base/event_clock.h"
-#include "provider/ipoib/datapath.h"
+#include "provider/datapath/datapath.h"
 #include "samples/bw/options.h"
 #include "samples/bw/traffic.h"
 

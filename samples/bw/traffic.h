@@ -5,8 +5,8 @@
 
 #include <stdatomic.h>
 
+#include "provider/datapath/offload.h"
 #include "provider/host/frames.h"
-#include "provider/ipoib/offload.h"
 
 #define ROUND_TRIPS_KEPT (1 << 20)
 

@@ -6,7 +6,7 @@
 #ifndef TEST_DOUBLES_NIC_RIG_H
 #define TEST_DOUBLES_NIC_RIG_H
 
-#include "provider/ipoib/datapath.h"
+#include "provider/datapath/datapath.h"
 #include "provider/ipoib/nic.h"
 #include "test/support/fake_clock.h"
 #include "test/support/packets.h"

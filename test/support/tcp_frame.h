@@ -3,7 +3,7 @@
 #ifndef TEST_SUPPORT_TCP_FRAME_H
 #define TEST_SUPPORT_TCP_FRAME_H
 
-#include "provider/ipoib/offload.h"
+#include "provider/datapath/offload.h"
 
 struct tcp_shape {
 	bool ipv6;

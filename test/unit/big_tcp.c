@@ -3,9 +3,9 @@
 #include <errno.h>
 
 #include "common/util.h"
+#include "provider/datapath/coalesce.h"
+#include "provider/datapath/segment.h"
 #include "provider/host/tap.h"
-#include "provider/ipoib/coalesce.h"
-#include "provider/ipoib/segment.h"
 #include "test/support/tcp_frame.h"
 #include "test/support/unit.h"
 

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "provider/ipoib/datapath.h"
+#include "provider/datapath/datapath.h"
 #include "test/support/cable.h"
 #include "test/support/packets.h"
 #include "test/support/tcp_frame.h"

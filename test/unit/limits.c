@@ -19,7 +19,7 @@
 #include "ibat/client/channel.h"
 #include "ibat/client/stream.h"
 #include "provider/base/event_clock.h"
-#include "provider/ipoib/reports.h"
+#include "provider/datapath/reports.h"
 #include "provider/service/connection.h"
 #include "provider/service/registry_requests.h"
 #include "test/support/fake_subnet.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "provider/base/thread.h"
-#include "provider/ipoib/live_table.h"
+#include "provider/datapath/live_table.h"
 #include "test/support/unit.h"
 
 #define FULL_SUBNET 48000

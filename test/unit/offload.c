@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include "provider/ipoib/coalesce.h"
-#include "provider/ipoib/segment.h"
+#include "provider/datapath/coalesce.h"
+#include "provider/datapath/segment.h"
 #include "test/support/packets.h"
 #include "test/support/tcp_frame.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/ipoib/vigil.h"
+#include "provider/datapath/vigil.h"
 #include "test/support/unit.h"
 
 static void an_answer_or_the_deadline_ends_it(void)

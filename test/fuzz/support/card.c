@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "common/path_record.h"
-#include "provider/ipoib/datapath_private.h"
+#include "provider/datapath/datapath_private.h"
 #include "provider/ipoib/nic.h"
 #include "samples/replay/idle_link.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/ipoib/forwarding.h"
+#include "provider/datapath/forwarding.h"
 
 #include <errno.h>
 #include <stdlib.h>

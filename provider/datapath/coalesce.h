@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Hands packets to the host from where they lie, joining runs of TCP segments into large frames. */
-#ifndef PROVIDER_IPOIB_COALESCE_H
-#define PROVIDER_IPOIB_COALESCE_H
+#ifndef PROVIDER_DATAPATH_COALESCE_H
+#define PROVIDER_DATAPATH_COALESCE_H
 
 #include "provider/base/tally.h"
+#include "provider/datapath/offload.h"
 #include "provider/host/frames.h"
-#include "provider/ipoib/offload.h"
 #include "provider/wire/ip_packet.h"
 
 #define COALESCE_FLOWS 8

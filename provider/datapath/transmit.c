@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "provider/base/event_clock.h"
-#include "provider/ipoib/datapath_private.h"
+#include "provider/datapath/datapath_private.h"
 
 /* A turn ends after this many frames or datagrams. */
 #define TURN_FRAMES 64

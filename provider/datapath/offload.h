@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* What segmentation and coalescing share: the frame's layout, and header fields at any alignment.
  */
-#ifndef PROVIDER_IPOIB_OFFLOAD_H
-#define PROVIDER_IPOIB_OFFLOAD_H
+#ifndef PROVIDER_DATAPATH_OFFLOAD_H
+#define PROVIDER_DATAPATH_OFFLOAD_H
 
 #include <linux/virtio_net.h>
 #include <net/ethernet.h>

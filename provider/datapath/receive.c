@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From the link to the host, or to the control thread. */
-#include "provider/ipoib/datapath_private.h"
+#include "provider/datapath/datapath_private.h"
 
 #define TURN_DATAGRAMS 128
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/ipoib/segment.h"
+#include "provider/datapath/segment.h"
 
 #include <errno.h>
 #include <sys/param.h>

@@ -3,8 +3,8 @@
  * The thread that moves packets between the host and the link. It forwards what it has been given
  * routes for, and hands the rest to the control thread, which alone calls the functions here.
  */
-#ifndef PROVIDER_IPOIB_DATAPATH_H
-#define PROVIDER_IPOIB_DATAPATH_H
+#ifndef PROVIDER_DATAPATH_DATAPATH_H
+#define PROVIDER_DATAPATH_DATAPATH_H
 
 #include "provider/base/runtime.h"
 #include "provider/host/frames.h"

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "provider/base/thread.h"
-#include "provider/ipoib/datapath_private.h"
-#include "provider/ipoib/vigil.h"
+#include "provider/datapath/datapath_private.h"
+#include "provider/datapath/vigil.h"
 
 /* How soon to ask again, if nothing wakes us, after the link was full or the host failed. */
 #define LINK_RETRY_MSEC 2

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/ipoib/vigil.h"
+#include "provider/datapath/vigil.h"
 
 #include <sys/param.h>
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Does the work that the host left to the card: cuts a large TCP frame up, and fills in checksums.
  */
-#ifndef PROVIDER_IPOIB_SEGMENT_H
-#define PROVIDER_IPOIB_SEGMENT_H
+#ifndef PROVIDER_DATAPATH_SEGMENT_H
+#define PROVIDER_DATAPATH_SEGMENT_H
 
-#include "provider/ipoib/offload.h"
+#include "provider/datapath/offload.h"
 
 struct segmenter {
 	/* Set by the owner. */

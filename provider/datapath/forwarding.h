@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What the control thread has told the datapath: routes, senders, and datagrams to send. */
-#ifndef PROVIDER_IPOIB_FORWARDING_H
-#define PROVIDER_IPOIB_FORWARDING_H
+#ifndef PROVIDER_DATAPATH_FORWARDING_H
+#define PROVIDER_DATAPATH_FORWARDING_H
 
-#include "provider/ipoib/datapath.h"
-#include "provider/ipoib/live_table.h"
+#include "provider/datapath/datapath.h"
+#include "provider/datapath/live_table.h"
 
 /* The largest SqDepth. */
 #define FORWARDING_QUEUE_MAX 1024

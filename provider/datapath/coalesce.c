@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/ipoib/coalesce.h"
+#include "provider/datapath/coalesce.h"
 
 #include <netinet/udp.h>
 #include <sys/param.h>

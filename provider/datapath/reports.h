@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The datapath's queues to the control thread. A flood fills only the queue of its own kind. */
-#ifndef PROVIDER_IPOIB_REPORTS_H
-#define PROVIDER_IPOIB_REPORTS_H
+#ifndef PROVIDER_DATAPATH_REPORTS_H
+#define PROVIDER_DATAPATH_REPORTS_H
 
-#include "provider/ipoib/datapath.h"
+#include "provider/datapath/datapath.h"
 #include "provider/wire/classify.h"
 
 enum report_queue {

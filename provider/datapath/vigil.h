@@ -3,8 +3,8 @@
  * When to poll instead of sleeping. A lone packet is often a question, and being awake for the
  * answer saves a wake-up. Streams gain nothing by it, and each vigil in vain makes the next rarer.
  */
-#ifndef PROVIDER_IPOIB_VIGIL_H
-#define PROVIDER_IPOIB_VIGIL_H
+#ifndef PROVIDER_DATAPATH_VIGIL_H
+#define PROVIDER_DATAPATH_VIGIL_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -3,7 +3,7 @@
  * Links and the reader's phase are sequentially consistent. So if the phase is even after an entry
  * was unlinked, or has changed since, no later search can find the entry and no earlier one lives.
  */
-#include "provider/ipoib/live_table.h"
+#include "provider/datapath/live_table.h"
 
 #include <sched.h>
 #include <string.h>

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* What the datapath's two directions and its thread share. */
-#ifndef PROVIDER_IPOIB_DATAPATH_PRIVATE_H
-#define PROVIDER_IPOIB_DATAPATH_PRIVATE_H
+#ifndef PROVIDER_DATAPATH_DATAPATH_PRIVATE_H
+#define PROVIDER_DATAPATH_DATAPATH_PRIVATE_H
 
 #include <pthread.h>
 #include <stdalign.h>
 
-#include "provider/ipoib/coalesce.h"
-#include "provider/ipoib/forwarding.h"
-#include "provider/ipoib/reports.h"
-#include "provider/ipoib/segment.h"
+#include "provider/datapath/coalesce.h"
+#include "provider/datapath/forwarding.h"
+#include "provider/datapath/reports.h"
+#include "provider/datapath/segment.h"
 
 #define DATAPATH_COUNTERS(X)                                                                   \
 	X(tx_frames, "frames taken from the host")                                             \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/ipoib/reports.h"
+#include "provider/datapath/reports.h"
 
 #include <errno.h>
 #include <sys/param.h>

@@ -3,8 +3,8 @@
  * A hash table that the control thread changes while the datapath's thread reads it without a lock.
  * An entry is never changed in place: it is replaced, and released once the reader has moved on.
  */
-#ifndef PROVIDER_IPOIB_LIVE_TABLE_H
-#define PROVIDER_IPOIB_LIVE_TABLE_H
+#ifndef PROVIDER_DATAPATH_LIVE_TABLE_H
+#define PROVIDER_DATAPATH_LIVE_TABLE_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,0 +1,11 @@
+ibat_layer(datapath
+  coalesce.c
+  datapath.c
+  forwarding.c
+  live_table.c
+  receive.c
+  reports.c
+  segment.c
+  transmit.c
+  vigil.c
+)
