@@ -2,26 +2,17 @@ ibat_layer(service
   acm_message.c
   acm_place.c
   acm_server.c
-  adapter.c
-  adapter_set.c
   capture_requests.c
   choose.c
   connection.c
   dispatch.c
-  kernel_interfaces.c
-  kernel_ipoib_adapter.c
   operations.c
-  own_link.c
-  passive_adapter.c
   publisher.c
   registry_keys.c
   registry_requests.c
   registry_settings.c
   reports.c
-  roce_adapter.c
-  roce_settings.c
   server.c
-  tap_adapter.c
 )
 
 ibat_library(ibat-provider MAP libibat-provider.map PARTS ibat_core SOURCES provider.c)

@@ -3,8 +3,8 @@
 #ifndef PROVIDER_SERVICE_ACM_SERVER_H
 #define PROVIDER_SERVICE_ACM_SERVER_H
 
+#include "provider/adapter/adapter_set.h"
 #include "provider/answers/answer_writer.h"
-#include "provider/service/adapter_set.h"
 
 struct acm_server;
 

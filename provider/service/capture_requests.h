@@ -3,8 +3,8 @@
 #ifndef PROVIDER_SERVICE_CAPTURE_REQUESTS_H
 #define PROVIDER_SERVICE_CAPTURE_REQUESTS_H
 
+#include "provider/adapter/adapter.h"
 #include "provider/capture/capture.h"
-#include "provider/service/adapter.h"
 #include "provider/service/request.h"
 
 /* Embedded by the service. */

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_SERVICE_CHOOSE_H
 #define PROVIDER_SERVICE_CHOOSE_H
 
-#include "provider/service/adapter_set.h"
+#include "provider/adapter/adapter_set.h"
 
 /* For a query by IP it also fills in the lookup's source, kind and gateway. */
 int choose_adapter(struct adapter_set *set, struct lookup *lookup, struct adapter **adapter,

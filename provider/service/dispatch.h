@@ -3,7 +3,7 @@
 #ifndef PROVIDER_SERVICE_DISPATCH_H
 #define PROVIDER_SERVICE_DISPATCH_H
 
-#include "provider/service/adapter_set.h"
+#include "provider/adapter/adapter_set.h"
 
 /* Embedded by the asker. */
 struct dispatch {

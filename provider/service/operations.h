@@ -3,7 +3,7 @@
 #ifndef PROVIDER_SERVICE_OPERATIONS_H
 #define PROVIDER_SERVICE_OPERATIONS_H
 
-#include "provider/service/adapter_set.h"
+#include "provider/adapter/adapter_set.h"
 #include "provider/service/server.h"
 
 void serve_adapters(struct adapter_set *set, struct request *request);

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/own_link.h"
+#include "provider/adapter/own_link.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <sys/param.h>
 
 #include "common/path_record.h"
+#include "provider/adapter/roce_settings.h"
 #include "provider/link/soft.h"
 #include "provider/link/verbs.h"
 #include "provider/port/drivers.h"
-#include "provider/service/roce_settings.h"
 
 int own_link_use_port(struct adapter *adapter, struct why *why)
 {

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "provider/adapter/adapter_set.h"
 #include "provider/base/hash.h"
-#include "provider/service/adapter_set.h"
 
 int adapter_use_port(struct adapter *adapter, const struct port_identity *identity,
 		     int (*open)(const struct runtime *runtime,

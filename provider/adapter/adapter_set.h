@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The running adapters, kept in step with the registry and with the kernel's interfaces. */
-#ifndef PROVIDER_SERVICE_ADAPTER_SET_H
-#define PROVIDER_SERVICE_ADAPTER_SET_H
+#ifndef PROVIDER_ADAPTER_ADAPTER_SET_H
+#define PROVIDER_ADAPTER_ADAPTER_SET_H
 
+#include "provider/adapter/adapter.h"
 #include "provider/rdma/gid_survey.h"
 #include "provider/registry/config.h"
-#include "provider/service/adapter.h"
 
 #define ADAPTERS_MAX 1024
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/roce_settings.h"
+#include "provider/adapter/roce_settings.h"
 
 #include <errno.h>
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "common/path_record.h"
+#include "provider/adapter/kernel_interfaces.h"
 #include "provider/kernel/kernel_backend.h"
 #include "provider/link/verbs.h"
-#include "provider/service/kernel_interfaces.h"
 
 /* ARP needs far shorter queues than the datapath's settings ask for. */
 #define PROBE_RECEIVE_DEPTH 256

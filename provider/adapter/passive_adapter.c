@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "provider/service/own_link.h"
+#include "provider/adapter/own_link.h"
 
 struct passive_adapter {
 	struct adapter *adapter;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* What an adapter's settings come to on a RoCE port. */
-#ifndef PROVIDER_SERVICE_ROCE_SETTINGS_H
-#define PROVIDER_SERVICE_ROCE_SETTINGS_H
+#ifndef PROVIDER_ADAPTER_ROCE_SETTINGS_H
+#define PROVIDER_ADAPTER_ROCE_SETTINGS_H
 
-#include "provider/service/adapter.h"
+#include "provider/adapter/adapter.h"
 
 /* Warns of settings that have no effect with a GID of these path flags. */
 void roce_warn(struct adapter *adapter, uint32_t path_flags);

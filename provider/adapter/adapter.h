@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What the service needs of an adapter, whatever its Link. */
-#ifndef PROVIDER_SERVICE_ADAPTER_H
-#define PROVIDER_SERVICE_ADAPTER_H
+#ifndef PROVIDER_ADAPTER_ADAPTER_H
+#define PROVIDER_ADAPTER_ADAPTER_H
 
 #include "provider/host/netns.h"
 #include "provider/rdma/gid_table.h"

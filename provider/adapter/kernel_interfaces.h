@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Which RDMA port one of the kernel's interfaces is on, and what its two kinds of adapter share. */
-#ifndef PROVIDER_SERVICE_KERNEL_INTERFACES_H
-#define PROVIDER_SERVICE_KERNEL_INTERFACES_H
+#ifndef PROVIDER_ADAPTER_KERNEL_INTERFACES_H
+#define PROVIDER_ADAPTER_KERNEL_INTERFACES_H
 
+#include "provider/adapter/adapter.h"
 #include "provider/rdma/gid_table.h"
-#include "provider/service/adapter.h"
 
 struct kernel_port {
 	char device[IBAT_DEVICE_NAME_SIZE];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/kernel_interfaces.h"
+#include "provider/adapter/kernel_interfaces.h"
 
 #include <errno.h>
 #include <linux/if.h>

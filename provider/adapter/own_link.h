@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What the settings of a Link=verbs or Link=soft adapter come to, whether or not it has a TAP. */
-#ifndef PROVIDER_SERVICE_OWN_LINK_H
-#define PROVIDER_SERVICE_OWN_LINK_H
+#ifndef PROVIDER_ADAPTER_OWN_LINK_H
+#define PROVIDER_ADAPTER_OWN_LINK_H
 
+#include "provider/adapter/adapter.h"
 #include "provider/link/link.h"
-#include "provider/service/adapter.h"
 
 /* Sets adapter->port, which the rest need. */
 int own_link_use_port(struct adapter *adapter, struct why *why);

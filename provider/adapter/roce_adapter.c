@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "provider/adapter/kernel_interfaces.h"
+#include "provider/adapter/roce_settings.h"
 #include "provider/kernel/roce_resolver.h"
 #include "provider/rdma/verbs_device.h"
-#include "provider/service/kernel_interfaces.h"
-#include "provider/service/roce_settings.h"
 
 #define RDMA_CM_CONFIG "/sys/kernel/config/rdma_cm"
 

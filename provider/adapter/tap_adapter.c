@@ -5,13 +5,13 @@
 #include <net/if_arp.h>
 #include <stdlib.h>
 
+#include "provider/adapter/adapter_set.h"
+#include "provider/adapter/own_link.h"
 #include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
 #include "provider/link/capture_link.h"
 #include "provider/port/drivers.h"
-#include "provider/service/adapter_set.h"
-#include "provider/service/own_link.h"
 
 struct tap_adapter {
 	struct adapter *adapter;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/adapter_set.h"
+#include "provider/adapter/adapter_set.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,0 +1,11 @@
+ibat_layer(adapter
+  adapter.c
+  adapter_set.c
+  kernel_interfaces.c
+  kernel_ipoib_adapter.c
+  own_link.c
+  passive_adapter.c
+  roce_adapter.c
+  roce_settings.c
+  tap_adapter.c
+)
