@@ -3,9 +3,7 @@ ibat_layer(service
   acm_place.c
   acm_server.c
   capture_requests.c
-  choose.c
   connection.c
-  dispatch.c
   operations.c
   publisher.c
   registry_keys.c

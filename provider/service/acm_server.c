@@ -15,9 +15,9 @@
 #include <unistd.h>
 
 #include "provider/base/hash.h"
+#include "provider/query/dispatch.h"
 #include "provider/service/acm_message.h"
 #include "provider/service/acm_place.h"
-#include "provider/service/dispatch.h"
 
 #define DIRECTORY_DEFAULT "/run"
 /* Long enough for one lost ARP or SA request. */

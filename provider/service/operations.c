@@ -6,7 +6,7 @@
 
 #include "common/protocol.h"
 #include "provider/base/hash.h"
-#include "provider/service/dispatch.h"
+#include "provider/query/dispatch.h"
 
 struct resolve_call {
 	struct dispatch dispatch;

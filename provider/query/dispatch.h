@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Takes a query to the adapter that can answer it, and sees that it ends by its deadline. */
-#ifndef PROVIDER_SERVICE_DISPATCH_H
-#define PROVIDER_SERVICE_DISPATCH_H
+#ifndef PROVIDER_QUERY_DISPATCH_H
+#define PROVIDER_QUERY_DISPATCH_H
 
 #include "provider/adapter/adapter_set.h"
 

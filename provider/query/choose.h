@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Which adapter a query is for. */
-#ifndef PROVIDER_SERVICE_CHOOSE_H
-#define PROVIDER_SERVICE_CHOOSE_H
+#ifndef PROVIDER_QUERY_CHOOSE_H
+#define PROVIDER_QUERY_CHOOSE_H
 
 #include "provider/adapter/adapter_set.h"
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/dispatch.h"
+#include "provider/query/dispatch.h"
 
 #include <errno.h>
 #include <stdio.h>
 
 #include "common/cause.h"
+#include "provider/query/choose.h"
 #include "provider/sa/client.h"
-#include "provider/service/choose.h"
 
 #define SL_MAX 15
 #define QOS_CLASS_MAX 0xfff

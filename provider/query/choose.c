@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/choose.h"
+#include "provider/query/choose.h"
 
 #include <errno.h>
 

@@ -1,0 +1,4 @@
+ibat_layer(query
+  choose.c
+  dispatch.c
+)
