@@ -1,7 +1,4 @@
 ibat_layer(service
-  acm_message.c
-  acm_place.c
-  acm_server.c
   capture_requests.c
   connection.c
   operations.c

@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "common/protocol.h"
+#include "provider/acm/acm_server.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
 #include "provider/base/log_limit.h"
-#include "provider/service/acm_server.h"
 #include "provider/service/capture_requests.h"
 #include "provider/service/operations.h"
 #include "provider/service/publisher.h"

@@ -2,7 +2,7 @@
 /* The bytes that a client of ibacm writes. Each reply must be a whole message. */
 #include <endian.h>
 
-#include "provider/service/acm_message.h"
+#include "provider/acm/acm_message.h"
 #include "test/fuzz/support/live.h"
 #include "test/support/unit.h"
 

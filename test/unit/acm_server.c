@@ -9,8 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "provider/service/acm_message.h"
-#include "provider/service/acm_server.h"
+#include "provider/acm/acm_message.h"
+#include "provider/acm/acm_server.h"
 #include "test/support/fake_clock.h"
 #include "test/support/unit.h"
 

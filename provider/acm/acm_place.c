@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/acm_place.h"
+#include "provider/acm/acm_place.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The messages of ibacm's socket, which librdmacm and ib_acme send. */
-#ifndef PROVIDER_SERVICE_ACM_MESSAGE_H
-#define PROVIDER_SERVICE_ACM_MESSAGE_H
+#ifndef PROVIDER_ACM_ACM_MESSAGE_H
+#define PROVIDER_ACM_ACM_MESSAGE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* ibacm's place in the file system: its lock, its port files and its sockets. */
-#ifndef PROVIDER_SERVICE_ACM_PLACE_H
-#define PROVIDER_SERVICE_ACM_PLACE_H
+#ifndef PROVIDER_ACM_ACM_PLACE_H
+#define PROVIDER_ACM_ACM_PLACE_H
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Stands in for ibacm, so that programs which use librdmacm get our paths. */
-#ifndef PROVIDER_SERVICE_ACM_SERVER_H
-#define PROVIDER_SERVICE_ACM_SERVER_H
+#ifndef PROVIDER_ACM_ACM_SERVER_H
+#define PROVIDER_ACM_ACM_SERVER_H
 
 #include "provider/adapter/adapter_set.h"
 #include "provider/answers/answer_writer.h"

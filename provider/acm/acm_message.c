@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/acm_message.h"
+#include "provider/acm/acm_message.h"
 
 #include <assert.h>
 #include <endian.h>

@@ -4,7 +4,7 @@
  * timeout. So every request gets one, in one write and soon, and a connection is kept if at all
  * possible. Any error sends the program to the kernel instead.
  */
-#include "provider/service/acm_server.h"
+#include "provider/acm/acm_server.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -14,10 +14,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "provider/acm/acm_message.h"
+#include "provider/acm/acm_place.h"
 #include "provider/base/hash.h"
 #include "provider/query/dispatch.h"
-#include "provider/service/acm_message.h"
-#include "provider/service/acm_place.h"
 
 #define DIRECTORY_DEFAULT "/run"
 /* Long enough for one lost ARP or SA request. */

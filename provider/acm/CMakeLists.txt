@@ -1,0 +1,5 @@
+ibat_layer(acm
+  acm_message.c
+  acm_place.c
+  acm_server.c
+)
