@@ -1,15 +1,3 @@
-ibat_layer(service
-  capture_requests.c
-  connection.c
-  operations.c
-  publisher.c
-  registry_keys.c
-  registry_requests.c
-  registry_settings.c
-  reports.c
-  server.c
-)
-
 ibat_library(ibat-provider MAP libibat-provider.map PARTS ibat_core SOURCES provider.c)
 target_link_libraries(ibat-provider_static INTERFACE ${IBAT_DEPS_LDFLAGS})
 ibat_pkg_config(ibat-provider "The IBAT provider, for embedding" "" "-libat-provider"

@@ -14,10 +14,10 @@
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
 #include "provider/base/log_limit.h"
-#include "provider/service/capture_requests.h"
-#include "provider/service/operations.h"
-#include "provider/service/publisher.h"
-#include "provider/service/registry_requests.h"
+#include "provider/server/capture_requests.h"
+#include "provider/server/operations.h"
+#include "provider/server/publisher.h"
+#include "provider/server/registry_requests.h"
 
 #define CONFIG_FILE_DEFAULT "/etc/ibat/ibat.reg"
 

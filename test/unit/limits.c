@@ -20,8 +20,8 @@
 #include "ibat/client/stream.h"
 #include "provider/base/event_clock.h"
 #include "provider/datapath/reports.h"
-#include "provider/service/connection.h"
-#include "provider/service/registry_requests.h"
+#include "provider/server/connection.h"
+#include "provider/server/registry_requests.h"
 #include "test/support/fake_subnet.h"
 #include "test/support/unit.h"
 

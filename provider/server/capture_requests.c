@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/capture_requests.h"
+#include "provider/server/capture_requests.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Serves the operations of common/protocol_registry.h. */
-#ifndef PROVIDER_SERVICE_REGISTRY_REQUESTS_H
-#define PROVIDER_SERVICE_REGISTRY_REQUESTS_H
+#ifndef PROVIDER_SERVER_REGISTRY_REQUESTS_H
+#define PROVIDER_SERVER_REGISTRY_REQUESTS_H
 
 #include "provider/base/runtime.h"
 #include "provider/registry/config.h"
-#include "provider/service/request.h"
+#include "provider/server/request.h"
 
 struct registry_requests;
 

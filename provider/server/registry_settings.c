@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "provider/registry/review.h"
-#include "provider/service/registry_call.h"
+#include "provider/server/registry_call.h"
 
 /* Notes and lookups by interface consider this many; the provider runs far fewer. */
 #define ADAPTERS_CONSIDERED 1024

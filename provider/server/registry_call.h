@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* One registry request, as the handlers of its operation see it. */
-#ifndef PROVIDER_SERVICE_REGISTRY_CALL_H
-#define PROVIDER_SERVICE_REGISTRY_CALL_H
+#ifndef PROVIDER_SERVER_REGISTRY_CALL_H
+#define PROVIDER_SERVER_REGISTRY_CALL_H
 
 #include <jansson.h>
 
 #include "provider/registry/keys.h"
-#include "provider/service/registry_requests.h"
+#include "provider/server/registry_requests.h"
 
 struct registry_call {
 	const struct config *config;

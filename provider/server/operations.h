@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The handlers of the operations in common/protocol.h. */
-#ifndef PROVIDER_SERVICE_OPERATIONS_H
-#define PROVIDER_SERVICE_OPERATIONS_H
+#ifndef PROVIDER_SERVER_OPERATIONS_H
+#define PROVIDER_SERVER_OPERATIONS_H
 
 #include "provider/adapter/adapter_set.h"
-#include "provider/service/server.h"
+#include "provider/server/server.h"
 
 void serve_adapters(struct adapter_set *set, struct request *request);
 void serve_addresses(struct adapter_set *set, struct request *request);

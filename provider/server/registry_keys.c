@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "provider/service/registry_call.h"
+#include "provider/server/registry_call.h"
 
 static int find_key(const struct registry_call *call, const struct store *store,
 		    struct store_key **key, struct why *why)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A client's request, as its handler sees it. */
-#ifndef PROVIDER_SERVICE_REQUEST_H
-#define PROVIDER_SERVICE_REQUEST_H
+#ifndef PROVIDER_SERVER_REQUEST_H
+#define PROVIDER_SERVER_REQUEST_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Shares answers with clients: hands out the table, fills it, and keeps its lease running. */
-#ifndef PROVIDER_SERVICE_PUBLISHER_H
-#define PROVIDER_SERVICE_PUBLISHER_H
+#ifndef PROVIDER_SERVER_PUBLISHER_H
+#define PROVIDER_SERVER_PUBLISHER_H
 
 #include "provider/answers/answer_writer.h"
 #include "provider/resolve/lookup.h"
-#include "provider/service/server.h"
+#include "provider/server/server.h"
 
 /* Zeroed, or if the table could not be made, it shares nothing, and clients use the socket. */
 struct publisher {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/operations.h"
+#include "provider/server/operations.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/connection.h"
+#include "provider/server/connection.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/registry_requests.h"
+#include "provider/server/registry_requests.h"
 
 #include <errno.h>
 
 #include "provider/base/mailbox.h"
 #include "provider/base/thread.h"
-#include "provider/service/registry_call.h"
+#include "provider/server/registry_call.h"
 
 #define WAITING_CHANGES_MAX 1024
 

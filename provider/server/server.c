@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/protocol.h"
-#include "provider/service/connection.h"
+#include "provider/server/connection.h"
 
 #define LOCK_NAME "ibatd.lock"
 #define ACCEPT_PAUSE 100

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Serves OP_CAPTURE. */
-#ifndef PROVIDER_SERVICE_CAPTURE_REQUESTS_H
-#define PROVIDER_SERVICE_CAPTURE_REQUESTS_H
+#ifndef PROVIDER_SERVER_CAPTURE_REQUESTS_H
+#define PROVIDER_SERVER_CAPTURE_REQUESTS_H
 
 #include "provider/adapter/adapter.h"
 #include "provider/capture/capture.h"
-#include "provider/service/request.h"
+#include "provider/server/request.h"
 
 /* Embedded by the service. */
 struct capture_requests {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The socket that clients reach us by: framing, credentials and each user's share. */
-#ifndef PROVIDER_SERVICE_SERVER_H
-#define PROVIDER_SERVICE_SERVER_H
+#ifndef PROVIDER_SERVER_SERVER_H
+#define PROVIDER_SERVER_SERVER_H
 
 #include "provider/base/counters.h"
 #include "provider/base/runtime.h"
-#include "provider/service/request.h"
+#include "provider/server/request.h"
 
 /* Other users together get at most three quarters of the places, and each of them half. */
 #define SERVER_CLIENTS_MAX 16384

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/publisher.h"
+#include "provider/server/publisher.h"
 
 #include <errno.h>
 

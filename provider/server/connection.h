@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What server.c, which accepts clients, shares with connection.c, which talks to one. */
-#ifndef PROVIDER_SERVICE_CONNECTION_H
-#define PROVIDER_SERVICE_CONNECTION_H
+#ifndef PROVIDER_SERVER_CONNECTION_H
+#define PROVIDER_SERVER_CONNECTION_H
 
 #include <sys/types.h>
 
 #include "provider/base/hash.h"
-#include "provider/service/server.h"
+#include "provider/server/server.h"
 
 #define SERVER_COUNTERS(X)                                    \
 	X(clients_accepted, "connections accepted")           \

@@ -9,7 +9,7 @@
 #include "provider/base/hash.h"
 #include "provider/host/interfaces.h"
 #include "provider/registry/review.h"
-#include "provider/service/operations.h"
+#include "provider/server/operations.h"
 
 /* Rows are written out one by one: a tree for a whole subnet would take a hundred megabytes. */
 struct report {

@@ -1,0 +1,11 @@
+ibat_layer(server
+  capture_requests.c
+  connection.c
+  operations.c
+  publisher.c
+  registry_keys.c
+  registry_requests.c
+  registry_settings.c
+  reports.c
+  server.c
+)
