@@ -13,6 +13,6 @@ function(ibat_layer name)
 endfunction()
 
 foreach(layer base wire registry capture answers sa host rdma link port resolve
-    kernel datapath ipoib adapter query acm server service)
+    kernel datapath ipoib adapter query acm server daemon)
   add_subdirectory(${layer})
 endforeach()

@@ -7,7 +7,7 @@ else()
 endif()
 add_library(fuzz_support STATIC support/card.c support/live.c support/steps.c
   ${PROJECT_SOURCE_DIR}/samples/replay/idle_link.c
-  ${PROJECT_SOURCE_DIR}/provider/service/provider.c)
+  ${PROJECT_SOURCE_DIR}/provider/daemon/provider.c)
 target_link_libraries(fuzz_support PUBLIC test_support)
 
 add_custom_target(fuzzers)

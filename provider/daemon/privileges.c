@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/privileges.h"
+#include "provider/daemon/privileges.h"
 
 #include <errno.h>
 #include <linux/capability.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What ibatd does under systemd, by the protocols of systemd.exec(5) and sd_notify(3). */
-#ifndef PROVIDER_SERVICE_SYSTEMD_H
-#define PROVIDER_SERVICE_SYSTEMD_H
+#ifndef PROVIDER_DAEMON_SYSTEMD_H
+#define PROVIDER_DAEMON_SYSTEMD_H
 
 #include <stdbool.h>
 

@@ -11,8 +11,8 @@
 
 #include <ibat/provider.h>
 
-#include "provider/service/privileges.h"
-#include "provider/service/systemd.h"
+#include "provider/daemon/privileges.h"
+#include "provider/daemon/systemd.h"
 
 #define EXIT_USAGE 2
 #define LARGE_BLOCK_SIZE (128 << 10)

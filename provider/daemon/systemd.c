@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/service/systemd.h"
+#include "provider/daemon/systemd.h"
 
 #include <errno.h>
 #include <stddef.h>
