@@ -18,5 +18,6 @@ ibat_library(ibat MAP native/libibat.map PARTS ibat_client SOURCES
 ibat_pkg_config(ibat "From an IP address to an InfiniBand or RoCE path" "" -libat)
 
 if(IBAT_PROVIDER)
+  add_subdirectory(format)
   add_subdirectory(ibatctl)
 endif()

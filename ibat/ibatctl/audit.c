@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "ibat/client/queue.h"
+#include "ibat/format/table.h"
 #include "ibat/ibatctl/comparison.h"
 #include "ibat/ibatctl/query.h"
-#include "ibat/ibatctl/table.h"
 
 /* A way in which the group's value can differ from the SA's. */
 static const struct cost {

@@ -8,8 +8,8 @@
 
 #include "common/address.h"
 #include "ibat/client/queue.h"
+#include "ibat/format/path.h"
 #include "ibat/ibatctl/host_file.h"
-#include "ibat/ibatctl/path.h"
 #include "ibat/ibatctl/query.h"
 
 #define DESTINATIONS_MAX (1U << 20)

@@ -3,7 +3,7 @@
 
 #include "common/address.h"
 #include "ibat/client/queue.h"
-#include "ibat/ibatctl/path.h"
+#include "ibat/format/path.h"
 
 /* Long enough for three ARP requests. */
 #define PEER_TIMEOUT_MS 4000

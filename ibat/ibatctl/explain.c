@@ -5,7 +5,7 @@
 
 #include "common/address.h"
 #include "ibat/client/lookup.h"
-#include "ibat/ibatctl/path.h"
+#include "ibat/format/path.h"
 
 #define GROUP "the broadcast group"
 #define SA "the SA"

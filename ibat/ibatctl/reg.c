@@ -6,8 +6,8 @@
 
 #include "common/read_file.h"
 #include "ibat/client/registry.h"
+#include "ibat/format/table.h"
 #include "ibat/ibatctl/command.h"
-#include "ibat/ibatctl/table.h"
 
 struct job {
 	const struct invocation *invocation;

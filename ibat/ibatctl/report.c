@@ -2,8 +2,8 @@
 /* The commands that show one of the provider's reports. */
 #include <stdio.h>
 
+#include "ibat/format/table.h"
 #include "ibat/ibatctl/command.h"
-#include "ibat/ibatctl/table.h"
 
 static const struct field port_fields[] = {
 	{ .key = "adapter", .label = "Adapter" },

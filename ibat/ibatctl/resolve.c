@@ -2,9 +2,9 @@
 /* The commands that look something up. */
 #include "common/address.h"
 #include "ibat/client/lookup.h"
+#include "ibat/format/path.h"
 #include "ibat/ibatctl/bulk.h"
 #include "ibat/ibatctl/explain.h"
-#include "ibat/ibatctl/path.h"
 #include "ibat/ibatctl/query.h"
 
 static int look_up(const struct invocation *invocation, const struct ibat_query *query)

@@ -6,7 +6,7 @@
 #include <pcap/pcap.h>
 #include <stdlib.h>
 
-#include "ibat/ibatctl/path.h"
+#include "ibat/format/path.h"
 #include "provider/base/event_clock.h"
 #include "samples/replay/replay.h"
 

@@ -26,11 +26,12 @@ includes_only include
 includes_only common
 includes_only ibat/client common
 includes_only ibat/native common ibat/client
-includes_only ibat/ibatctl common ibat/client
+includes_only ibat/format common
+includes_only ibat/ibatctl common ibat/client ibat/format
 includes_only ioctl-shim common ibat/client
 includes_only ibat/legacy common ibat/client ioctl-shim
 
 assert_eq "only the shim and the legacy API know Windows" "" \
-	"$(grep -rnE '^# *include <(iba/|win)' common provider ibat/{client,native,ibatctl} || true)"
+	"$(grep -rnE '^# *include <(iba/|win)' common provider ibat/{client,native,format,ibatctl} || true)"
 assert_eq "wire has no I/O and no clock" "" \
 	"$(grep -rnE '<(unistd|fcntl)\.h>|<event2/|clock\.h"|clock_gettime' provider/wire || true)"

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* An answer, as scripts and people see it. */
-#ifndef IBAT_IBATCTL_PATH_H
-#define IBAT_IBATCTL_PATH_H
+#ifndef IBAT_FORMAT_PATH_H
+#define IBAT_FORMAT_PATH_H
 
 #include <ibat/types.h>
 
-#include "ibat/ibatctl/table.h"
+#include "ibat/format/table.h"
 
 extern const struct field path_fields[];
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Flat JSON objects, laid out for people. */
-#ifndef IBAT_IBATCTL_TABLE_H
-#define IBAT_IBATCTL_TABLE_H
+#ifndef IBAT_FORMAT_TABLE_H
+#define IBAT_FORMAT_TABLE_H
 
 #include <jansson.h>
 

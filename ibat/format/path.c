@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ibat/ibatctl/path.h"
+#include "ibat/format/path.h"
 
 #include <stdio.h>
 

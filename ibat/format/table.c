@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ibat/ibatctl/table.h"
+#include "ibat/format/table.h"
 
 #include <stdbool.h>
 #include <stdio.h>
