@@ -36,5 +36,3 @@ foreach(name ibacm ioctl socket)
     LINKER:--wrap=config_settings,--wrap=datapath_open,--wrap=event_clock_init)
 endforeach()
 target_link_libraries(fuzz_ioctl PRIVATE ibat_ioctl)
-target_include_directories(fuzz_ioctl PRIVATE
-  $<TARGET_PROPERTY:ibat_win32,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A device request of either version. A failure must leave the output as it was. */
-#define IBAT_IOCTL_VERSION 6
-#define IBAT_WIN32_NO_PRINTF
 #include "ioctl-shim/ioctl.h"
 
 #include <iba/ib_at_ioctl.h>
