@@ -21,6 +21,7 @@ endif()
 
 add_subdirectory(provider)
 add_subdirectory(samples)
+add_subdirectory(tools)
 add_subdirectory(system)
 add_subdirectory(man)
 

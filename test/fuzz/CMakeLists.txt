@@ -6,7 +6,7 @@ else()
   set(driver support/standalone.c)
 endif()
 add_library(fuzz_support STATIC support/card.c support/live.c support/steps.c
-  ${PROJECT_SOURCE_DIR}/samples/replay/idle_link.c
+  ${PROJECT_SOURCE_DIR}/tools/replay/idle_link.c
   ${PROJECT_SOURCE_DIR}/provider/daemon/provider.c)
 target_link_libraries(fuzz_support PUBLIC test_support)
 
@@ -26,7 +26,7 @@ foreach(source ${sources})
   endif()
 endforeach()
 
-target_sources(fuzz_capture PRIVATE ${PROJECT_SOURCE_DIR}/samples/replay/replay.c)
+target_sources(fuzz_capture PRIVATE ${PROJECT_SOURCE_DIR}/tools/replay/replay.c)
 foreach(name capture mad packets)
   target_sources(fuzz_${name} PRIVATE support/no_threads.c)
 endforeach()

@@ -4,9 +4,9 @@
 #include <pcap/pcap.h>
 #include <stdlib.h>
 
-#include "samples/replay/replay.h"
 #include "test/fuzz/support/fuzz.h"
 #include "test/support/fake_clock.h"
+#include "tools/replay/replay.h"
 
 #define RECORDS_PER_SEED 3
 /* Each may name a new partition, and so start an adapter. */

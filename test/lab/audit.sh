@@ -4,8 +4,8 @@
 # shellcheck source=test/support/lab.sh
 source "$(dirname "$0")/../support/lab.sh"
 
-lab_up --qos "$source_dir/samples/lab/qos-policy.conf" \
-	--partitions "$source_dir/samples/lab/partitions.conf"
+lab_up --qos "$source_dir/tools/lab/qos-policy.conf" \
+	--partitions "$source_dir/tools/lab/partitions.conf"
 audit=$(on h1 ibatctl audit --json 192.0.2.2)
 assert_json "h2 by the group and by the SA" '[10,100,0,2]' \
 	'.peers[] | [.broadcast.rate_gbps, .sa.rate_gbps, .broadcast.sl, .sa.sl]' "$audit"

@@ -14,7 +14,7 @@ assert_match "both service levels" 'service level +0 +2 ' "$output"
 assert_match "the queries" "OpenSM's log +0 +1"$'\n' "$output"
 assert_match "and TCP" 'GB arrived at [0-9.]+ Gb/s.* 2044 bytes' "$output"
 
-output=$("$source_dir/samples/bench/bench" --rounds 1 --seconds 1 tcp)
+output=$("$source_dir/tools/bench/bench" --rounds 1 --seconds 1 tcp)
 for row in 'MTU 2044 \| ibat' 'MTU 4092 \| ibat' '\| veth' '\| socat'; do
 	assert_match "the benchmark has a row for ${row//\\| /}" "$row \| [0-9.]+ Gb/s" "$output"
 done

@@ -4,7 +4,7 @@
 # shellcheck source=test/support/lab.sh
 source "$(dirname "$0")/../support/lab.sh"
 
-examples=$source_dir/samples/lab
+examples=$source_dir/tools/lab
 
 findings() { # HOST
 	on "$1" ibatctl doctor --json 2>/dev/null || true

@@ -39,7 +39,7 @@ assert_eq "a failed start leaves no lab" '' "$(find bad -name live -o -name '*.p
 # A relative directory with awkward characters, too long for a socket's path; files from Windows.
 lab="a \"lab\" of \$mine/$(printf 'long%.0s' {1..40})"
 for file in mixed6.topo partitions.conf qos-policy.conf; do
-	sed '1s/^/\xef\xbb\xbf/; s/$/\r/' "$source_dir/samples/lab/$file" >"dos-$file"
+	sed '1s/^/\xef\xbb\xbf/; s/$/\r/' "$source_dir/tools/lab/$file" >"dos-$file"
 done
 lab_up --topology dos-mixed6.topo --partitions dos-partitions.conf --qos dos-qos-policy.conf \
 	--hosts h1,h3,h6 --set PathRecordSource=SA 2>said

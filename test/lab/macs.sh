@@ -10,7 +10,7 @@ source "$source_dir/test/support/ipoib.sh"
 sed -e 's/^caguid=0x0002000000000010/caguid=0x0002c90200112232/' \
 	-e 's/^caguid=0x0002000000000020/caguid=0xf452140300123455/' \
 	-e 's/^caguid=0x0002000000000030/caguid=0xf452140400123455/' \
-	"$source_dir/samples/lab/mixed6.topo" >"$scratch/topology"
+	"$source_dir/tools/lab/mixed6.topo" >"$scratch/topology"
 lab_up --topology "$scratch/topology" --hosts h1,h2,h3
 
 seen_by_h1() { # ADDRESS

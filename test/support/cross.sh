@@ -4,8 +4,8 @@
 
 # shellcheck source=test/support/assert.sh
 source "$(dirname "${BASH_SOURCE[0]}")/assert.sh"
-# shellcheck source=samples/lab/cache.sh
-source "$source_dir/samples/lab/cache.sh"
+# shellcheck source=tools/lab/cache.sh
+source "$source_dir/tools/lab/cache.sh"
 
 cross_tests=(arp checksum classify dhcp nd ud_packet reg_settings reg_store win32_records
 	guid_mac sa_client groups endpoints resolver simulation)

@@ -10,8 +10,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/bound.sh"
 
 enter_guest() { # ARGUMENT...
 	local opensm
-	# shellcheck source=samples/lab/cache.sh
-	source "$source_dir/samples/lab/cache.sh"
+	# shellcheck source=tools/lab/cache.sh
+	source "$source_dir/tools/lab/cache.sh"
 	[[ $(uname -m) == x86_64 ]] || skip "the guest runs this machine's programs, and is x86-64"
 	require qemu-system-x86_64 busybox cpio depmod make rdma saquery jq
 	cached kernel >/dev/null || require apt-get

@@ -23,6 +23,7 @@ for i in "${!layers[@]}"; do
 done
 
 includes_only include
+includes_only samples
 includes_only common
 includes_only ibat/client common
 includes_only ibat/native common ibat/client

@@ -10,7 +10,7 @@
 #include "common/path_record.h"
 #include "provider/datapath/datapath_private.h"
 #include "provider/ipoib/nic.h"
-#include "samples/replay/idle_link.h"
+#include "tools/replay/idle_link.h"
 
 #define BATCH_MAX 64
 #define LOOKUPS_MAX 32

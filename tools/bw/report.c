@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/bw/report.h"
+#include "tools/bw/report.h"
 
 #include <err.h>
 #include <jansson.h>

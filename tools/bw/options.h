@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef SAMPLES_BW_OPTIONS_H
-#define SAMPLES_BW_OPTIONS_H
+#ifndef TOOLS_BW_OPTIONS_H
+#define TOOLS_BW_OPTIONS_H
 
 #include <stdbool.h>
 #include <stdint.h>

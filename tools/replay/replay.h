@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Feeds captured packets to an adapter for each partition, which overhears them as a bystander. */
-#ifndef SAMPLES_REPLAY_REPLAY_H
-#define SAMPLES_REPLAY_REPLAY_H
+#ifndef TOOLS_REPLAY_REPLAY_H
+#define TOOLS_REPLAY_REPLAY_H
 
 #include <jansson.h>
 

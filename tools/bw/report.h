@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef SAMPLES_BW_REPORT_H
-#define SAMPLES_BW_REPORT_H
+#ifndef TOOLS_BW_REPORT_H
+#define TOOLS_BW_REPORT_H
 
 #include <stddef.h>
 
-#include "samples/bw/options.h"
+#include "tools/bw/options.h"
 
 /* What had arrived by some moment, on the receiver's clock. */
 struct reading {

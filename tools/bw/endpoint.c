@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/bw/endpoint.h"
+#include "tools/bw/endpoint.h"
 
 #include <err.h>
 #include <event2/event.h>

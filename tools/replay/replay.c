@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/replay/replay.h"
+#include "tools/replay/replay.h"
 
 #include <errno.h>
 #include <net/ethernet.h>
@@ -14,7 +14,7 @@
 #include "provider/registry/setting_table.h"
 #include "provider/wire/classify.h"
 #include "provider/wire/sa_mad.h"
-#include "samples/replay/idle_link.h"
+#include "tools/replay/idle_link.h"
 
 #define PARTITIONS_MAX PORT_PKEYS_MAX
 

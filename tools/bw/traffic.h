@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Stands in for a host: makes TCP frames and takes them, copying each once as a TAP would. */
-#ifndef SAMPLES_BW_TRAFFIC_H
-#define SAMPLES_BW_TRAFFIC_H
+#ifndef TOOLS_BW_TRAFFIC_H
+#define TOOLS_BW_TRAFFIC_H
 
 #include <stdatomic.h>
 

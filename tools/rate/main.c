@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "samples/rate/calls.h"
+#include "tools/rate/calls.h"
 
 #define THREADS_MAX 1024
 #define SECONDS_MAX 86400

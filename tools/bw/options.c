@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/bw/options.h"
+#include "tools/bw/options.h"
 
 #include <err.h>
 #include <getopt.h>

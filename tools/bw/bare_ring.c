@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/bw/bare_ring.h"
+#include "tools/bw/bare_ring.h"
 
 #include <err.h>
 #include <sched.h>
@@ -7,7 +7,7 @@
 #include <threads.h>
 
 #include "provider/base/thread.h"
-#include "samples/bw/traffic.h"
+#include "tools/bw/traffic.h"
 
 #define SLOTS 512
 #define SLOT_SIZE 4096

@@ -8,7 +8,7 @@
 
 #include "ibat/format/path.h"
 #include "provider/base/event_clock.h"
-#include "samples/replay/replay.h"
+#include "tools/replay/replay.h"
 
 #define EXIT_USAGE 2
 

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "samples/bw/bare_ring.h"
-#include "samples/bw/endpoint.h"
+#include "tools/bw/bare_ring.h"
+#include "tools/bw/endpoint.h"
 
 #define GREETING_MAGIC 0x69627731 /* "ibw1" */
 #define PATIENCE_SECONDS 60

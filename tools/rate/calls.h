@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The ways to look something up that ibat-rate can time. Any failure ends the program. */
-#ifndef SAMPLES_RATE_CALLS_H
-#define SAMPLES_RATE_CALLS_H
+#ifndef TOOLS_RATE_CALLS_H
+#define TOOLS_RATE_CALLS_H
 
 #include <netinet/in.h>
 #include <stdbool.h>

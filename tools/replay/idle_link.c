@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/replay/idle_link.h"
+#include "tools/replay/idle_link.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/bw/traffic.h"
+#include "tools/bw/traffic.h"
 
 #include <errno.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "samples/rate/calls.h"
+#include "tools/rate/calls.h"
 
 #include <windows.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The two ends of an adapter that only listens to a file: nothing arrives, and nothing leaves. */
-#ifndef SAMPLES_REPLAY_IDLE_LINK_H
-#define SAMPLES_REPLAY_IDLE_LINK_H
+#ifndef TOOLS_REPLAY_IDLE_LINK_H
+#define TOOLS_REPLAY_IDLE_LINK_H
 
 #include "provider/host/frames.h"
 #include "provider/link/link.h"

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* One end of the test: a link and a datapath, with no subnet administration. Failures exit. */
-#ifndef SAMPLES_BW_ENDPOINT_H
-#define SAMPLES_BW_ENDPOINT_H
+#ifndef TOOLS_BW_ENDPOINT_H
+#define TOOLS_BW_ENDPOINT_H
 
 #include "provider/base/event_clock.h"
 #include "provider/datapath/datapath.h"
-#include "samples/bw/options.h"
-#include "samples/bw/traffic.h"
+#include "tools/bw/options.h"
+#include "tools/bw/traffic.h"
 
 struct endpoint {
 	struct runtime runtime;

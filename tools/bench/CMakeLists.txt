@@ -1,0 +1,7 @@
+add_executable(ibat-arp-crowd arp_crowd.c)
+target_link_libraries(ibat-arp-crowd PRIVATE ibat ibat_core)
+add_executable(ibat-capture-cost capture_cost.c)
+target_link_libraries(ibat-capture-cost PRIVATE ibat_core)
+add_executable(ibat-sa-serial sa_serial.c)
+target_link_libraries(ibat-sa-serial PRIVATE ibat_core)
+add_executable(ibat-tap-relay tap_relay.c)
