@@ -59,7 +59,7 @@ struct answer_entry {
 };
 
 /* The rest of an entry, kept apart because a caller who wants only the record never reads it. */
-struct answer_station {
+struct answer_lladdr {
 	struct ibat_mac mac;
 	uint8_t qpn[sizeof(uint32_t)];
 };
@@ -73,7 +73,7 @@ struct answer_profile {
 struct answer_table {
 	/* A provider that is dead or stopped no longer moves this on. */
 	_Atomic uint64_t lease_until_ms;
-	/* Profiles of any other epoch are withdrawn. No two providers use the same. */
+	/* Profiles of any other epoch are invalidated. No two providers use the same. */
 	_Atomic uint64_t epoch;
 	/* A key hashes to one of this many slots, its home. The number grows with the entries. */
 	_Atomic uint32_t homes;
@@ -84,7 +84,7 @@ struct answer_table {
 	_Atomic uint32_t sequences[ANSWER_SEQUENCES];
 	struct answer_profile profiles[ANSWER_PROFILES];
 	struct answer_entry entries[ANSWER_SLOTS];
-	struct answer_station stations[ANSWER_SLOTS];
+	struct answer_lladdr lladdrs[ANSWER_SLOTS];
 };
 
 static_assert(sizeof(struct answer_entry) == 24, "fixed layout");
@@ -174,7 +174,7 @@ static ALWAYS_INLINE bool answer_matches(const struct answer_entry *entry,
 	memcpy((char *)(answer) + offsetof(struct ibat_path, member), &(value), sizeof(value))
 
 static ALWAYS_INLINE void answer_assemble(const struct answer_entry *entry,
-					  const struct answer_station *station,
+					  const struct answer_lladdr *lladdr,
 					  const struct answer_profile *profile, void *answer,
 					  size_t size)
 {
@@ -186,8 +186,8 @@ static ALWAYS_INLINE void answer_assemble(const struct answer_entry *entry,
 	ANSWER_PUT(answer, record.dgid.raw[8], entry->guid);
 	ANSWER_PUT(answer, record.dlid, entry->dlid);
 	if (size == sizeof(struct ibat_path)) {
-		ANSWER_PUT(answer, mac, station->mac);
-		ANSWER_PUT(answer, qpn, station->qpn);
+		ANSWER_PUT(answer, mac, lladdr->mac);
+		ANSWER_PUT(answer, qpn, lladdr->qpn);
 	}
 }
 
@@ -215,7 +215,7 @@ static ALWAYS_INLINE bool answer_table_find(const struct answer_table *table, st
 		if (sequence & 1 || now_ms / ANSWER_TICK_MS >= entry->expires ||
 		    profile->epoch != epoch)
 			return false;
-		answer_assemble(entry, &table->stations[slot], profile, answer, size);
+		answer_assemble(entry, &table->lladdrs[slot], profile, answer, size);
 		atomic_thread_fence(memory_order_acquire);
 		/* The epoch too, for another provider's table may have been mapped in meanwhile. */
 		return atomic_load_explicit(guard, memory_order_relaxed) == sequence &&

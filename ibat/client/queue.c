@@ -14,7 +14,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "ibat/client/lane.h"
+#include "ibat/client/async_connection.h"
 #include "ibat/client/lookup.h"
 #include "ibat/client/stream.h"
 
@@ -49,14 +49,14 @@ struct group {
 	uint64_t table_unsure_until_ms; /* 0 once the table is known to be this connection's */
 	struct job_list spare;
 	struct job jobs[GROUP_JOBS];
-	struct lane lane;
+	struct async_connection connection;
 };
 
 struct ibat_queue {
 	struct channel *channel;
 	pid_t owner;
-	int epoll, ticker, bell;
-	bool ticking, rung;
+	int epoll, ticker, wake_fd;
+	bool ticking, signalled;
 	uint64_t requests_made;
 	size_t uncollected;
 	struct job_list finished;
@@ -81,7 +81,7 @@ static void finish_as_last_failure(struct ibat_queue *queue, struct job *job)
 /* For the reason that failure_sentence() gives. */
 static void fail_group(struct ibat_queue *queue, struct group *group)
 {
-	lane_close(&group->lane);
+	async_connection_close(&group->connection);
 	for (struct job *job = group->jobs; group->unanswered; job++)
 		if (job->id)
 			finish_as_last_failure(queue, job);
@@ -129,11 +129,12 @@ static void exchange(struct ibat_queue *queue, struct group *group)
 	const char *body;
 	int err = 0, send_err;
 
-	if (!group->lane.open)
+	if (!group->connection.open)
 		return;
 	/* Even if the provider has gone, what it said before counts. */
-	send_err = lane_flush(&group->lane);
-	while (group->lane.open && !(err = lane_receive(&group->lane, &header, &body)))
+	send_err = async_connection_flush(&group->connection);
+	while (group->connection.open &&
+	       !(err = async_connection_receive(&group->connection, &header, &body)))
 		deliver(queue, group, &header, body);
 	if (err == -EAGAIN)
 		err = send_err;
@@ -154,7 +155,7 @@ static void tick(struct ibat_queue *queue, struct group *group)
 			finish(queue, job, IBAT_CAUSE_DEADLINE, NULL);
 	group->silent_ticks = group->unanswered ? group->silent_ticks + 1 : 0;
 	if (group->silent_ticks == PROBE_AFTER_TICKS) {
-		lane_add(&group->lane, OP_ADAPTERS, PROBE_ID, "", 0);
+		async_connection_add(&group->connection, OP_ADAPTERS, PROBE_ID, "", 0);
 		exchange(queue, group);
 	} else if (group->silent_ticks >= SILENCE_LIMIT_MS / TICK_MS) {
 		break_group(queue, group, -ETIMEDOUT);
@@ -175,18 +176,18 @@ static void make_progress(struct ibat_queue *queue)
 static void update_descriptor(struct ibat_queue *queue)
 {
 	struct timespec period = { .tv_nsec = queue->uncollected ? TICK_MS * 1000000 : 0 };
-	eventfd_t rings;
+	eventfd_t wakeups;
 
 	if (queue->ticking != (queue->uncollected > 0)) {
 		queue->ticking = !queue->ticking;
 		timerfd_settime(queue->ticker, 0, &(struct itimerspec){ period, period }, NULL);
 	}
-	if (queue->rung == STAILQ_EMPTY(&queue->finished)) {
-		queue->rung = !queue->rung;
-		if (queue->rung)
-			eventfd_write(queue->bell, 1);
+	if (queue->signalled == STAILQ_EMPTY(&queue->finished)) {
+		queue->signalled = !queue->signalled;
+		if (queue->signalled)
+			eventfd_write(queue->wake_fd, 1);
 		else
-			eventfd_read(queue->bell, &rings);
+			eventfd_read(queue->wake_fd, &wakeups);
 	}
 }
 
@@ -230,14 +231,15 @@ static int send_request(struct ibat_queue *queue, struct job *job, const struct 
 	/* It names the job, and differs from the IDs that the job had before. */
 	uint64_t id = ++queue->requests_made * GROUP_JOBS + (uint64_t)(job - group->jobs);
 
-	if (!group->lane.open) {
-		int err = lane_open(&group->lane, channel_directory(queue->channel), queue->epoll);
+	if (!group->connection.open) {
+		int err = async_connection_open(&group->connection,
+						channel_directory(queue->channel), queue->epoll);
 
 		if (err)
 			return err;
 		group->table_unsure_until_ms = coarse_ms() + LEASE_MAX_MS;
 	}
-	if (!lane_add(&group->lane, OP_RESOLVE, id, query, sizeof(*query)))
+	if (!async_connection_add(&group->connection, OP_RESOLVE, id, query, sizeof(*query)))
 		return -ENOBUFS;
 	job->id = id;
 	job->ticks_left =
@@ -340,11 +342,11 @@ int queue_open(struct channel *channel, struct ibat_queue **queue)
 		.owner = getpid(),
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.ticker = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-		.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
 	STAILQ_INIT(&opened->finished);
-	if (opened->epoll < 0 || opened->ticker < 0 || opened->bell < 0 ||
-	    !watch(opened, opened->ticker) || !watch(opened, opened->bell))
+	if (opened->epoll < 0 || opened->ticker < 0 || opened->wake_fd < 0 ||
+	    !watch(opened, opened->ticker) || !watch(opened, opened->wake_fd))
 		err = failure_set(IBAT_CAUSE_SYSTEM, "cannot make the queue's descriptors: %m");
 	else
 		err = channel_connect(channel);
@@ -370,18 +372,18 @@ void queue_close(struct ibat_queue *queue)
 	STAILQ_FOREACH(job, &queue->finished, link)
 	free(job->sentence);
 	for (size_t i = 0; i < queue->group_count; i++) {
-		struct lane *lane = &queue->groups[i]->lane;
+		struct async_connection *connection = &queue->groups[i]->connection;
 
 		/* A forked child must leave the parent's epoll set as it is. */
 		if (queue->owner == getpid())
-			lane_close(lane);
-		else if (lane->open)
-			close(lane->fd);
+			async_connection_close(connection);
+		else if (connection->open)
+			close(connection->fd);
 		free(queue->groups[i]);
 	}
 	close_if_open(queue->epoll);
 	close_if_open(queue->ticker);
-	close_if_open(queue->bell);
+	close_if_open(queue->wake_fd);
 	free(queue);
 }
 

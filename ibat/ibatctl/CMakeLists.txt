@@ -8,15 +8,15 @@ add_executable(ibatctl
   command.c
   comparison.c
   doctor.c
-  examination.c
+  doctor_checks.c
   explain.c
   host_file.c
   main.c
+  passive_daemon.c
   query.c
   reg.c
   report.c
   resolve.c
-  stand_in.c
   stats.c
 )
 target_link_libraries(ibatctl PRIVATE ibat_format ibat_client PkgConfig::PCAP)

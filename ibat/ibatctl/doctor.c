@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: MIT
-/* ibatctl doctor: examines the running ibatd, or else a stand-in for it. */
+/* ibatctl doctor: examines the running ibatd, or else a passive one of its own. */
 #include <errno.h>
 #include <stdio.h>
 
-#include "ibat/ibatctl/examination.h"
-#include "ibat/ibatctl/stand_in.h"
+#include "ibat/ibatctl/doctor_checks.h"
+#include "ibat/ibatctl/passive_daemon.h"
 
 static int examine_without_daemon(const char *config_file, json_t *findings, size_t *adapters)
 {
-	struct stand_in stand_in;
-	int err = stand_in_start(&stand_in, config_file);
+	struct passive_daemon passive;
+	int err = passive_daemon_start(&passive, config_file);
 
 	if (err == -EINVAL) {
 		add_finding(findings, NULL, "bad-settings", failure_json());
 		err = 0;
 	} else if (!err) {
-		err = examine_provider(&stand_in.channel, findings, adapters);
+		err = examine_provider(&passive.channel, findings, adapters);
 	}
-	stand_in_stop(&stand_in);
+	passive_daemon_stop(&passive);
 	return err;
 }
 

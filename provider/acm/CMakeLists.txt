@@ -1,5 +1,5 @@
 ibat_layer(acm
   acm_message.c
-  acm_place.c
   acm_server.c
+  acm_sockets.c
 )

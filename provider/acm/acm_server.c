@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "provider/acm/acm_message.h"
-#include "provider/acm/acm_place.h"
+#include "provider/acm/acm_sockets.h"
 #include "provider/base/hash.h"
 #include "provider/query/dispatch.h"
 
@@ -51,8 +51,8 @@ struct acm_call {
 struct acm_server {
 	struct adapter_set *set;
 	const struct answer_writer *answers;
-	char directory[SETTING_PATH_SIZE]; /* "" unless the place is ours */
-	struct acm_place place;
+	char directory[SETTING_PATH_SIZE]; /* "" unless the sockets are ours */
+	struct acm_sockets sockets;
 	struct evconnlistener *listeners[ACM_SOCKETS];
 	struct timer resume;
 	struct acm_client *clients;
@@ -83,7 +83,7 @@ static void review_admission(struct acm_server *server)
 	if (crowded == server->crowded || !*server->directory)
 		return;
 	server->crowded = crowded;
-	acm_place_admit(&server->place, !crowded);
+	acm_sockets_admit(&server->sockets, !crowded);
 }
 
 static void call_free(struct acm_call *call)
@@ -396,13 +396,13 @@ static void stop_listening(struct acm_server *server)
 			evconnlistener_free(server->listeners[i]);
 		server->listeners[i] = NULL;
 	}
-	acm_place_leave(&server->place);
+	acm_sockets_close(&server->sockets);
 	*server->directory = '\0';
 }
 
 static int start_listening(struct acm_server *server, const char *directory, struct why *why)
 {
-	int err = acm_place_take(&server->place, directory, why);
+	int err = acm_sockets_open(&server->sockets, directory, why);
 
 	if (err)
 		return err;
@@ -410,7 +410,7 @@ static int start_listening(struct acm_server *server, const char *directory, str
 	for (size_t i = 0; i < ACM_SOCKETS; i++) {
 		server->listeners[i] =
 			evconnlistener_new(server->set->runtime->events, on_connection, server,
-					   LEV_OPT_CLOSE_ON_EXEC, 0, server->place.sockets[i]);
+					   LEV_OPT_CLOSE_ON_EXEC, 0, server->sockets.fds[i]);
 		if (!server->listeners[i]) {
 			stop_listening(server);
 			return fail(why, -ENOMEM, "out of memory");

@@ -1,9 +1,9 @@
 ibat_layer(adapter
   adapter.c
+  adapter_link.c
   adapter_set.c
   kernel_interfaces.c
   kernel_ipoib_adapter.c
-  own_link.c
   passive_adapter.c
   roce_adapter.c
   roce_settings.c

@@ -51,15 +51,15 @@ static bool mac_taken(void *context, const struct ibat_mac *mac)
 	return false;
 }
 
-void adapter_withdraw(struct adapter *adapter, const struct ibat_mac *mac)
+void adapter_invalidate(struct adapter *adapter, const struct ibat_mac *mac)
 {
-	if (adapter->set->withdraw)
-		adapter->set->withdraw(adapter->set, adapter, mac);
+	if (adapter->set->invalidate)
+		adapter->set->invalidate(adapter->set, adapter, mac);
 }
 
-static void withdraw(void *context, const struct ibat_mac *mac)
+static void invalidate(void *context, const struct ibat_mac *mac)
 {
-	adapter_withdraw(context, mac);
+	adapter_invalidate(context, mac);
 }
 
 int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *backend,
@@ -72,7 +72,7 @@ int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *b
 		.backend = backend,
 		.lid_from_sa = lid_from_sa,
 		.mac_taken = mac_taken,
-		.withdraw = withdraw,
+		.invalidate = invalidate,
 		.context = adapter,
 	};
 
@@ -96,8 +96,8 @@ void adapter_set_warn(struct adapter_set *set, const char *format, ...)
 	if (length < 0)
 		return;
 	log_at(set->runtime->log, LOG_WARNING, "%s", text);
-	if (set->audience)
-		log_at(set->audience, LOG_WARNING, "%s", text);
+	if (set->reply_log)
+		log_at(set->reply_log, LOG_WARNING, "%s", text);
 	free(text);
 }
 

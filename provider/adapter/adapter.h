@@ -90,18 +90,18 @@ int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *b
 /* The lookup operation of a kind that has a resolver. */
 void adapter_ask_resolver(struct adapter *adapter, struct lookup *lookup);
 
-/* Records the state, and logs it if it is news. why is NULL for "up". */
+/* Records the state, and logs it if it has changed. why is NULL for "up". */
 void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why);
 
 /* The state of an adapter whose interface is administratively down. */
 void adapter_set_interface_down(struct adapter *adapter);
 
-/* Raises the warning, and logs it if it is news; or clears it, if it does not apply. */
+/* Raises the warning, and logs it if it has changed; or clears it, if it does not apply. */
 void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool applies,
 		  const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* Answers given for this peer, or with NULL for any, may no longer hold. */
-void adapter_withdraw(struct adapter *adapter, const struct ibat_mac *mac);
+void adapter_invalidate(struct adapter *adapter, const struct ibat_mac *mac);
 
 /* Has the service stop and start it, once control is back in the loop. */
 void adapter_request_restart(struct adapter *adapter);

@@ -22,17 +22,17 @@ struct shared_netns {
 };
 
 /* An adapter that ought to be running. */
-struct wish {
+struct desired_adapter {
 	uint32_t number;
 	struct settings settings;
 	unsigned int names_tried; /* of ibe0, ibe1, ..., if its interface was ours to name */
-	struct wish *prev, *next;
+	struct desired_adapter *prev, *next;
 };
 
-struct plan {
+struct desired_set {
 	struct adapter_set *set;
 	struct settings service;
-	struct wish *wishes;
+	struct desired_adapter *adapters;
 	size_t count, left_out;
 	uint32_t first_left_out;
 };
@@ -64,8 +64,8 @@ static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum net
 	struct adapter_set *set = container_of(listener, struct shared_netns, listener)->set;
 
 	/* Addresses and routes decide which adapter a query goes to. */
-	if (set->withdraw)
-		set->withdraw(set, NULL, NULL);
+	if (set->invalidate)
+		set->invalidate(set, NULL, NULL);
 	if (change & NETNS_RDMA)
 		gid_survey_renew(&set->survey);
 	if (change & ~(unsigned int)(NETNS_ADDRESS | NETNS_ROUTE))
@@ -155,45 +155,48 @@ static bool same_interface(const struct settings *a, const struct settings *b)
 	return !strcmp(a->interface, b->interface) && !strcmp(a->net_namespace, b->net_namespace);
 }
 
-/* The first wish for that interface, other than except. */
-static const struct wish *claimant(const struct plan *plan, const struct settings *settings,
-				   const struct wish *except)
+/* The first desired adapter for that interface, other than except. */
+static const struct desired_adapter *claimant(const struct desired_set *wanted,
+					      const struct settings *settings,
+					      const struct desired_adapter *except)
 {
-	const struct wish *wish;
+	const struct desired_adapter *desired;
 
-	DL_FOREACH(plan->wishes, wish)
-		if (wish != except && same_interface(&wish->settings, settings))
+	DL_FOREACH(wanted->adapters, desired)
+		if (desired != except && same_interface(&desired->settings, settings))
 			break;
-	return wish;
+	return desired;
 }
 
-static void wish_for(struct plan *plan, uint32_t number, const struct settings *settings)
+static void add_desired(struct desired_set *wanted, uint32_t number,
+			const struct settings *settings)
 {
-	struct wish *wish = plan->count < ADAPTERS_MAX ? malloc(sizeof(*wish)) : NULL;
+	struct desired_adapter *desired =
+		wanted->count < ADAPTERS_MAX ? malloc(sizeof(*desired)) : NULL;
 
-	if (!wish) {
-		if (!plan->left_out++)
-			plan->first_left_out = number;
+	if (!desired) {
+		if (!wanted->left_out++)
+			wanted->first_left_out = number;
 		return;
 	}
-	*wish = (struct wish){ .number = number, .settings = *settings };
-	DL_APPEND(plan->wishes, wish);
-	plan->count++;
+	*desired = (struct desired_adapter){ .number = number, .settings = *settings };
+	DL_APPEND(wanted->adapters, desired);
+	wanted->count++;
 }
 
-static void wish_for_keys(struct plan *plan)
+static void add_desired_keys(struct desired_set *wanted)
 {
 	uint32_t numbers[ADAPTERS_MAX + 1];
-	size_t count = config_adapters(plan->set->config, numbers, ARRAY_SIZE(numbers));
+	size_t count = config_adapters(wanted->set->config, numbers, ARRAY_SIZE(numbers));
 	struct settings settings;
 
 	for (size_t i = 0; i < MIN(count, ARRAY_SIZE(numbers)); i++) {
-		config_settings(plan->set->config, numbers[i], &settings);
-		wish_for(plan, numbers[i], &settings);
+		config_settings(wanted->set->config, numbers[i], &settings);
+		add_desired(wanted, numbers[i], &settings);
 	}
-	plan->left_out += count - MIN(count, ARRAY_SIZE(numbers));
-	if (keys_imply_adapter(config_store(plan->set->config)))
-		wish_for(plan, 0, &plan->service);
+	wanted->left_out += count - MIN(count, ARRAY_SIZE(numbers));
+	if (keys_imply_adapter(config_store(wanted->set->config)))
+		add_desired(wanted, 0, &wanted->service);
 }
 
 static void link_if_named(void *context, const char *name, uint32_t ifindex)
@@ -212,10 +215,10 @@ static const struct adapter *find_adapter(const struct adapter_set *set, uint32_
 	return adapter;
 }
 
-static void choose_link(struct plan *plan, struct wish *wish)
+static void choose_link(struct desired_set *wanted, struct desired_adapter *desired)
 {
-	const struct adapter *running = find_adapter(plan->set, wish->number);
-	struct settings *settings = &wish->settings;
+	const struct adapter *running = find_adapter(wanted->set, desired->number);
+	struct settings *settings = &desired->settings;
 
 	if (settings->link != SETTING_UNSET)
 		return;
@@ -225,53 +228,55 @@ static void choose_link(struct plan *plan, struct wish *wish)
 	    same_interface(&running->settings, settings))
 		settings->link = IBAT_LINK_KERNEL;
 	else if (*settings->interface)
-		visit_kernel_interfaces(plan->set, settings->net_namespace, link_if_named,
+		visit_kernel_interfaces(wanted->set, settings->net_namespace, link_if_named,
 					settings);
 }
 
-static void choose_interface(struct plan *plan, struct wish *wish)
+static void choose_interface(struct desired_set *wanted, struct desired_adapter *desired)
 {
-	struct settings *settings = &wish->settings;
+	struct settings *settings = &desired->settings;
 
 	if (*settings->interface || settings->link == IBAT_LINK_KERNEL)
 		return;
 	/* What an earlier one tried in this namespace is taken. */
-	for (const struct wish *other = plan->wishes; other != wish; other = other->next)
+	for (const struct desired_adapter *other = wanted->adapters; other != desired;
+	     other = other->next)
 		if (!strcmp(other->settings.net_namespace, settings->net_namespace))
-			wish->names_tried = MAX(wish->names_tried, other->names_tried);
-	while (!*settings->interface || claimant(plan, settings, wish))
+			desired->names_tried = MAX(desired->names_tried, other->names_tried);
+	while (!*settings->interface || claimant(wanted, settings, desired))
 		snprintf(settings->interface, sizeof(settings->interface), "ibe%u",
-			 wish->names_tried++);
+			 desired->names_tried++);
 }
 
-static void wish_for_discovered(void *context, const char *name, uint32_t ifindex)
+static void add_desired_discovered(void *context, const char *name, uint32_t ifindex)
 {
-	struct plan *plan = context;
-	struct settings settings = plan->service;
+	struct desired_set *wanted = context;
+	struct settings settings = wanted->service;
 
 	settings.link = IBAT_LINK_KERNEL;
 	snprintf(settings.interface, sizeof(settings.interface), "%s", name);
-	if (!claimant(plan, &settings, NULL))
-		wish_for(plan, IBAT_ADAPTER_DISCOVERED + ifindex, &settings);
+	if (!claimant(wanted, &settings, NULL))
+		add_desired(wanted, IBAT_ADAPTER_DISCOVERED + ifindex, &settings);
 }
 
-static void make_plan(struct plan *plan)
+static void find_desired(struct desired_set *wanted)
 {
-	struct wish *wish;
+	struct desired_adapter *desired;
 
-	config_settings(plan->set->config, CONFIG_SERVICE, &plan->service);
-	wish_for_keys(plan);
-	DL_FOREACH(plan->wishes, wish) {
-		choose_link(plan, wish);
-		choose_interface(plan, wish);
+	config_settings(wanted->set->config, CONFIG_SERVICE, &wanted->service);
+	add_desired_keys(wanted);
+	DL_FOREACH(wanted->adapters, desired) {
+		choose_link(wanted, desired);
+		choose_interface(wanted, desired);
 	}
-	if (plan->service.discover)
-		visit_kernel_interfaces(plan->set, plan->service.net_namespace, wish_for_discovered,
-					plan);
-	if (plan->left_out && plan->left_out != plan->set->left_out)
-		adapter_set_warn(plan->set, "the limit is %u adapters; left out: %zu, from %04u on",
-				 ADAPTERS_MAX, plan->left_out, plan->first_left_out);
-	plan->set->left_out = plan->left_out;
+	if (wanted->service.discover)
+		visit_kernel_interfaces(wanted->set, wanted->service.net_namespace,
+					add_desired_discovered, wanted);
+	if (wanted->left_out && wanted->left_out != wanted->set->left_out)
+		adapter_set_warn(wanted->set,
+				 "the limit is %u adapters; left out: %zu, from %04u on",
+				 ADAPTERS_MAX, wanted->left_out, wanted->first_left_out);
+	wanted->set->left_out = wanted->left_out;
 }
 
 static void forget_running_state(struct adapter *adapter)
@@ -294,8 +299,8 @@ static void stop(struct adapter *adapter, bool for_good)
 	if (adapter->ops)
 		adapter->ops->stop(adapter, for_good);
 	forget_running_state(adapter);
-	if (adapter->set->withdraw)
-		adapter->set->withdraw(adapter->set, NULL, NULL);
+	if (adapter->set->invalidate)
+		adapter->set->invalidate(adapter->set, NULL, NULL);
 }
 
 static int start(struct adapter *adapter, struct why *why)
@@ -319,25 +324,26 @@ static int start(struct adapter *adapter, struct why *why)
 	return (adapter->set->passive ? passive_adapter_start : tap_adapter_start)(adapter, why);
 }
 
-static void retire_or_reconfigure(struct plan *plan, struct adapter *adapter)
+static void retire_or_reconfigure(struct desired_set *wanted, struct adapter *adapter)
 {
-	struct wish *wish;
+	struct desired_adapter *desired;
 
-	DL_SEARCH_SCALAR(plan->wishes, wish, number, adapter->number);
-	if (!wish || !wish->settings.enabled) {
+	DL_SEARCH_SCALAR(wanted->adapters, desired, number, adapter->number);
+	if (!desired || !desired->settings.enabled) {
 		stop(adapter, true);
-		DL_DELETE(plan->set->adapters, adapter);
+		DL_DELETE(wanted->set->adapters, adapter);
 		free(adapter);
 		return;
 	}
 	if (adapter->ops && adapter->settings.link != IBAT_LINK_KERNEL &&
-	    strcmp(adapter->settings.interface, wish->settings.interface) != 0)
-		adapter_set_warn(plan->set, "adapter %u is now %s; %s's addresses are gone",
-				 adapter->number, wish->settings.interface,
+	    strcmp(adapter->settings.interface, desired->settings.interface) != 0)
+		adapter_set_warn(wanted->set, "adapter %u is now %s; %s's addresses are gone",
+				 adapter->number, desired->settings.interface,
 				 adapter->settings.interface);
-	if (adapter->restart_wanted || settings_need_restart(&adapter->settings, &wish->settings))
-		stop(adapter, !same_interface(&adapter->settings, &wish->settings));
-	adapter->settings = wish->settings;
+	if (adapter->restart_wanted ||
+	    settings_need_restart(&adapter->settings, &desired->settings))
+		stop(adapter, !same_interface(&adapter->settings, &desired->settings));
+	adapter->settings = desired->settings;
 	if (adapter->ops)
 		adapter->ops->reconfigure(adapter);
 }
@@ -347,19 +353,19 @@ static int by_number(const struct adapter *a, const struct adapter *b)
 	return a->number < b->number ? -1 : 1;
 }
 
-static void add_if_new(struct adapter_set *set, const struct wish *wish)
+static void add_if_new(struct adapter_set *set, const struct desired_adapter *desired)
 {
 	struct adapter *adapter;
 
-	if (!wish->settings.enabled || find_adapter(set, wish->number))
+	if (!desired->settings.enabled || find_adapter(set, desired->number))
 		return;
 	adapter = malloc(sizeof(*adapter));
 	if (!adapter)
 		return;
 	*adapter = (struct adapter){ .runtime = set->runtime,
 				     .set = set,
-				     .number = wish->number,
-				     .settings = wish->settings,
+				     .number = desired->number,
+				     .settings = desired->settings,
 				     .state = "starting" };
 	DL_INSERT_INORDER(set->adapters, adapter, by_number);
 }
@@ -380,8 +386,8 @@ static bool start_stopped(struct adapter_set *set)
 			forget_running_state(adapter);
 			adapter_set_state(adapter, "failed", &why);
 			all = false;
-		} else if (set->withdraw) {
-			set->withdraw(set, NULL, NULL);
+		} else if (set->invalidate) {
+			set->invalidate(set, NULL, NULL);
 		}
 	}
 	return all;
@@ -411,17 +417,17 @@ static bool close_idle_ports(struct adapter_set *set, bool even_if_leaving)
 
 void adapter_set_apply(struct adapter_set *set)
 {
-	struct plan plan = { .set = set };
+	struct desired_set wanted = { .set = set };
 	struct adapter *adapter, *next_adapter;
-	struct wish *wish, *next_wish;
+	struct desired_adapter *desired, *next_desired;
 	bool settled;
 
-	make_plan(&plan);
+	find_desired(&wanted);
 	DL_FOREACH_SAFE(set->adapters, adapter, next_adapter)
-		retire_or_reconfigure(&plan, adapter);
-	DL_FOREACH_SAFE(plan.wishes, wish, next_wish) {
-		add_if_new(set, wish);
-		free(wish);
+		retire_or_reconfigure(&wanted, adapter);
+	DL_FOREACH_SAFE(wanted.adapters, desired, next_desired) {
+		add_if_new(set, desired);
+		free(desired);
 	}
 	settled = start_stopped(set);
 	settled &= close_idle_ports(set, false);

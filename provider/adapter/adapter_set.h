@@ -22,14 +22,14 @@ struct adapter_set {
 	bool passive;
 	struct capture *capture;
 	/* Optional: answers of that adapter for mac, or with NULL for any, may no longer hold. */
-	void (*withdraw)(struct adapter_set *set, const struct adapter *adapter,
-			 const struct ibat_mac *mac);
+	void (*invalidate)(struct adapter_set *set, const struct adapter *adapter,
+			   const struct ibat_mac *mac);
 	/* Optional: a query, as it was asked, has been answered. */
 	void (*answered)(struct adapter_set *set, const struct ibat_query *query,
 			 const struct lookup *lookup);
 
 	/* While it is set, the adapters' warnings also go to whoever changed the settings. */
-	struct logger *audience;
+	struct logger *reply_log;
 
 	struct adapter *adapters; /* by number */
 	struct shared_port *ports;
@@ -49,7 +49,7 @@ void adapter_set_stop(struct adapter_set *set);
 bool adapter_set_leaving(const struct adapter_set *set);
 void adapter_set_close(struct adapter_set *set);
 
-/* Logs a warning, and tells the audience if there is one. */
+/* Logs a warning, and tells reply_log if there is one. */
 __attribute__((format(printf, 2, 3))) void adapter_set_warn(struct adapter_set *set,
 							    const char *format, ...);
 

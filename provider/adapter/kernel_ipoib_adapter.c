@@ -105,7 +105,7 @@ static void check_gid_index(struct kernel_ipoib *ipoib)
 		"GidIndex has no effect, because peers know an IPoIB interface by its own GID");
 }
 
-static void refresh(struct kernel_ipoib *ipoib, bool doubt)
+static void refresh(struct kernel_ipoib *ipoib, bool stale)
 {
 	struct adapter *adapter = ipoib->adapter;
 	const struct interface *interface = kernel_adapter_interface(adapter);
@@ -123,12 +123,12 @@ static void refresh(struct kernel_ipoib *ipoib, bool doubt)
 	ipoib->self.up = judge(ipoib, interface);
 	check_gid_index(ipoib);
 	keep_probe_current(ipoib);
-	resolver_update(adapter->resolver, &ipoib->self, doubt);
+	resolver_update(adapter->resolver, &ipoib->self, stale);
 }
 
-static void partition_changed(struct partition *partition, bool doubt)
+static void partition_changed(struct partition *partition, bool stale)
 {
-	refresh(container_of(partition, struct kernel_ipoib, partition), doubt);
+	refresh(container_of(partition, struct kernel_ipoib, partition), stale);
 }
 
 static void netns_changed(struct netns_listener *listener, uint32_t ifindex,

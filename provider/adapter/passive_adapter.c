@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "provider/adapter/own_link.h"
+#include "provider/adapter/adapter_link.h"
 
 struct passive_adapter {
 	struct adapter *adapter;
@@ -13,13 +13,13 @@ struct passive_adapter {
 	uint32_t ip_mtu;
 };
 
-static void follow_partition(struct partition *partition, bool doubt)
+static void follow_partition(struct partition *partition, bool stale)
 {
 	struct passive_adapter *passive =
 		container_of(partition, struct passive_adapter, partition);
 	struct adapter *adapter = passive->adapter;
 	struct why why;
-	int err = own_link_choose_gid(adapter, &passive->self, &why);
+	int err = adapter_link_choose_gid(adapter, &passive->self, &why);
 
 	passive->self.up = !err && partition->state == PARTITION_UP;
 	if (err)
@@ -27,8 +27,8 @@ static void follow_partition(struct partition *partition, bool doubt)
 	else
 		adapter_set_state(adapter, partition_state_name(partition->state),
 				  passive->self.up ? NULL : &partition->why);
-	passive->ip_mtu = passive->self.up ? own_link_ip_mtu(adapter) : 0;
-	resolver_update(adapter->resolver, &passive->self, doubt);
+	passive->ip_mtu = passive->self.up ? adapter_link_ip_mtu(adapter) : 0;
+	resolver_update(adapter->resolver, &passive->self, stale);
 }
 
 static void keep_silent(struct neighbour_backend *backend, const struct ibat_ip *target)
@@ -73,7 +73,7 @@ static const struct adapter_ops passive_ops = {
 static int try_queue_pair(struct adapter *adapter, struct why *why)
 {
 	struct link *link;
-	int err = own_link_open(adapter, &link, why);
+	int err = adapter_link_open(adapter, &link, why);
 
 	if (!err)
 		link->ops->close(link);
@@ -83,7 +83,7 @@ static int try_queue_pair(struct adapter *adapter, struct why *why)
 int passive_adapter_start(struct adapter *adapter, struct why *why)
 {
 	struct passive_adapter *passive;
-	int err = own_link_use_port(adapter, why);
+	int err = adapter_link_use_port(adapter, why);
 
 	if (!err && adapter->settings.link == IBAT_LINK_VERBS)
 		err = try_queue_pair(adapter, why);

@@ -57,9 +57,9 @@ static void read_port(struct roce_resolver *resolver)
 		port->prefers_v1 = strstr(text, "v1");
 }
 
-static void withdraw(struct roce_resolver *resolver, const struct ibat_mac *mac)
+static void invalidate(struct roce_resolver *resolver, const struct ibat_mac *mac)
 {
-	adapter_withdraw(container_of(resolver, struct roce_adapter, resolver)->adapter, mac);
+	adapter_invalidate(container_of(resolver, struct roce_adapter, resolver)->adapter, mac);
 }
 
 static void report_missing_gid(struct adapter *adapter)
@@ -83,7 +83,7 @@ static void refresh(struct roce_adapter *roce)
 	const struct gid_entry *own = roce_resolver_own_gid(&roce->resolver);
 	const struct interface *vlan;
 
-	adapter_withdraw(adapter, NULL);
+	adapter_invalidate(adapter, NULL);
 	roce->gid = own ? own->gid : (struct ibat_gid){ { 0 } };
 	roce->resolver.up = interface && kernel_adapter_has_carrier(adapter, interface);
 	if (!roce->resolver.up)
@@ -139,7 +139,7 @@ static void netns_changed(struct netns_listener *listener, uint32_t ifindex,
 
 	/* Other interfaces matter too, through GidIndex; NETNS_RDMA follows their changes. */
 	if (change == NETNS_ROUTE || (ifindex && ifindex != roce->adapter->ifindex)) {
-		adapter_withdraw(roce->adapter, NULL);
+		adapter_invalidate(roce->adapter, NULL);
 		return;
 	}
 	refresh(roce);
@@ -281,7 +281,7 @@ int roce_adapter_start(struct adapter *adapter, struct why *why)
 			.settings = &adapter->settings,
 			.ifindex = adapter->ifindex,
 			.read_port = read_port,
-			.withdraw = withdraw,
+			.invalidate = invalidate,
 		},
 	};
 	err = follow_device(roce, why);

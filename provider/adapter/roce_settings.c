@@ -80,7 +80,7 @@ int roce_pick_own_gid(struct adapter *adapter, struct resolver_self *self, struc
 
 	/*
 	 * The port's interfaces are in our namespace, wherever the TAP is. Read after the GIDs,
-	 * they are no older, which a copy that waits for netlink's news could be.
+	 * they are no older, which a copy that waits for netlink's events could be.
 	 */
 	if (!err)
 		err = netns_open(adapter->runtime, "", &netns, why);

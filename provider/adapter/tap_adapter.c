@@ -5,8 +5,8 @@
 #include <net/if_arp.h>
 #include <stdlib.h>
 
+#include "provider/adapter/adapter_link.h"
 #include "provider/adapter/adapter_set.h"
-#include "provider/adapter/own_link.h"
 #include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
@@ -66,7 +66,7 @@ static int choose_mac(struct tap_adapter *tap, struct why *why)
 static int choose_mtu(struct tap_adapter *tap, struct why *why)
 {
 	struct adapter *adapter = tap->adapter;
-	uint32_t mtu = own_link_ip_mtu(adapter);
+	uint32_t mtu = adapter_link_ip_mtu(adapter);
 	int err;
 
 	if (mtu == tap->ip_mtu)
@@ -98,7 +98,7 @@ static int check_device(const struct adapter *adapter, struct why *why)
 	return verbs_port_find(port->device, port->number, &found, why);
 }
 
-static void follow_partition(struct partition *partition, bool doubt)
+static void follow_partition(struct partition *partition, bool stale)
 {
 	struct tap_adapter *tap = container_of(partition, struct tap_adapter, partition);
 	struct adapter *adapter = tap->adapter;
@@ -107,7 +107,7 @@ static void follow_partition(struct partition *partition, bool doubt)
 
 	err = check_device(adapter, &why);
 	if (!err)
-		err = own_link_choose_gid(adapter, &tap->self, &why);
+		err = adapter_link_choose_gid(adapter, &tap->self, &why);
 	tap->self.address = ipoib_address_make(tap->link->qpn, &tap->self.address.gid);
 	if (!err)
 		err = choose_mac(tap, &why);
@@ -130,10 +130,10 @@ static void follow_partition(struct partition *partition, bool doubt)
 		adapter_set_state(adapter, partition_state_name(partition->state),
 				  tap->self.up ? NULL : &partition->why);
 	}
-	resolver_update(adapter->resolver, &tap->self, doubt);
+	resolver_update(adapter->resolver, &tap->self, stale);
 }
 
-/* News of a new TAP comes late, so it counts as down only once it has been seen up. */
+/* Events for a new TAP come late, so it counts as down only once it has been seen up. */
 static void follow_interface(struct tap_adapter *tap)
 {
 	const struct interface *interface =
@@ -239,9 +239,9 @@ int tap_adapter_start(struct adapter *adapter, struct why *why)
 	if (!tap)
 		return fail(why, -ENOMEM, "out of memory");
 	*tap = (struct tap_adapter){ .adapter = adapter, .listener.changed = on_netns };
-	err = own_link_use_port(adapter, why);
+	err = adapter_link_use_port(adapter, why);
 	if (!err)
-		err = own_link_open(adapter, &tap->link, why);
+		err = adapter_link_open(adapter, &tap->link, why);
 	if (!err)
 		err = capture_link(adapter->set->capture, adapter->number, &tap->link, why);
 	if (err)

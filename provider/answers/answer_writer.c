@@ -37,7 +37,7 @@ struct peer_link {
 /* What one slot holds, on its way in. */
 struct contents {
 	struct answer_entry entry;
-	struct answer_station station;
+	struct answer_lladdr lladdr;
 };
 
 /* Like the table, this takes memory only where it has been used. Index 0 is "none" throughout. */
@@ -176,8 +176,8 @@ static struct ibat_mac peer_of(const struct answer_table *table, uint32_t slot)
 	const struct answer_entry *entry = &table->entries[slot];
 	struct ibat_gid gid = table->profiles[entry->profile].path.record.dgid;
 
-	if (!mac_is_zero(&table->stations[slot].mac))
-		return table->stations[slot].mac;
+	if (!mac_is_zero(&table->lladdrs[slot].mac))
+		return table->lladdrs[slot].mac;
 	memcpy(gid.raw + 8, &entry->guid, sizeof(entry->guid));
 	return stranger_mac(&gid);
 }
@@ -223,7 +223,7 @@ static void fill_slot(struct answer_writer *writer, uint32_t slot, const struct 
 {
 	step_sequence(writer->table, slot);
 	writer->table->entries[slot] = contents->entry;
-	writer->table->stations[slot] = contents->station;
+	writer->table->lladdrs[slot] = contents->lladdr;
 	step_sequence(writer->table, slot);
 	link_to_peer(writer, slot);
 	writer->entry_count++;
@@ -289,7 +289,7 @@ static void grow_if_crowded(struct answer_writer *writer)
 	table->homes = MIN(homes + homes / 8, ANSWER_HOMES_MAX);
 	table->reach = 0;
 	for (uint32_t slot = last; slot; slot--) {
-		struct contents moved = { table->entries[slot], table->stations[slot] };
+		struct contents moved = { table->entries[slot], table->lladdrs[slot] };
 
 		if (!moved.entry.expires)
 			continue;
@@ -349,10 +349,10 @@ static struct contents contents_for(const struct answer_key *key, const struct i
 	struct contents contents = {
 		.entry = { key->destination, gid_guid(&path->record.dgid), expires,
 			   path->record.dlid, (uint16_t)profile },
-		.station.mac = path->mac,
+		.lladdr.mac = path->mac,
 	};
 
-	memcpy(contents.station.qpn, &path->qpn, sizeof(path->qpn));
+	memcpy(contents.lladdr.qpn, &path->qpn, sizeof(path->qpn));
 	return contents;
 }
 
@@ -407,7 +407,7 @@ void answer_writer_put(struct answer_writer *writer, const struct ibat_query *qu
 	add_entry(writer, &contents);
 }
 
-void answer_writer_withdraw(struct answer_writer *writer, const struct ibat_mac *mac)
+void answer_writer_invalidate(struct answer_writer *writer, const struct ibat_mac *mac)
 {
 	if (!mac) {
 		writer->table->epoch++;

@@ -30,7 +30,7 @@ bool answer_writer_find(const struct answer_writer *writer, const struct ibat_qu
 void answer_writer_put(struct answer_writer *writer, const struct ibat_query *query,
 		       const struct ibat_path *path, msec_t valid_until, msec_t now);
 
-/* Answers for a GID that is no known peer's have no MAC, and are withdrawn under this one. */
+/* Answers for a GID that is no known peer's have no MAC, and are invalidated under this one. */
 static inline struct ibat_mac stranger_mac(const struct ibat_gid *gid)
 {
 	struct ibat_mac mac = { { 0 } };
@@ -41,6 +41,6 @@ static inline struct ibat_mac stranger_mac(const struct ibat_gid *gid)
 }
 
 /* The answers for one peer, or with NULL all. */
-void answer_writer_withdraw(struct answer_writer *writer, const struct ibat_mac *mac);
+void answer_writer_invalidate(struct answer_writer *writer, const struct ibat_mac *mac);
 
 #endif

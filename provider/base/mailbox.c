@@ -13,28 +13,28 @@
 struct mailbox {
 	pthread_mutex_t lock;
 	size_t first, count; /* under lock */
-	size_t letter_size, capacity;
-	unsigned char *letters;
-	int bell;
-	struct event *rung;
-	void (*deliver)(void *context, const void *letter);
+	size_t message_size, capacity;
+	unsigned char *messages;
+	int wake_fd;
+	struct event *wake_event;
+	void (*deliver)(void *context, const void *message);
 	void *context;
 };
 
 static void *slot(struct mailbox *mailbox, size_t index)
 {
-	return mailbox->letters + index % mailbox->capacity * mailbox->letter_size;
+	return mailbox->messages + index % mailbox->capacity * mailbox->message_size;
 }
 
-/* Takes only the letters already there, so that a busy sender cannot hold the loop. */
-static void on_bell(evutil_socket_t fd, short what, void *context)
+/* Takes only the messages already there, so that a busy sender cannot hold the loop. */
+static void on_wake(evutil_socket_t fd, short what, void *context)
 {
 	struct mailbox *mailbox = context;
 	size_t first, count;
-	eventfd_t rings;
+	eventfd_t wakeups;
 	bool more;
 
-	eventfd_read(fd, &rings);
+	eventfd_read(fd, &wakeups);
 	pthread_mutex_lock(&mailbox->lock);
 	first = mailbox->first;
 	count = mailbox->count;
@@ -53,8 +53,8 @@ static void on_bell(evutil_socket_t fd, short what, void *context)
 		eventfd_write(fd, 1);
 }
 
-int mailbox_open(struct event_base *events, size_t letter_size, size_t capacity,
-		 void (*deliver)(void *context, const void *letter), void *context,
+int mailbox_open(struct event_base *events, size_t message_size, size_t capacity,
+		 void (*deliver)(void *context, const void *message), void *context,
 		 struct mailbox **mailbox)
 {
 	struct mailbox *box = malloc(sizeof(*box));
@@ -63,18 +63,19 @@ int mailbox_open(struct event_base *events, size_t letter_size, size_t capacity,
 		return -ENOMEM;
 	*box = (struct mailbox){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.letter_size = letter_size,
+		.message_size = message_size,
 		.capacity = capacity,
 		/* Not cleared, which would make slots that are never used take memory. */
-		.letters = reallocarray(NULL, capacity, letter_size),
-		.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.messages = reallocarray(NULL, capacity, message_size),
+		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.deliver = deliver,
 		.context = context,
 	};
-	if (box->bell >= 0)
-		box->rung = event_new(events, box->bell, EV_READ | EV_PERSIST, on_bell, box);
-	if (!box->letters || !box->rung || event_add(box->rung, NULL)) {
-		int err = box->bell < 0 ? -errno : -ENOMEM;
+	if (box->wake_fd >= 0)
+		box->wake_event =
+			event_new(events, box->wake_fd, EV_READ | EV_PERSIST, on_wake, box);
+	if (!box->messages || !box->wake_event || event_add(box->wake_event, NULL)) {
+		int err = box->wake_fd < 0 ? -errno : -ENOMEM;
 
 		mailbox_close(box);
 		return err;
@@ -83,18 +84,18 @@ int mailbox_open(struct event_base *events, size_t letter_size, size_t capacity,
 	return 0;
 }
 
-int mailbox_post(struct mailbox *mailbox, const void *letter, size_t size)
+int mailbox_post(struct mailbox *mailbox, const void *message, size_t size)
 {
 	size_t before;
 
 	pthread_mutex_lock(&mailbox->lock);
 	before = mailbox->count;
 	if (before < mailbox->capacity)
-		memcpy(slot(mailbox, mailbox->first + mailbox->count++), letter, size);
+		memcpy(slot(mailbox, mailbox->first + mailbox->count++), message, size);
 	pthread_mutex_unlock(&mailbox->lock);
 
 	if (!before)
-		eventfd_write(mailbox->bell, 1);
+		eventfd_write(mailbox->wake_fd, 1);
 	return before < mailbox->capacity ? 0 : -ENOBUFS;
 }
 
@@ -112,10 +113,10 @@ void mailbox_close(struct mailbox *mailbox)
 {
 	if (!mailbox)
 		return;
-	if (mailbox->rung)
-		event_free(mailbox->rung);
-	if (mailbox->bell >= 0)
-		close(mailbox->bell);
-	free(mailbox->letters);
+	if (mailbox->wake_event)
+		event_free(mailbox->wake_event);
+	if (mailbox->wake_fd >= 0)
+		close(mailbox->wake_fd);
+	free(mailbox->messages);
 	free(mailbox);
 }

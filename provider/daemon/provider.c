@@ -44,8 +44,8 @@ struct ibat_provider {
 	struct publisher publisher;
 	struct acm_server *acm;
 
-	int bell;
-	struct event *rung;
+	int wake_fd;
+	struct event *wake_event;
 	atomic_bool stop_wanted, reload_wanted, log_period_wanted, verbose;
 };
 
@@ -81,12 +81,12 @@ int ibat_provider_check(const struct ibat_provider_options *options)
 	return err;
 }
 
-static void ring(struct ibat_provider *provider, atomic_bool *wanted)
+static void wake(struct ibat_provider *provider, atomic_bool *wanted)
 {
 	int saved_errno = errno;
 
 	*wanted = true;
-	eventfd_write(provider->bell, 1);
+	eventfd_write(provider->wake_fd, 1);
 	errno = saved_errno;
 }
 
@@ -98,7 +98,7 @@ static void write_log(void *context, int level, const char *message)
 		return;
 	/* This may be any thread, and timers are the control thread's. */
 	if (log_limit_write(&provider->log_limit, level, message))
-		ring(provider, &provider->log_period_wanted);
+		wake(provider, &provider->log_period_wanted);
 }
 
 static void end_log_period(struct timer *timer)
@@ -106,7 +106,7 @@ static void end_log_period(struct timer *timer)
 	log_limit_end_period(&container_of(timer, struct ibat_provider, log_period)->log_limit);
 }
 
-static void apply_settings(void *context, struct logger *noter)
+static void apply_settings(void *context, struct logger *reply_log)
 {
 	struct ibat_provider *provider = context;
 	struct settings service;
@@ -115,11 +115,11 @@ static void apply_settings(void *context, struct logger *noter)
 		return;
 	config_settings(provider->config, CONFIG_SERVICE, &service);
 	provider->verbose = service.debug_level >= DEBUG_LEVEL_VERBOSE;
-	provider->adapters.audience = noter;
+	provider->adapters.reply_log = reply_log;
 	adapter_set_apply(&provider->adapters);
 	if (!provider->adapters.passive)
 		acm_server_apply(provider->acm, &service);
-	provider->adapters.audience = NULL;
+	provider->adapters.reply_log = NULL;
 }
 
 static int find_interface(void *context, const char *interface, uint32_t *number)
@@ -152,10 +152,10 @@ static void publish(struct adapter_set *set, const struct ibat_query *query,
 }
 
 /* A change to one adapter can send queries to another, so no adapter's answers are spared. */
-static void withdraw(struct adapter_set *set, const struct adapter *adapter,
-		     const struct ibat_mac *mac)
+static void invalidate(struct adapter_set *set, const struct adapter *adapter,
+		       const struct ibat_mac *mac)
 {
-	publisher_withdraw(&container_of(set, struct ibat_provider, adapters)->publisher, mac);
+	publisher_invalidate(&container_of(set, struct ibat_provider, adapters)->publisher, mac);
 }
 
 static void handle_request(void *context, struct request *request)
@@ -204,12 +204,12 @@ static void reload(struct ibat_provider *provider)
 	log_at(&provider->log, LOG_INFO, "the settings have been reloaded");
 }
 
-static void on_bell(evutil_socket_t fd, short what, void *context)
+static void on_wake(evutil_socket_t fd, short what, void *context)
 {
 	struct ibat_provider *provider = context;
-	eventfd_t rings;
+	eventfd_t wakeups;
 
-	eventfd_read(fd, &rings);
+	eventfd_read(fd, &wakeups);
 	if (atomic_exchange(&provider->log_period_wanted, false))
 		timer_arm(&provider->clock.clock, &provider->log_period, LOG_LIMIT_PERIOD);
 	if (provider->stop_wanted)
@@ -224,11 +224,11 @@ static int open_loop(struct ibat_provider *provider, struct why *why)
 
 	event_clock_init(&provider->clock, events);
 	provider->runtime = (struct runtime){ &provider->clock.clock, &provider->log, events };
-	provider->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (events && provider->bell >= 0)
-		provider->rung =
-			event_new(events, provider->bell, EV_READ | EV_PERSIST, on_bell, provider);
-	if (!provider->rung || event_add(provider->rung, NULL))
+	provider->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (events && provider->wake_fd >= 0)
+		provider->wake_event = event_new(events, provider->wake_fd, EV_READ | EV_PERSIST,
+						 on_wake, provider);
+	if (!provider->wake_event || event_add(provider->wake_event, NULL))
 		return fail(why, -ENOMEM, "cannot make an event loop: %m");
 	return 0;
 }
@@ -276,7 +276,7 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	opened->adapters.runtime = &opened->runtime;
 	opened->adapters.passive = opened->options.flags & IBAT_PROVIDER_PASSIVE;
 	opened->adapters.answered = publish;
-	opened->adapters.withdraw = withdraw;
+	opened->adapters.invalidate = invalidate;
 	opened->adapters.capture = &opened->captures.capture;
 	capture_requests_init(&opened->captures, &opened->clock.clock);
 	err = open_parts(opened, &why);
@@ -320,12 +320,12 @@ int ibat_provider_run(struct ibat_provider *provider)
 
 void ibat_provider_stop(struct ibat_provider *provider)
 {
-	ring(provider, &provider->stop_wanted);
+	wake(provider, &provider->stop_wanted);
 }
 
 void ibat_provider_reload(struct ibat_provider *provider)
 {
-	ring(provider, &provider->reload_wanted);
+	wake(provider, &provider->reload_wanted);
 }
 
 void ibat_provider_close(struct ibat_provider *provider)
@@ -343,10 +343,10 @@ void ibat_provider_close(struct ibat_provider *provider)
 		config_close(provider->config);
 	timer_cancel(&provider->clock.clock, &provider->log_period);
 	log_limit_end_period(&provider->log_limit);
-	if (provider->rung)
-		event_free(provider->rung);
-	if (provider->bell >= 0)
-		close(provider->bell);
+	if (provider->wake_event)
+		event_free(provider->wake_event);
+	if (provider->wake_fd >= 0)
+		close(provider->wake_fd);
 	if (provider->runtime.events)
 		event_base_free(provider->runtime.events);
 	free(provider->runtime_dir);

@@ -1,11 +1,11 @@
 ibat_layer(datapath
+  busy_poll.c
   coalesce.c
   datapath.c
   forwarding.c
   live_table.c
   receive.c
-  reports.c
   segment.c
   transmit.c
-  vigil.c
+  upcall.c
 )

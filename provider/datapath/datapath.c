@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "provider/base/thread.h"
+#include "provider/datapath/busy_poll.h"
 #include "provider/datapath/datapath_private.h"
-#include "provider/datapath/vigil.h"
 
 /* How soon to ask again, if nothing wakes us, after the link was full or the host failed. */
 #define LINK_RETRY_MSEC 2
@@ -19,11 +19,11 @@ static void sleep_until_work(struct datapath *datapath, enum progress transmit)
 	struct link *link = datapath->link;
 	struct pollfd fds[] = {
 		{ .fd = link->fd, .events = POLLIN },
-		{ .fd = datapath->bell, .events = POLLIN },
+		{ .fd = datapath->wake_fd, .events = POLLIN },
 		{ .fd = transmit == PROGRESS_DRAINED ? datapath->host->fd : -1, .events = POLLIN },
 	};
 	int timeout = -1;
-	eventfd_t rings;
+	eventfd_t wakeups;
 
 	if (transmit != PROGRESS_DRAINED)
 		timeout = transmit == PROGRESS_LINK_FULL ? LINK_RETRY_MSEC : HOST_RETRY_MSEC;
@@ -33,7 +33,7 @@ static void sleep_until_work(struct datapath *datapath, enum progress transmit)
 	poll(fds, ARRAY_SIZE(fds), timeout);
 	link->ops->disarm(link, fds[0].revents & POLLIN);
 	if (fds[1].revents)
-		eventfd_read(datapath->bell, &rings);
+		eventfd_read(datapath->wake_fd, &wakeups);
 }
 
 static uint64_t microseconds_now(void)
@@ -49,7 +49,7 @@ static void *run(void *context)
 {
 	struct datapath *datapath = context;
 	const struct datapath_counters *counters = &datapath->counters;
-	struct vigil vigil = { 0 };
+	struct busy_poll busy_poll = { 0 };
 
 	while (!datapath->stopping) {
 		uint64_t sent = counters->tx_datagrams, received = counters->rx_datagrams;
@@ -59,8 +59,9 @@ static void *run(void *context)
 		receive = datapath_receive(datapath);
 		transmit = datapath_transmit(datapath);
 		live_reader_leave(&datapath->forwarding.reader);
-		if (vigil_keep(&vigil, microseconds_now(), counters->tx_datagrams - sent,
-			       counters->rx_datagrams - received))
+		if (busy_poll_continue(&busy_poll, microseconds_now(),
+				       counters->tx_datagrams - sent,
+				       counters->rx_datagrams - received))
 			continue;
 		if (receive != PROGRESS_MORE && transmit != PROGRESS_MORE)
 			sleep_until_work(datapath, transmit);
@@ -88,9 +89,9 @@ int datapath_open(const struct runtime *runtime, struct link *link, struct frame
 	new->coalescer.mode = settings->receive_checksum;
 	forwarding_init(&new->forwarding, runtime->clock, link, settings->send_depth);
 
-	new->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	err = new->bell < 0 ? -errno
-			    : reports_open(&new->reports, runtime->events, events, context);
+	new->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	err = new->wake_fd < 0 ? -errno
+			       : upcalls_open(&new->upcalls, runtime->events, events, context);
 	if (err) {
 		datapath_close(new);
 		return fail(why, err, "cannot set up the datapath: %s", strerror(-err));
@@ -105,9 +106,9 @@ void datapath_close(struct datapath *datapath)
 		return;
 	datapath_stop(datapath);
 	forwarding_destroy(&datapath->forwarding);
-	reports_close(&datapath->reports);
-	if (datapath->bell >= 0)
-		close(datapath->bell);
+	upcalls_close(&datapath->upcalls);
+	if (datapath->wake_fd >= 0)
+		close(datapath->wake_fd);
 	munmap(datapath, sizeof(*datapath));
 }
 
@@ -133,7 +134,7 @@ void datapath_stop(struct datapath *datapath)
 	if (!datapath->running)
 		return;
 	datapath->stopping = true;
-	eventfd_write(datapath->bell, 1);
+	eventfd_write(datapath->wake_fd, 1);
 	pthread_join(datapath->thread, NULL);
 	datapath->running = false;
 
@@ -199,7 +200,7 @@ int datapath_send(struct datapath *datapath, const struct route_key *key, const 
 		return -EMSGSIZE;
 	err = forwarding_enqueue(&datapath->forwarding, key, datagram, length);
 	if (!err)
-		eventfd_write(datapath->bell, 1);
+		eventfd_write(datapath->wake_fd, 1);
 	else if (err == -ENOBUFS)
 		datapath->control_counters.tx_queue_overflow++;
 	return err;

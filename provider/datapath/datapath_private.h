@@ -8,8 +8,8 @@
 
 #include "provider/datapath/coalesce.h"
 #include "provider/datapath/forwarding.h"
-#include "provider/datapath/reports.h"
 #include "provider/datapath/segment.h"
+#include "provider/datapath/upcall.h"
 
 #define DATAPATH_COUNTERS(X)                                                                   \
 	X(tx_frames, "frames taken from the host")                                             \
@@ -70,13 +70,13 @@ struct datapath {
 	struct frame_port *host;
 	struct datapath_identity identity;
 	bool send_checksums;
-	struct reports reports;
+	struct upcalls upcalls;
 	struct control_counters control_counters;
 
 	pthread_t thread;
 	bool running;
 	_Atomic bool stopping;
-	int bell; /* from the control thread */
+	int wake_fd; /* from the control thread */
 
 	struct datapath_counters counters;
 	struct frame_guess guess;

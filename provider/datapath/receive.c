@@ -15,7 +15,7 @@ static void hand_to_control(struct datapath *datapath, enum packet_class class,
 {
 	struct datapath_counters *counters = &datapath->counters;
 
-	if (!report_datagram(&datapath->reports, class, datagram))
+	if (!upcall_datagram(&datapath->upcalls, class, datagram))
 		return;
 	if (class == PACKET_ARP)
 		tally(&counters->rx_arp_overflow, 1);

@@ -54,15 +54,15 @@ static enum progress send_queued(struct datapath *datapath)
 static void hand_to_control(struct datapath *datapath)
 {
 	struct outgoing_frame *frame = &datapath->outgoing;
-	struct frame_report report;
+	struct frame_upcall upcall;
 
-	report.key = frame->key;
-	memcpy(report.frame, (uint8_t *)&frame->header + sizeof(frame->header.offload), ETH_HLEN);
+	upcall.key = frame->key;
+	memcpy(upcall.frame, (uint8_t *)&frame->header + sizeof(frame->header.offload), ETH_HLEN);
 	while (frame->segmenter.remaining) {
-		size_t length = segmenter_next(&frame->segmenter, report.frame + ETH_HLEN, true);
+		size_t length = segmenter_next(&frame->segmenter, upcall.frame + ETH_HLEN, true);
 
-		report.length = (uint32_t)(ETH_HLEN + length);
-		if (!report_frame(&datapath->reports, frame->class, &report))
+		upcall.length = (uint32_t)(ETH_HLEN + length);
+		if (!upcall_frame(&datapath->upcalls, frame->class, &upcall))
 			continue;
 		tally(frame->class == PACKET_PLAIN ? &datapath->counters.tx_unrouted_overflow
 						   : &datapath->counters.tx_control_overflow,
@@ -84,7 +84,7 @@ static void build_datagram(struct datapath *datapath, struct link_buffer *buffer
 static void note_use(struct datapath *datapath, struct route *route)
 {
 	if (route->report_at != MSEC_NEVER && route->report_at <= monotonic_now() &&
-	    !report_route_used(&datapath->reports, &datapath->outgoing.key))
+	    !upcall_route_used(&datapath->upcalls, &datapath->outgoing.key))
 		route->report_at = MSEC_NEVER;
 }
 

@@ -154,11 +154,12 @@ static struct address_entry *find_address(struct interface_entry *entry,
 
 static void update_address(struct nl_object *object, void *context)
 {
-	struct rtnl_addr *news = (struct rtnl_addr *)object;
-	struct nl_addr *local = rtnl_addr_get_local(news);
+	struct rtnl_addr *event = (struct rtnl_addr *)object;
+	struct nl_addr *local = rtnl_addr_get_local(event);
 	struct update *update = context;
-	struct interface_entry *entry = find(*update->table, (uint32_t)rtnl_addr_get_ifindex(news));
-	int family = rtnl_addr_get_family(news);
+	struct interface_entry *entry =
+		find(*update->table, (uint32_t)rtnl_addr_get_ifindex(event));
+	int family = rtnl_addr_get_family(event);
 	struct netns_address address;
 	struct address_entry *held;
 
@@ -166,8 +167,8 @@ static void update_address(struct nl_object *object, void *context)
 		return;
 	address = (struct netns_address){
 		.ip = ip_from_bytes(nl_addr_get_binary_addr(local), nl_addr_get_len(local)),
-		.prefix_length = (uint8_t)rtnl_addr_get_prefixlen(news),
-		.tentative = rtnl_addr_get_flags(news) & (IFA_F_TENTATIVE | IFA_F_DADFAILED),
+		.prefix_length = (uint8_t)rtnl_addr_get_prefixlen(event),
+		.tentative = rtnl_addr_get_flags(event) & (IFA_F_TENTATIVE | IFA_F_DADFAILED),
 	};
 	/* "autojoin" lists a group as an address. */
 	if (ip_is_multicast(&address.ip))

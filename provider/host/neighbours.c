@@ -88,7 +88,7 @@ void neighbours_receive(struct netns *netns, struct nl_msg *message)
 
 int netns_listen_neighbours(struct netns *netns, struct neighbour_listener *listener)
 {
-	if (!netns->neighbour_listeners && nl_socket_add_membership(netns->news, RTNLGRP_NEIGH))
+	if (!netns->neighbour_listeners && nl_socket_add_membership(netns->events, RTNLGRP_NEIGH))
 		return -errno;
 	DL_APPEND(netns->neighbour_listeners, listener);
 	return 0;
@@ -98,7 +98,7 @@ void netns_unlisten_neighbours(struct netns *netns, struct neighbour_listener *l
 {
 	DL_DELETE(netns->neighbour_listeners, listener);
 	if (!netns->neighbour_listeners)
-		nl_socket_drop_membership(netns->news, RTNLGRP_NEIGH);
+		nl_socket_drop_membership(netns->events, RTNLGRP_NEIGH);
 }
 
 static struct nl_msg *about(const struct neighbour *neighbour, int type, int flags,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Entering a namespace, and following its news. */
+/* Entering a namespace, and following its events. */
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
@@ -15,42 +15,45 @@
 
 #define NAMED_NAMESPACES "/var/run/netns"
 #define MESSAGE_SIZE_MAX 32768
-#define NEWS_BUFFER_SIZE (1 << 20)
-#define NEWS_PER_TURN 256
+#define EVENTS_BUFFER_SIZE (1 << 20)
+#define EVENTS_PER_TURN 256
 #define RESYNC_DELAY 100
 #define RDMA_DELAY 300
 #define LOAD_TRIES 20
 
-struct errand {
+struct netns_call {
 	int fd;
 	int (*function)(void *context);
 	void *context;
 	int result;
 };
 
-static void *run_errand(void *context)
+static void *run_call(void *context)
 {
-	struct errand *errand = context;
+	struct netns_call *netns_call = context;
 
-	errand->result =
-		setns(errand->fd, CLONE_NEWNET) ? -errno : errand->function(errand->context);
+	netns_call->result = setns(netns_call->fd, CLONE_NEWNET)
+				     ? -errno
+				     : netns_call->function(netns_call->context);
 	return NULL;
 }
 
 /* A thread of its own, since one without privilege over its first namespace could not go back. */
 int netns_run(struct netns *netns, int (*function)(void *context), void *context)
 {
-	struct errand errand = { .fd = netns->fd, .function = function, .context = context };
+	struct netns_call netns_call = { .fd = netns->fd,
+					 .function = function,
+					 .context = context };
 	pthread_t thread;
 	int err;
 
 	if (netns->fd < 0)
 		return function(context);
-	err = thread_start(&thread, "ibat-netns", run_errand, &errand);
+	err = thread_start(&thread, "ibat-netns", run_call, &netns_call);
 	if (err)
 		return err;
 	pthread_join(thread, NULL);
-	return errand.result;
+	return netns_call.result;
 }
 
 void netns_listen(struct netns *netns, struct netns_listener *listener)
@@ -66,18 +69,18 @@ void netns_unlisten(struct netns *netns, struct netns_listener *listener)
 }
 
 /* The kernel fills GID tables from a work queue, and udev makes device nodes later still. */
-static void expect_rdma_news(struct netns *netns)
+static void expect_rdma_events(struct netns *netns)
 {
-	if (!netns->rdma_news_due)
+	if (!netns->rdma_events_due)
 		timer_arm(netns->runtime->clock, &netns->rdma_timer, RDMA_DELAY);
-	netns->rdma_news_due = true;
+	netns->rdma_events_due = true;
 }
 
-static void tell_rdma_news(struct timer *timer)
+static void tell_rdma_events(struct timer *timer)
 {
 	struct netns *netns = container_of(timer, struct netns, rdma_timer);
 
-	netns->rdma_news_due = false;
+	netns->rdma_events_due = false;
 	netns_tell(netns, 0, NETNS_RDMA);
 }
 
@@ -88,7 +91,7 @@ static void read_uevent(evutil_socket_t fd, short what, void *context)
 
 	if (recv(fd, header, sizeof(header) - 1, 0) < 0 ? errno == ENOBUFS
 							: !!strstr(header, "/infiniband"))
-		expect_rdma_news(context);
+		expect_rdma_events(context);
 }
 
 static int open_uevents(void)
@@ -107,7 +110,7 @@ static int open_uevents(void)
 void netns_tell(struct netns *netns, uint32_t ifindex, enum netns_change change)
 {
 	if (change & (NETNS_LINK | NETNS_ADDRESS))
-		expect_rdma_news(netns);
+		expect_rdma_events(netns);
 	for (struct netns_listener *listener = netns->listeners; listener;
 	     listener = netns->next_to_tell) {
 		netns->next_to_tell = listener->next;
@@ -115,7 +118,7 @@ void netns_tell(struct netns *netns, uint32_t ifindex, enum netns_change change)
 	}
 }
 
-static int receive_news(struct nl_msg *message, void *context)
+static int receive_events(struct nl_msg *message, void *context)
 {
 	struct netns *netns = context;
 
@@ -136,10 +139,11 @@ static int receive_news(struct nl_msg *message, void *context)
 	return NL_OK;
 }
 
-/* News from before the gap must not be applied on top of a table read after it. */
-static void discard_news(struct netns *netns)
+/* Events from before the gap must not be applied on top of a table read after it. */
+static void discard_events(struct netns *netns)
 {
-	while (recv(nl_socket_get_fd(netns->news), NULL, 0, MSG_DONTWAIT) >= 0 || errno == ENOBUFS)
+	while (recv(nl_socket_get_fd(netns->events), NULL, 0, MSG_DONTWAIT) >= 0 ||
+	       errno == ENOBUFS)
 		;
 }
 
@@ -147,7 +151,7 @@ static void resync(struct timer *timer)
 {
 	struct netns *netns = container_of(timer, struct netns, resync_timer);
 
-	discard_news(netns);
+	discard_events(netns);
 	if (interfaces_load(netns)) {
 		timer_arm(netns->runtime->clock, timer, RESYNC_DELAY);
 		return;
@@ -158,13 +162,13 @@ static void resync(struct timer *timer)
 	neighbours_receive(netns, NULL);
 }
 
-static void read_news(evutil_socket_t fd, short what, void *context)
+static void read_events(evutil_socket_t fd, short what, void *context)
 {
 	struct netns *netns = context;
 	int result = 0;
 
-	for (int i = 0; i < NEWS_PER_TURN && result >= 0; i++)
-		result = nl_recvmsgs_default(netns->news);
+	for (int i = 0; i < EVENTS_PER_TURN && result >= 0; i++)
+		result = nl_recvmsgs_default(netns->events);
 	if (result >= 0 || result == -NLE_AGAIN)
 		return;
 	log_at(netns->runtime->log, LOG_DEBUG, "missed netlink messages; reading the tables again");
@@ -196,15 +200,15 @@ static int open_inside(void *context)
 
 	err = connect_socket(&netns->requests);
 	if (!err)
-		err = connect_socket(&netns->news);
+		err = connect_socket(&netns->events);
 	if (err)
 		return err;
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
-		if (nl_socket_add_membership(netns->news, groups[i]))
+		if (nl_socket_add_membership(netns->events, groups[i]))
 			return -errno;
-	nl_socket_set_nonblocking(netns->news);
-	nl_socket_set_buffer_size(netns->news, NEWS_BUFFER_SIZE, 0);
-	nl_socket_modify_cb(netns->news, NL_CB_VALID, NL_CB_CUSTOM, receive_news, netns);
+	nl_socket_set_nonblocking(netns->events);
+	nl_socket_set_buffer_size(netns->events, EVENTS_BUFFER_SIZE, 0);
+	nl_socket_modify_cb(netns->events, NL_CB_VALID, NL_CB_CUSTOM, receive_events, netns);
 
 	netns->uevent_fd = open_uevents();
 	netns->igmp = fopen("/proc/thread-self/net/igmp", "re");
@@ -268,7 +272,7 @@ static int start_following(struct netns *netns, const char *name, struct why *wh
 	if (err)
 		return fail(why, err, "cannot list the network interfaces: %s", strerror(-err));
 
-	if (!watch(netns, &netns->news_event, nl_socket_get_fd(netns->news), read_news) ||
+	if (!watch(netns, &netns->events_readable, nl_socket_get_fd(netns->events), read_events) ||
 	    (netns->uevent_fd >= 0 &&
 	     !watch(netns, &netns->uevent_event, netns->uevent_fd, read_uevent)))
 		return fail(why, -ENOMEM, "out of memory");
@@ -288,7 +292,7 @@ int netns_open(const struct runtime *runtime, const char *name, struct netns **n
 		.fd = -1,
 		.uevent_fd = -1,
 		.resync_timer.fire = resync,
-		.rdma_timer.fire = tell_rdma_news,
+		.rdma_timer.fire = tell_rdma_events,
 	};
 	err = find_namespace(opened, name, why);
 	if (!err)
@@ -309,10 +313,10 @@ void netns_close(struct netns *netns)
 		event_free(netns->uevent_event);
 	if (netns->uevent_fd >= 0)
 		close(netns->uevent_fd);
-	if (netns->news_event)
-		event_free(netns->news_event);
+	if (netns->events_readable)
+		event_free(netns->events_readable);
 	interfaces_clear(netns);
-	nl_socket_free(netns->news);
+	nl_socket_free(netns->events);
 	nl_socket_free(netns->requests);
 	if (netns->igmp)
 		fclose(netns->igmp);

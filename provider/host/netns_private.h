@@ -12,13 +12,13 @@ struct netns {
 	const struct runtime *runtime;
 	int fd; /* -1 for our own */
 	struct nl_sock *requests;
-	struct nl_sock *news;
-	struct event *news_event;
+	struct nl_sock *events;
+	struct event *events_readable;
 	struct timer resync_timer;
 	int uevent_fd; /* -1 where devices are not announced */
 	struct event *uevent_event;
 	struct timer rdma_timer;
-	bool rdma_news_due;
+	bool rdma_events_due;
 	FILE *igmp, *igmp6; /* NULL if the kernel lacks the protocol */
 
 	struct interface_entry *interfaces;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Routes are asked for each time: only the kernel knows its rules, and redirects raise no news. */
+/* Routes are asked for each time: only the kernel knows its rules, and redirects raise no event. */
 #include <errno.h>
 #include <linux/rtnetlink.h>
 

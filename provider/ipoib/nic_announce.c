@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The ARP and ND that we send in the host's name: solicitations, and news of its addresses. */
+/* The ARP and ND that we send in the host's name: solicitations, and announcements of its
+ * addresses. */
 #include <stdlib.h>
 
 #include "provider/ipoib/nic_private.h"

@@ -21,18 +21,18 @@
 
 #define IPV6_SCOPE_LINK 2
 
-struct seat {
+struct group_join {
 	struct membership membership;
 	struct multicast_group *group;
-	bool taken;
+	bool active;
 	int last_status;
 };
 
 struct multicast_group {
 	struct route_key key; /* the MGID */
 	struct nic *nic;
-	struct seat receiver; /* taken while the host listens */
-	struct seat sender;   /* taken while it sends, unless the other serves */
+	struct group_join receiver; /* active while the host listens */
+	struct group_join sender;   /* active while it sends, unless the other serves */
 	struct installed_route route;
 	bool attached;
 	uint16_t attached_mlid;
@@ -125,21 +125,21 @@ static int route(struct multicast_group *group, const struct member_record *reco
 	return err;
 }
 
-static bool joined(const struct seat *seat)
+static bool joined(const struct group_join *join)
 {
-	return seat->taken && !seat->membership.status;
+	return join->active && !join->membership.status;
 }
 
-static bool joining(const struct seat *seat)
+static bool joining(const struct group_join *join)
 {
-	return seat->taken && seat->membership.status == -EINPROGRESS;
+	return join->active && join->membership.status == -EINPROGRESS;
 }
 
-static void leave(struct seat *seat)
+static void leave(struct group_join *join)
 {
-	if (seat->taken)
-		groups_leave(&seat->membership);
-	seat->taken = false;
+	if (join->active)
+		groups_leave(&join->membership);
+	join->active = false;
 }
 
 /* Nobody listening is the usual cause, and no fault, so it is counted but not logged. */
@@ -153,13 +153,14 @@ static void remember_refusal(struct multicast_group *group)
 
 static void settle(struct multicast_group *group)
 {
-	const struct seat *seat = joined(&group->receiver) ? &group->receiver : &group->sender;
+	const struct group_join *join =
+		joined(&group->receiver) ? &group->receiver : &group->sender;
 	struct nic *nic = group->nic;
 	int err = 0;
 
 	if (joined(&group->receiver)) {
 		leave(&group->sender);
-		err = attach(group, &seat->membership.record);
+		err = attach(group, &join->membership.record);
 	} else if (!joining(&group->receiver)) {
 		attach(group, NULL);
 	}
@@ -171,11 +172,11 @@ static void settle(struct multicast_group *group)
 		       gid_text(&mgid).chars, strerror(-err));
 	}
 
-	if (joined(seat)) {
+	if (joined(join)) {
 		group->refusal_span = 0;
-		route(group, &seat->membership.record);
+		route(group, &join->membership.record);
 	} else if (!joining(&group->receiver) && !joining(&group->sender)) {
-		if (group->sender.taken)
+		if (group->sender.active)
 			remember_refusal(group);
 		leave(&group->sender);
 		nic_remove_route(nic, &group->key, &group->route);
@@ -201,44 +202,45 @@ static const char *refusal_text(int status)
 }
 
 /* The host's socket call has succeeded, so nothing else tells why it hears nothing. */
-static void log_refusal(struct seat *seat)
+static void log_refusal(struct group_join *join)
 {
-	const struct nic_config *config = &seat->group->nic->config;
-	struct ibat_gid mgid = mgid_of(seat->group);
-	int status = seat->membership.status;
+	const struct nic_config *config = &join->group->nic->config;
+	struct ibat_gid mgid = mgid_of(join->group);
+	int status = join->membership.status;
 
-	if (refusal_text(status) && status != seat->last_status)
+	if (refusal_text(status) && status != join->last_status)
 		log_at(config->runtime->log, LOG_WARNING, "%s: cannot join the group %s: %s",
 		       config->settings->interface, gid_text(&mgid).chars, refusal_text(status));
-	seat->last_status = status;
+	join->last_status = status;
 }
 
 static void on_membership(struct membership *membership)
 {
-	struct seat *seat = container_of(membership, struct seat, membership);
+	struct group_join *join = container_of(membership, struct group_join, membership);
 
 	if (membership->role == MEMBER_RECEIVER)
-		log_refusal(seat);
-	settle(seat->group);
+		log_refusal(join);
+	settle(join->group);
 }
 
-static void join(struct multicast_group *group, struct seat *seat, enum member_role role)
+static void start_join(struct multicast_group *group, struct group_join *join,
+		       enum member_role role)
 {
 	struct nic *nic = group->nic;
 	struct member_record template = nic->broadcast;
 
-	if (seat->taken)
+	if (join->active)
 		return;
 	template.mgid = mgid_of(group);
-	seat->group = group;
-	seat->membership = (struct membership){
+	join->group = group;
+	join->membership = (struct membership){
 		.role = role,
 		.settings = nic->config.settings,
 		.changed = on_membership,
 	};
-	seat->taken = !groups_join(port_groups(nic->config.partition->port), &seat->membership,
-				   &template);
-	if (!seat->taken)
+	join->active = !groups_join(port_groups(nic->config.partition->port), &join->membership,
+				    &template);
+	if (!join->active)
 		nic->counters.groups_over_limit++;
 	settle(group);
 }
@@ -330,8 +332,8 @@ static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 	mark_listed(nic, ips, count, need_group);
 	HASH_ITER(hh, nic->groups, group, next) {
 		if (group->listed) {
-			join(group, &group->receiver, MEMBER_RECEIVER);
-		} else if (group->receiver.taken) {
+			start_join(group, &group->receiver, MEMBER_RECEIVER);
+		} else if (group->receiver.active) {
 			leave(&group->receiver);
 			settle(group);
 		}
@@ -476,10 +478,10 @@ void multicast_hold(struct nic *nic, const struct route_key *key, const uint8_t 
 		return;
 	}
 	held_add(&nic->held, key, frame, length);
-	if (group->receiver.taken || group->sender.taken)
+	if (group->receiver.active || group->sender.active)
 		settle(group);
 	else
-		join(group, &group->sender, MEMBER_SENDER);
+		start_join(group, &group->sender, MEMBER_SENDER);
 }
 
 void multicast_route_used(struct nic *nic, const struct route_key *key)

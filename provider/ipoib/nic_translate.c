@@ -10,53 +10,53 @@
 #include "provider/wire/classify.h"
 #include "provider/wire/nd.h"
 
-/* Fills in the address that the station's MAC stands for. */
-static bool find_address(struct nic *nic, struct station *station)
+/* Fills in the address that the link address's MAC stands for. */
+static bool find_address(struct nic *nic, struct lladdr_pair *lladdr)
 {
 	const struct peer *peer;
 
-	if (mac_equal(&station->mac, &nic->self.mac)) {
-		station->address = nic->self.address;
+	if (mac_equal(&lladdr->mac, &nic->self.mac)) {
+		lladdr->address = nic->self.address;
 		return true;
 	}
-	peer = resolver_peer(nic->resolver, &station->mac);
+	peer = resolver_peer(nic->resolver, &lladdr->mac);
 	if (peer)
-		station->address = peer->address;
+		lladdr->address = peer->address;
 	return peer != NULL;
 }
 
 /* The reverse. */
-static bool find_mac(struct nic *nic, struct station *station)
+static bool find_mac(struct nic *nic, struct lladdr_pair *lladdr)
 {
 	const struct peer *peer;
 
-	if (!memcmp(&station->address, &nic->self.address, sizeof(station->address))) {
-		station->mac = nic->self.mac;
+	if (!memcmp(&lladdr->address, &nic->self.address, sizeof(lladdr->address))) {
+		lladdr->mac = nic->self.mac;
 		return true;
 	}
-	peer = resolver_peer_at(nic->resolver, &station->address);
+	peer = resolver_peer_at(nic->resolver, &lladdr->address);
 	if (peer)
-		station->mac = peer->mac;
+		lladdr->mac = peer->mac;
 	return peer != NULL;
 }
 
-/* A packet's LID is its sender's, and a GRH may show that the station named is someone else. */
+/* A packet's LID is its sender's, and a GRH may show that the interface named is someone else. */
 static int learn_sender(struct nic *nic, const struct link_origin *origin, const struct ibat_ip *ip,
-			struct station *station)
+			struct lladdr_pair *lladdr)
 {
-	bool third_party = origin->global && !gid_equal(&origin->sgid, &station->address.gid);
+	bool third_party = origin->global && !gid_equal(&origin->sgid, &lladdr->address.gid);
 
-	return unicast_learn(nic, ip, &station->address, third_party ? 0 : origin->lid,
-			     &station->mac);
+	return unicast_learn(nic, ip, &lladdr->address, third_party ? 0 : origin->lid,
+			     &lladdr->mac);
 }
 
 /* Of the answers to one question the first counts, as for the host: proxies answer late. */
 static int learn_answerer(struct nic *nic, const struct link_origin *origin,
-			  const struct ibat_ip *ip, bool overrides, struct station *station)
+			  const struct ibat_ip *ip, bool overrides, struct lladdr_pair *lladdr)
 {
-	bool late = !overrides && resolver_just_claimed(nic->resolver, ip, &station->address.gid);
+	bool late = !overrides && resolver_just_claimed(nic->resolver, ip, &lladdr->address.gid);
 
-	return learn_sender(nic, origin, late ? NULL : ip, station);
+	return learn_sender(nic, origin, late ? NULL : ip, lladdr);
 }
 
 static int arp_to_link(struct nic *nic, const struct packet *packet, uint8_t *copy)

@@ -72,7 +72,7 @@ static void ask_kernel(struct kernel_backend *kernel, struct solicitation *solic
 		kernel->counters.kernel_solicits++;
 		netns_solicit(kernel->netns, &neighbour);
 	}
-	/* A stale entry serves, as for rdma_cm. If it proves wrong, the kernel's news says so. */
+	/* A stale entry serves, as for rdma_cm. If it proves wrong, the kernel's event says so. */
 	if (neighbour_is_usable(&neighbour))
 		take_kernels_word(kernel, solicitation, &neighbour);
 	else

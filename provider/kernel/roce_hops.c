@@ -41,7 +41,7 @@ static void finish(struct roce_hops *hops, struct roce_hop *hop, int err)
 	HASH_DEL(hops->table, hop);
 	timer_cancel(hops->runtime->clock, &hop->timer);
 	if (hop->resolved)
-		hops->withdraw(hops, &hop->mac);
+		hops->invalidate(hops, &hop->mac);
 	while (hop->waiting) {
 		struct lookup *lookup = hop->waiting;
 
@@ -82,7 +82,7 @@ static bool still_holds(const struct roce_hop *hop, const struct neighbour *now)
 	return neighbour_is_usable(now) && mac_equal(&hop->mac, &now->address.mac);
 }
 
-/* News may be older than what a lookup has since read, so the entry itself decides. */
+/* An event may be older than what a lookup has since read, so the entry itself decides. */
 static void check(struct roce_hops *hops, struct roce_hop *hop)
 {
 	struct neighbour now = netns_neighbour(hops->netns, hop->key.ifindex, &hop->key.ip);
@@ -185,7 +185,7 @@ int roce_hops_find(struct roce_hops *hops, uint32_t ifindex, const struct ibat_i
 
 		if (err)
 			return err == -ENOBUFS || err == -ENOMEM ? -ENOBUFS : -EHOSTDOWN;
-		/* On an interface without ARP the entry is complete at once, with no news. */
+		/* On an interface without ARP the entry is complete at once, with no event. */
 		now = netns_neighbour(hops->netns, ifindex, ip);
 	}
 	return neighbour_is_usable(&now) ? hand_out(hops, hop, &now, lookup)

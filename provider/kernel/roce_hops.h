@@ -16,7 +16,7 @@ struct roce_hops {
 	/* The wait is over. Unless err is set, roce_hops_find() is worth another try. */
 	void (*resume)(struct roce_hops *hops, struct lookup *lookup, int err);
 	/* A MAC that was handed out no longer holds. */
-	void (*withdraw)(struct roce_hops *hops, const struct ibat_mac *mac);
+	void (*invalidate)(struct roce_hops *hops, const struct ibat_mac *mac);
 
 	struct neighbour_listener listener;
 	struct roce_hop *table;

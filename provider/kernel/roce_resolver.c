@@ -227,11 +227,11 @@ static void resume(struct roce_hops *hops, struct lookup *lookup, int err)
 		roce_resolver_lookup(resolver, lookup);
 }
 
-static void withdraw(struct roce_hops *hops, const struct ibat_mac *mac)
+static void invalidate(struct roce_hops *hops, const struct ibat_mac *mac)
 {
 	struct roce_resolver *resolver = container_of(hops, struct roce_resolver, hops);
 
-	resolver->withdraw(resolver, mac);
+	resolver->invalidate(resolver, mac);
 }
 
 int roce_resolver_open(struct roce_resolver *resolver, const struct runtime *runtime,
@@ -241,7 +241,7 @@ int roce_resolver_open(struct roce_resolver *resolver, const struct runtime *run
 		.runtime = runtime,
 		.netns = netns,
 		.resume = resume,
-		.withdraw = withdraw,
+		.invalidate = invalidate,
 	};
 	return roce_hops_open(&resolver->hops);
 }

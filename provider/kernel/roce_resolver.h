@@ -25,7 +25,7 @@ struct roce_resolver {
 	/* Brings port up to date. Called for each lookup, since GID tables change unannounced. */
 	void (*read_port)(struct roce_resolver *resolver);
 	/* Answers given for this peer may no longer hold. */
-	void (*withdraw)(struct roce_resolver *resolver, const struct ibat_mac *mac);
+	void (*invalidate)(struct roce_resolver *resolver, const struct ibat_mac *mac);
 
 	struct roce_port port;
 	struct roce_hops hops;

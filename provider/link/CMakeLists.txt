@@ -1,11 +1,11 @@
 ibat_layer(link
+  ah_worker.c
   capture_link.c
   soft.c
   soft_fabric.c
   soft_ring.c
   verbs.c
   verbs_groups.c
-  verbs_handles.c
   verbs_queue.c
   verbs_routes.c
 )

@@ -384,7 +384,7 @@ static void soft_flush(struct link *link)
 		/* The control thread wakes a peer when its hello comes. */
 		atomic_thread_fence(memory_order_seq_cst);
 		if (peer->greeted && soft_writer_must_wake(&peer->writer)) {
-			eventfd_write(peer->bell, 1);
+			eventfd_write(peer->wake_fd, 1);
 			tally(&soft->counters.soft_tx_wakeups, 1);
 		}
 	}
@@ -477,7 +477,7 @@ static void soft_release(struct link *link)
 		struct soft_peer *peer = readable_peer(soft, i);
 
 		if (peer && soft_reader_release(&peer->reader))
-			eventfd_write(peer->bell, 1);
+			eventfd_write(peer->wake_fd, 1);
 		forget_if_gone(soft, i);
 	}
 }
@@ -485,10 +485,10 @@ static void soft_release(struct link *link)
 static void soft_disarm(struct link *link, bool readable)
 {
 	struct soft_link *soft = soft_of(link);
-	eventfd_t rings;
+	eventfd_t wakeups;
 
 	if (readable)
-		eventfd_read(link->fd, &rings);
+		eventfd_read(link->fd, &wakeups);
 	for (uint32_t i = 0; i < soft->fabric.peer_limit; i++) {
 		struct soft_peer *peer = readable_peer(soft, i);
 
@@ -560,7 +560,7 @@ int soft_link_open(const struct runtime *runtime, const char *fabric,
 	soft->link = (struct link){
 		.ops = &soft_ops,
 		.qpn = soft->fabric.self.qpn,
-		.fd = soft->fabric.bell,
+		.fd = soft->fabric.wake_fd,
 	};
 	*link = &soft->link;
 	return 0;

@@ -34,7 +34,7 @@ struct soft_connection {
 /* The descriptors that come with a hello. */
 enum {
 	HELLO_RING,
-	HELLO_BELL,
+	HELLO_WAKE_FD,
 	HELLO_FDS
 };
 
@@ -68,7 +68,7 @@ static struct sockaddr_un socket_address(const struct soft_fabric *fabric, const
 static int send_hello(struct soft_connection *connection, int ring)
 {
 	struct soft_fabric *fabric = connection->fabric;
-	int fds[HELLO_FDS] = { [HELLO_RING] = ring, [HELLO_BELL] = fabric->bell };
+	int fds[HELLO_FDS] = { [HELLO_RING] = ring, [HELLO_WAKE_FD] = fabric->wake_fd };
 	union hello_control control = { .space = { 0 } };
 	struct msghdr message = {
 		.msg_iov = &(struct iovec){ &fabric->self, sizeof(fabric->self) },
@@ -104,7 +104,7 @@ static int receive_hello(int fd, struct soft_hello *hello, int fds[HELLO_FDS])
 		memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
 	if (!length)
 		return -ECONNRESET;
-	if (length != sizeof(*hello) || hello->version != SOFT_VERSION || fds[HELLO_BELL] < 0 ||
+	if (length != sizeof(*hello) || hello->version != SOFT_VERSION || fds[HELLO_WAKE_FD] < 0 ||
 	    hello->buffers > SOFT_BUFFERS_MAX || !hello->low_mark ||
 	    hello->low_mark > hello->buffers)
 		return -EPROTO;
@@ -116,7 +116,7 @@ static void free_peer(struct soft_peer *peer)
 	soft_ring_unmap(peer->writer.ring);
 	soft_ring_unmap(peer->reader.ring);
 	if (peer->greeted)
-		close(peer->bell);
+		close(peer->wake_fd);
 	free(peer);
 }
 
@@ -184,17 +184,17 @@ static int greet(struct soft_connection *connection)
 	if (fds[HELLO_RING] >= 0)
 		close(fds[HELLO_RING]);
 	if (err) {
-		if (fds[HELLO_BELL] >= 0)
-			close(fds[HELLO_BELL]);
+		if (fds[HELLO_WAKE_FD] >= 0)
+			close(fds[HELLO_WAKE_FD]);
 		return err;
 	}
 
 	connection->peer->hello = hello;
-	connection->peer->bell = fds[HELLO_BELL];
+	connection->peer->wake_fd = fds[HELLO_WAKE_FD];
 	connection->peer->greeted = true;
 	/* Either of us may have sent while it could not yet wake the other. */
-	eventfd_write(connection->peer->bell, 1);
-	eventfd_write(connection->fabric->bell, 1);
+	eventfd_write(connection->peer->wake_fd, 1);
+	eventfd_write(connection->fabric->wake_fd, 1);
 	return 0;
 }
 
@@ -204,7 +204,7 @@ static void disconnect(struct soft_connection *connection)
 
 	if (connection->peer) {
 		connection->peer->gone = true;
-		eventfd_write(fabric->bell, 1);
+		eventfd_write(fabric->wake_fd, 1);
 	}
 	DL_DELETE(fabric->connections, connection);
 	if (connection->readable)
@@ -380,8 +380,8 @@ static int join(struct soft_fabric *fabric, const char *path, struct why *why)
 	fabric->directory = open_directory(path);
 	if (fabric->directory < 0)
 		return fail(why, -errno, "cannot open the soft fabric %s: %m", path);
-	fabric->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	err = fabric->bell < 0 ? -errno : start_listening(fabric);
+	fabric->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	err = fabric->wake_fd < 0 ? -errno : start_listening(fabric);
 	if (!err)
 		err = connect_to_all(fabric);
 	if (err == -EUSERS)
@@ -401,7 +401,7 @@ int soft_fabric_open(struct soft_fabric *fabric, const struct runtime *runtime, 
 		.runtime = runtime,
 		.self = { .version = SOFT_VERSION, .buffers = buffers, .low_mark = low_mark },
 		.listener = -1,
-		.bell = -1,
+		.wake_fd = -1,
 	};
 	err = join(fabric, path, why);
 	if (err)
@@ -412,7 +412,7 @@ int soft_fabric_open(struct soft_fabric *fabric, const struct runtime *runtime, 
 void soft_fabric_close(struct soft_fabric *fabric)
 {
 	struct soft_connection *connection, *next;
-	const int fds[] = { fabric->listener, fabric->bell, fabric->directory };
+	const int fds[] = { fabric->listener, fabric->wake_fd, fabric->directory };
 
 	if (fabric->self.qpn)
 		unlinkat(fabric->directory, socket_name(SOCKET_PREFIX, fabric->self.qpn).chars, 0);

@@ -24,10 +24,10 @@ struct soft_hello {
 struct soft_peer {
 	uint32_t qpn;
 	bool duplicate;	      /* both ends connected at once, and we send on the other connection */
-	_Atomic bool greeted; /* its hello has come, and so hello, bell and reader are set */
+	_Atomic bool greeted; /* its hello has come, and so hello, wake_fd and reader are set */
 	_Atomic bool gone;
 	struct soft_hello hello;
-	int bell;
+	int wake_fd;
 
 	/* The rest is the datapath's. */
 	bool unflushed;
@@ -41,7 +41,7 @@ struct soft_connection;
 struct soft_fabric {
 	const struct runtime *runtime;
 	struct soft_hello self;
-	int directory, listener, bell;
+	int directory, listener, wake_fd;
 	struct event *incoming;
 	struct soft_connection *connections;
 	_Atomic uint32_t peer_limit; /* no peer is at or beyond this index */

@@ -16,14 +16,14 @@
 #include "provider/link/verbs_routes.h"
 #include "provider/rdma/verbs_device.h"
 
-/* link.fd is an epoll set of the completion channel, the bell and the alarm. */
+/* link.fd is an epoll set of the completion channel, wake_fd and the alarm. */
 struct verbs_link {
 	struct link link;
 	struct verbs_queue queue;
 	struct verbs_routes routes;
 	struct verbs_groups groups;
 	struct event *device_events;
-	int bell;
+	int wake_fd;
 	int alarm;	   /* rings when a failed repair may be tried again */
 	bool sender_waits; /* reserve has said -EAGAIN */
 };
@@ -173,8 +173,8 @@ static void verbs_close(struct link *link)
 	verbs_routes_destroy(&verbs->routes);
 	verbs_groups_clear(&verbs->groups);
 	verbs_queue_close(&verbs->queue);
-	if (verbs->bell >= 0)
-		close(verbs->bell);
+	if (verbs->wake_fd >= 0)
+		close(verbs->wake_fd);
 	if (verbs->alarm >= 0)
 		close(verbs->alarm);
 	if (link->fd >= 0)
@@ -269,14 +269,14 @@ static bool verbs_arm(struct link *link)
 static void verbs_disarm(struct link *link, bool readable)
 {
 	struct verbs_link *verbs = verbs_of(link);
-	eventfd_t rings;
+	eventfd_t wakeups;
 	int err;
 
 	if (!readable)
 		return;
 	err = verbs_queue_event(&verbs->queue);
-	if (err && eventfd_read(verbs->bell, &rings))
-		eventfd_read(verbs->alarm, &rings);
+	if (err && eventfd_read(verbs->wake_fd, &wakeups))
+		eventfd_read(verbs->alarm, &wakeups);
 	/* The channel of a device that is gone is readable for ever. */
 	if (err == -ENODEV)
 		epoll_ctl(link->fd, EPOLL_CTL_DEL, verbs->queue.channel->fd, NULL);
@@ -304,11 +304,11 @@ static int watch_descriptors(struct verbs_link *verbs, struct event_base *events
 {
 	struct epoll_event readable = { .events = EPOLLIN };
 
-	verbs->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	verbs->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	verbs->alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	verbs->link.fd = epoll_create1(EPOLL_CLOEXEC);
-	if (verbs->bell < 0 || verbs->alarm < 0 || verbs->link.fd < 0 ||
-	    epoll_ctl(verbs->link.fd, EPOLL_CTL_ADD, verbs->bell, &readable) ||
+	if (verbs->wake_fd < 0 || verbs->alarm < 0 || verbs->link.fd < 0 ||
+	    epoll_ctl(verbs->link.fd, EPOLL_CTL_ADD, verbs->wake_fd, &readable) ||
 	    epoll_ctl(verbs->link.fd, EPOLL_CTL_ADD, verbs->alarm, &readable) ||
 	    epoll_ctl(verbs->link.fd, EPOLL_CTL_ADD, verbs->queue.channel->fd, &readable))
 		return -errno;
@@ -337,7 +337,7 @@ static int set_up(struct verbs_link *verbs, const struct runtime *runtime, struc
 
 	err = watch_descriptors(verbs, runtime->events);
 	if (!err)
-		err = verbs_routes_init(&verbs->routes, queue, runtime->clock, verbs->bell);
+		err = verbs_routes_init(&verbs->routes, queue, runtime->clock, verbs->wake_fd);
 	return err ? fail(why, err, "cannot set up a link on %s: %s", device, strerror(-err)) : 0;
 }
 
@@ -355,7 +355,7 @@ int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t p
 		return err;
 	}
 	verbs->link = (struct link){ .ops = &verbs_ops, .fd = -1 };
-	verbs->bell = verbs->alarm = -1;
+	verbs->wake_fd = verbs->alarm = -1;
 	verbs->queue.log = runtime->log;
 	verbs->queue.port_number = port_number;
 	verbs->queue.send_depth = MAX(settings->send_depth, 1);

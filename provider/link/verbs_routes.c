@@ -7,7 +7,7 @@
 
 #include "common/path_record.h"
 #include "provider/base/hash.h"
-#include "provider/link/verbs_handles.h"
+#include "provider/link/ah_worker.h"
 
 #define LINK_MTU_MIN 256
 #define RETRY_INTERVAL MSEC_PER_SEC
@@ -37,7 +37,7 @@ struct link_route {
 /* Datagrams that wait for their route's handle, in slots of the binding's MTU. */
 struct backlog {
 	struct link_route *route;
-	struct handle_order *order; /* NULL once the handle is made */
+	struct ah_request *request; /* NULL once the handle is made */
 	unsigned int held, sent;
 	struct backlog *prev, *next;
 	uint32_t lengths[HELD_BYTES_MAX / LINK_MTU_MIN];
@@ -98,8 +98,8 @@ static int start_backlog(struct verbs_routes *routes, struct link_route *route,
 	backlog = malloc(sizeof(*backlog));
 	if (!backlog)
 		return -ENOMEM;
-	backlog->order = handle_order(routes->maker, attr);
-	if (!backlog->order) {
+	backlog->request = ah_request_submit(routes->worker, attr);
+	if (!backlog->request) {
 		free(backlog);
 		return -ENOMEM;
 	}
@@ -114,8 +114,8 @@ static int start_backlog(struct verbs_routes *routes, struct link_route *route,
 /* From here on, the control thread may free the route if it is closed. */
 static void end_backlog(struct verbs_routes *routes, struct backlog *backlog)
 {
-	if (backlog->order)
-		handle_cancel(routes->maker, backlog->order);
+	if (backlog->request)
+		ah_request_cancel(routes->worker, backlog->request);
 	routes->queue->counters.link_held_dropped += backlog->held - backlog->sent;
 	DL_DELETE(routes->backlogs, backlog);
 	routes->backlog_count--;
@@ -132,7 +132,7 @@ static void seek_handle(struct verbs_routes *routes, struct link_route *route)
 	if (routes->queue->health == QUEUE_STOPPED || now < route->next_attempt)
 		return;
 	route->next_attempt = now + RETRY_INTERVAL;
-	if (routes->maker) {
+	if (routes->worker) {
 		err = start_backlog(routes, route, &attr);
 	} else {
 		errno = EINVAL;
@@ -175,12 +175,12 @@ static int send_backlog(struct verbs_routes *routes, struct backlog *backlog)
 /* -EINPROGRESS, -EAGAIN for want of room, or 0 when the backlog is gone. */
 static int advance_backlog(struct verbs_routes *routes, struct backlog *backlog)
 {
-	if (backlog->order) {
-		int err = handle_collect(backlog->order, &backlog->route->handle);
+	if (backlog->request) {
+		int err = ah_request_collect(backlog->request, &backlog->route->handle);
 
 		if (err == -EINPROGRESS)
 			return err;
-		backlog->order = NULL;
+		backlog->request = NULL;
 		if (err)
 			note_no_handle(routes, backlog->route, err);
 	}
@@ -323,14 +323,14 @@ void verbs_route_close(struct verbs_routes *routes, struct link_route *route)
 }
 
 int verbs_routes_init(struct verbs_routes *routes, struct verbs_queue *queue, struct clock *clock,
-		      int bell)
+		      int wake_fd)
 {
 	routes->queue = queue;
 	routes->clock = clock;
 	if (!queue->roce)
 		return 0;
-	routes->maker = handle_maker_create(queue->pd, bell);
-	return routes->maker ? 0 : -ENOMEM;
+	routes->worker = ah_worker_create(queue->pd, wake_fd);
+	return routes->worker ? 0 : -ENOMEM;
 }
 
 void verbs_routes_reset(struct verbs_routes *routes)
@@ -349,5 +349,5 @@ void verbs_routes_destroy(struct verbs_routes *routes)
 	DL_CONCAT(routes->closed, routes->open);
 	routes->open = NULL;
 	verbs_routes_reset(routes);
-	handle_maker_destroy(routes->maker);
+	ah_worker_destroy(routes->worker);
 }

@@ -15,7 +15,7 @@
 struct verbs_routes {
 	struct verbs_queue *queue;
 	struct clock *clock;
-	struct handle_maker *maker; /* NULL on InfiniBand */
+	struct ah_worker *worker; /* NULL on InfiniBand */
 
 	/* The owner's to set while nothing sends. */
 	uint32_t port_rate_mbps;
@@ -30,9 +30,9 @@ struct verbs_routes {
 	unsigned int backlog_count;
 };
 
-/* The queue is open. bell is an eventfd, rung when verbs_routes_advance() has work. */
+/* The queue is open. wake_fd is an eventfd, signalled when verbs_routes_advance() has work. */
 int verbs_routes_init(struct verbs_routes *routes, struct verbs_queue *queue, struct clock *clock,
-		      int bell);
+		      int wake_fd);
 /* With the queue stopped: drops every handle and held datagram, or the routes too. */
 void verbs_routes_reset(struct verbs_routes *routes);
 void verbs_routes_destroy(struct verbs_routes *routes);

@@ -45,7 +45,7 @@ struct group {
 	msec_t confirmed_at;
 	uint32_t failures, refusals;
 	uint32_t join_retries;
-	struct sa_patience patience;
+	struct sa_retry_policy retry;
 	struct sa_request request;
 	struct timer timer;
 	UT_hash_handle hh;
@@ -102,15 +102,15 @@ static void schedule(struct group *group, msec_t delay)
 }
 
 /* A callback may change the list in any way, so the search starts over after each. */
-static void tell_news(struct group *group)
+static void tell_events(struct group *group)
 {
 	for (;;) {
 		struct membership *member;
 
-		DL_SEARCH_SCALAR(group->members, member, news, true);
+		DL_SEARCH_SCALAR(group->members, member, event_due, true);
 		if (!member)
 			return;
-		member->news = false;
+		member->event_due = false;
 		member->status = group->status;
 		member->record = group->record;
 		member->changed(member);
@@ -123,8 +123,8 @@ static void set_status(struct group *group, int status)
 
 	group->status = status;
 	DL_FOREACH(group->members, member)
-		member->news = true;
-	tell_news(group);
+		member->event_due = true;
+	tell_events(group);
 }
 
 static void succeed(struct group *group, const struct member_record *record)
@@ -154,11 +154,11 @@ static void back_off(struct group *group, int status)
 		set_status(group, status);
 }
 
-static void ask(struct group *group, struct sa_question question,
+static void ask(struct group *group, struct sa_query query,
 		void (*done)(struct sa_request *request, int err, const union sa_record *record))
 {
 	group->request.done = done;
-	if (sa_submit(port_sa(group->table->port), &group->request, &question, group->patience))
+	if (sa_submit(port_sa(group->table->port), &group->request, &query, group->retry))
 		schedule(group, BACKOFF_LONGEST);
 }
 
@@ -307,8 +307,8 @@ static void reconcile(struct timer *timer)
 	if (group->members) {
 		const struct settings *settings = group->members->settings;
 
-		group->patience =
-			(struct sa_patience){ settings->sa_timeout, settings->sa_retries };
+		group->retry =
+			(struct sa_retry_policy){ settings->sa_timeout, settings->sa_retries };
 		group->join_retries = settings->join_retries;
 		if (!group->confirmed || wanted & ~group->held) {
 			group->confirmed = false;
@@ -319,7 +319,7 @@ static void reconcile(struct timer *timer)
 	if (leave_surplus(group, wanted))
 		return;
 	if (group->members) {
-		tell_news(group);
+		tell_events(group);
 		return;
 	}
 	HASH_DELETE(hh, group->table->groups, group);
@@ -370,7 +370,7 @@ int groups_join(struct group_table *table, struct membership *membership,
 		group->status = -EINPROGRESS;
 	membership->status = -EINPROGRESS;
 	membership->group = group;
-	membership->news = true;
+	membership->event_due = true;
 	DL_APPEND(group->members, membership);
 	schedule(group, 0);
 	return 0;
@@ -482,10 +482,10 @@ static void on_polled(struct sa_request *request, int err, const union sa_record
 /* A poll lasts until the next, so that an SM which returns meanwhile is found out at once. */
 static void poll_membership(struct group_table *table, const struct group *group)
 {
-	struct sa_question question = sa_ask_membership(&group->template.mgid, port_gid(group));
-	struct sa_patience patience = { POLL_PERIOD / 4, 3 };
+	struct sa_query query = sa_ask_membership(&group->template.mgid, port_gid(group));
+	struct sa_retry_policy retry = { POLL_PERIOD / 4, 3 };
 
-	sa_submit(port_sa(table->port), &table->poll_request, &question, patience);
+	sa_submit(port_sa(table->port), &table->poll_request, &query, retry);
 }
 
 static void on_poll_timer(struct timer *timer)

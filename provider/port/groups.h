@@ -45,7 +45,7 @@ struct membership {
 	struct member_record record;
 
 	struct group *group;
-	bool news;
+	bool event_due;
 	struct membership *prev, *next;
 };
 

@@ -95,10 +95,10 @@ static void *run(void *context)
 	return NULL;
 }
 
-static void deliver(void *context, const void *letter)
+static void deliver(void *context, const void *message)
 {
 	struct mad_channel *channel = context;
-	const struct reply *reply = letter;
+	const struct reply *reply = message;
 
 	channel->receive(channel->context, &reply->mad, reply->length);
 }

@@ -138,12 +138,12 @@ static void on_membership(struct membership *membership)
 {
 	struct partition *partition = container_of(membership, struct partition, membership);
 	/* What was learned since the event may predate the SM that has now answered. */
-	bool doubt = partition->rejoining && !membership->status;
+	bool stale = partition->rejoining && !membership->status;
 
-	if (doubt)
+	if (stale)
 		partition->rejoining = false;
 	judge_membership(partition);
-	partition->changed(partition, doubt);
+	partition->changed(partition, stale);
 }
 
 /* Whether the port is fit to join; if not, the state says why. */
@@ -197,21 +197,21 @@ static void follow_port(struct partition *partition)
 		judge_membership(partition);
 }
 
-void partition_review(struct partition *partition, bool doubt)
+void partition_review(struct partition *partition, bool stale)
 {
-	partition->rejoining |= doubt;
+	partition->rejoining |= stale;
 	follow_port(partition);
-	partition->changed(partition, doubt);
+	partition->changed(partition, stale);
 }
 
-static void on_port(struct port_listener *listener, bool doubt)
+static void on_port(struct port_listener *listener, bool stale)
 {
-	partition_review(container_of(listener, struct partition, listener), doubt);
+	partition_review(container_of(listener, struct partition, listener), stale);
 }
 
 void partition_open(struct partition *partition, struct port *port, uint32_t pkey,
 		    enum member_role role, const struct settings *settings,
-		    void (*changed)(struct partition *partition, bool doubt))
+		    void (*changed)(struct partition *partition, bool stale))
 {
 	*partition = (struct partition){
 		.pkey = pkey == SETTING_UNSET ? PKEY_DEFAULT : (uint16_t)pkey,

@@ -29,7 +29,7 @@ struct partition {
 	struct port *port;
 	const struct settings *settings;
 	uint32_t wanted_pkey;
-	void (*changed)(struct partition *partition, bool doubt);
+	void (*changed)(struct partition *partition, bool stale);
 	struct member_record template;
 	bool rejoining;
 	struct port_listener listener;
@@ -42,11 +42,11 @@ struct partition {
  */
 void partition_open(struct partition *partition, struct port *port, uint32_t pkey,
 		    enum member_role role, const struct settings *settings,
-		    void (*changed)(struct partition *partition, bool doubt));
+		    void (*changed)(struct partition *partition, bool stale));
 void partition_close(struct partition *partition);
 
 /* Judges it anew, as after a change of settings, and calls changed. */
-void partition_review(struct partition *partition, bool doubt);
+void partition_review(struct partition *partition, bool stale);
 
 /* A word for reports: "up", "port-down", ... */
 const char *partition_state_name(enum partition_state state);

@@ -9,7 +9,7 @@
 #include "provider/port/port_capture.h"
 #include "provider/sa/client.h"
 
-#define PORT_COUNTERS(X) X(port_events, "port and SM changes that made paths doubtful")
+#define PORT_COUNTERS(X) X(port_events, "port and SM changes that made paths stale")
 
 struct port_counters {
 	PORT_COUNTERS(COUNTER_FIELD)
@@ -80,18 +80,18 @@ bool port_attr_equal(const struct port_attr *a, const struct port_attr *b)
 
 void port_update(struct port *port, const struct port_attr *attr, bool reregister)
 {
-	bool doubt = reregister || !port_attr_equal(&port->attr, attr);
+	bool stale = reregister || !port_attr_equal(&port->attr, attr);
 	struct port_listener *listener, *next;
 
 	port->attr = *attr;
-	if (doubt) {
+	if (stale) {
 		port->counters.port_events++;
 		group_table_restart(port->groups);
 		if (port->sa)
 			sa_client_restart(port->sa);
 	}
 	DL_FOREACH_SAFE(port->listeners, listener, next)
-		listener->changed(listener, doubt);
+		listener->changed(listener, stale);
 }
 
 void port_forgotten(struct port *port)

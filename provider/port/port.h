@@ -62,8 +62,8 @@ struct port_driver {
 
 /* Embedded by its owner. */
 struct port_listener {
-	/* Read port_attr() again. With doubt, LIDs and paths learned earlier may now be wrong. */
-	void (*changed)(struct port_listener *listener, bool doubt);
+	/* Read port_attr() again. If stale, LIDs and paths learned earlier may now be wrong. */
+	void (*changed)(struct port_listener *listener, bool stale);
 	struct port_listener *prev, *next;
 };
 

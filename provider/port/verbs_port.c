@@ -187,7 +187,7 @@ static bool calls_for_rejoining(enum ibv_event_type type)
  * A driver that cannot take a context away, such as Soft-RoCE, sends no event when its device is
  * removed. It withdraws the device from sysfs, and then waits for us to let go.
  */
-static bool is_withdrawn(const struct verbs_port *verbs)
+static bool is_invalidated(const struct verbs_port *verbs)
 {
 	return verbs->in_sysfs && access(verbs->context->device->dev_path, F_OK) && errno == ENOENT;
 }
@@ -211,7 +211,7 @@ static void take_events(struct verbs_port *verbs)
 		verbs->unreported = true;
 		verbs->report.reregister |= calls_for_rejoining(event.event_type);
 	}
-	if (err == -EAGAIN && !is_withdrawn(verbs))
+	if (err == -EAGAIN && !is_invalidated(verbs))
 		return;
 	log_at(verbs->runtime->log, LOG_ERR, "%s has failed or been removed",
 	       verbs->identity.device);
@@ -275,9 +275,9 @@ static int open_mads(struct verbs_port *verbs, struct why *why)
 				&verbs->mads, why);
 }
 
-static void on_report(void *context, const void *letter)
+static void on_report(void *context, const void *message)
 {
-	const struct port_report *report = letter;
+	const struct port_report *report = message;
 	struct verbs_port *verbs = context;
 	struct why why;
 

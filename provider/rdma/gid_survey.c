@@ -34,7 +34,7 @@ static void *run(void *context)
 	return NULL;
 }
 
-static void take_result(void *context, const void *letter)
+static void take_result(void *context, const void *message)
 {
 	struct gid_survey *survey = context;
 
@@ -61,7 +61,7 @@ void gid_survey_renew(struct gid_survey *survey)
 	survey->outdated = survey->running;
 	if (survey->running || !survey->wanted)
 		return;
-	/* Room for two: a letter keeps its place while its delivery starts the next thread. */
+	/* Room for two: a message keeps its place while its delivery starts the next thread. */
 	if (survey->results ||
 	    !mailbox_open(survey->runtime->events, 1, 2, take_result, survey, &survey->results))
 		survey->running = !thread_start(&survey->thread, "ibat-gids", run, survey);

@@ -2,9 +2,9 @@ ibat_layer(resolve
   answer.c
   endpoints.c
   lookup.c
-  pace.c
   path_cache.c
   resolver.c
   routes.c
   solicit.c
+  solicit_limiter.c
 )

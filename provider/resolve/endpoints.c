@@ -158,7 +158,7 @@ static void unindex_by_lid(struct resolver *resolver, const struct endpoint *end
 		resolver->by_latest_lid[endpoint->latest_lid] = NULL;
 }
 
-/* It is only doubted, because virtual functions, and hosts behind a router, share a LID. */
+/* It is only marked stale, because virtual functions, and hosts behind a router, share a LID. */
 static void displace(struct resolver *resolver, const struct ibat_gid *gid)
 {
 	struct endpoint *endpoint;
@@ -166,8 +166,8 @@ static void displace(struct resolver *resolver, const struct ibat_gid *gid)
 	LL_FOREACH2(endpoint_by_gid(resolver, gid), endpoint, sibling) {
 		endpoint->displaced = true;
 		endpoint->lid_heard.epoch = 0;
-		resolver_withdraw(resolver, &endpoint->peer.mac);
-		route_doubt(endpoint);
+		resolver_invalidate(resolver, &endpoint->peer.mac);
+		route_mark_stale(endpoint);
 	}
 }
 
@@ -193,7 +193,7 @@ static void endpoint_remove(struct resolver *resolver, struct endpoint *endpoint
 {
 	struct endpoint_ip *entry, *next;
 
-	resolver_withdraw(resolver, &endpoint->peer.mac);
+	resolver_invalidate(resolver, &endpoint->peer.mac);
 	route_free(endpoint);
 	tell_backend(resolver, &endpoint->peer, NULL);
 	DL_FOREACH_SAFE(endpoint->ips, entry, next)
@@ -232,7 +232,7 @@ void resolver_lose(struct resolver *resolver, const struct ibat_ip *ip)
 		return;
 	/* The entry stays, as the address by which to ask for this peer again. */
 	entry->heard.epoch = 0;
-	resolver_withdraw(resolver, &entry->endpoint->peer.mac);
+	resolver_invalidate(resolver, &entry->endpoint->peer.mac);
 }
 
 static bool in_use(const struct resolver *resolver, msec_t used_at)
@@ -272,7 +272,7 @@ static bool room_for_ip(struct resolver *resolver)
 		if (!in_use(resolver, victim->used_at) &&
 		    !(victim == owner->ips && in_use(resolver, owner->used_at))) {
 			resolver->counters.peers_evicted++;
-			resolver_withdraw(resolver, &owner->peer.mac);
+			resolver_invalidate(resolver, &owner->peer.mac);
 			ip_remove(resolver, victim);
 			return true;
 		}
@@ -327,7 +327,7 @@ static struct endpoint *endpoint_add(struct resolver *resolver, const struct ipo
 		LL_APPEND2(first, endpoint, sibling);
 	else
 		index_by_gid(resolver, endpoint);
-	resolver_withdraw_stranger(resolver, &address->gid);
+	resolver_invalidate_stranger(resolver, &address->gid);
 	resolver->counters.peers_learned++;
 	return endpoint;
 }
@@ -362,7 +362,7 @@ static void bind_ip(struct resolver *resolver, const struct ibat_ip *ip, struct 
 
 	if (entry) {
 		if (entry->endpoint != endpoint)
-			resolver_withdraw(resolver, &entry->endpoint->peer.mac);
+			resolver_invalidate(resolver, &entry->endpoint->peer.mac);
 		DL_DELETE(entry->endpoint->ips, entry);
 	} else {
 		entry = room_for_ip(resolver) ? calloc(1, sizeof(*entry)) : NULL;
@@ -398,7 +398,7 @@ static void place(struct resolver *resolver, struct endpoint *endpoint, uint32_t
 	} else if (moved || qpn != ipoib_address_qpn(&before.address) ||
 		   before.lid != endpoint->peer.lid) {
 		resolver->counters.peers_moved++;
-		resolver_withdraw(resolver, &before.mac);
+		resolver_invalidate(resolver, &before.mac);
 		tell_backend(resolver, &before, &endpoint->peer);
 		route_follow_peer(endpoint);
 	}

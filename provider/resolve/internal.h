@@ -5,21 +5,21 @@
 
 #include "provider/answers/answer_writer.h"
 #include "provider/base/hash.h"
-#include "provider/resolve/pace.h"
 #include "provider/resolve/resolver.h"
+#include "provider/resolve/solicit_limiter.h"
 #include "provider/sa/client.h"
 
-#define RESOLVER_COUNTERS(X)                                                           \
-	X(lookups, "lookups that reached the resolver")                                \
-	X(lookups_cached, "lookups answered without waiting")                          \
-	X(lookups_failed, "lookups that failed")                                       \
-	X(solicitations, "ARP requests and neighbour solicitations asked for")         \
-	X(solicitations_unanswered, "addresses that nobody answered for")              \
-	X(path_cache_hits, "SA paths taken from the cache")                            \
-	X(path_cache_misses, "SA paths that were absent, old or doubtful when needed") \
-	X(peers_learned, "peers added")                                                \
-	X(peers_moved, "changes of a peer's LID or QPN")                               \
-	X(peers_evicted, "idle peers and addresses dropped to make room")              \
+#define RESOLVER_COUNTERS(X)                                                        \
+	X(lookups, "lookups that reached the resolver")                             \
+	X(lookups_cached, "lookups answered without waiting")                       \
+	X(lookups_failed, "lookups that failed")                                    \
+	X(solicitations, "ARP requests and neighbour solicitations asked for")      \
+	X(solicitations_unanswered, "addresses that nobody answered for")           \
+	X(path_cache_hits, "SA paths taken from the cache")                         \
+	X(path_cache_misses, "SA paths that were absent, old or stale when needed") \
+	X(peers_learned, "peers added")                                             \
+	X(peers_moved, "changes of a peer's LID or QPN")                            \
+	X(peers_evicted, "idle peers and addresses dropped to make room")           \
 	X(peers_refused, "peers and addresses not added, at a limit")
 
 struct resolver_counters {
@@ -31,7 +31,7 @@ struct resolver_counters {
 /* When something was last known to be true. Every port or SM event starts a new epoch. */
 struct stamp {
 	msec_t at;
-	uint64_t epoch; /* 0: doubted for a reason of its own */
+	uint64_t epoch; /* 0: marked stale for a reason of its own */
 };
 
 struct endpoint {
@@ -84,7 +84,7 @@ struct resolver {
 	struct endpoint *by_mac, *next_victim;
 	struct endpoint_ip *ips, *next_ip_victim;
 	struct solicitation *solicitations;
-	struct pace pace;
+	struct solicit_limiter limiter;
 	struct cached_path *paths;
 	struct cached_path *idle_paths; /* those that nobody waits for, the oldest first */
 	struct resolver_counters counters;
@@ -124,17 +124,18 @@ static inline bool lids_of_one_port(const struct resolver *resolver, uint16_t a,
 	return !((a ^ b) >> port_attr(resolver->config.partition->port)->lmc);
 }
 
-static inline void resolver_withdraw(struct resolver *resolver, const struct ibat_mac *mac)
+static inline void resolver_invalidate(struct resolver *resolver, const struct ibat_mac *mac)
 {
-	if (resolver->config.withdraw)
-		resolver->config.withdraw(resolver->config.context, mac);
+	if (resolver->config.invalidate)
+		resolver->config.invalidate(resolver->config.context, mac);
 }
 
-static inline void resolver_withdraw_stranger(struct resolver *resolver, const struct ibat_gid *gid)
+static inline void resolver_invalidate_stranger(struct resolver *resolver,
+						const struct ibat_gid *gid)
 {
 	struct ibat_mac mac = stranger_mac(gid);
 
-	resolver_withdraw(resolver, &mac);
+	resolver_invalidate(resolver, &mac);
 }
 
 /* endpoints.c: the table of peers and their addresses. */
@@ -183,7 +184,7 @@ void lookup_wait_in(struct lookup **waiters, struct lookup *lookup);
 struct lookup *lookup_take(struct lookup **waiters);
 
 /* routes.c: the datapath's paths. All of these ignore an endpoint that has no route. */
-void route_doubt(struct endpoint *endpoint);
+void route_mark_stale(struct endpoint *endpoint);
 void route_refresh(struct endpoint *endpoint, const struct cached_path *path);
 void route_follow_peer(struct endpoint *endpoint);
 void route_free(struct endpoint *endpoint);

@@ -122,7 +122,7 @@ static int aim_at_group(struct pass *pass, struct ibat_mac mac, const struct iba
 	pass->peer = (struct peer){ .mac = mac,
 				    .lid = be16toh(group->mlid),
 				    .address = ipoib_address_make(QPN_MULTICAST, &group->mgid) };
-	pass->lookup->valid_until = 0; /* nothing withdraws an answer when a group is left */
+	pass->lookup->valid_until = 0; /* nothing invalidates an answer when a group is left */
 	return 0;
 }
 

@@ -38,17 +38,17 @@ static void spread_news(struct cached_path *path)
 	uint16_t lid = be16toh(path->record.dlid);
 	struct endpoint *endpoint;
 
-	resolver_withdraw_stranger(resolver, &path->spec.dgid);
+	resolver_invalidate_stranger(resolver, &path->spec.dgid);
 	if (gid_equal(&path->spec.dgid, &resolver->self.address.gid))
-		resolver_withdraw(resolver, &resolver->self.mac);
+		resolver_invalidate(resolver, &resolver->self.mac);
 	LL_FOREACH2(endpoint_by_gid(resolver, &path->spec.dgid), endpoint, sibling) {
-		resolver_withdraw(resolver, &endpoint->peer.mac);
+		resolver_invalidate(resolver, &endpoint->peer.mac);
 		if (path->err)
 			continue;
 		if (!lids_of_one_port(resolver, lid, endpoint->peer.lid))
 			endpoint->lid_heard.epoch = 0;
 		if (endpoint_locate(resolver, endpoint, lid))
-			route_doubt(endpoint);
+			route_mark_stale(endpoint);
 		route_refresh(endpoint, path);
 	}
 }
@@ -134,11 +134,11 @@ int path_cache_fetch(struct resolver *resolver, const struct path_spec *spec, ui
 	if (path->request.transaction) {
 		sa_share(&path->request, user);
 	} else {
-		struct sa_patience patience = { settings->sa_timeout, settings->sa_retries };
-		struct sa_question question =
+		struct sa_retry_policy retry = { settings->sa_timeout, settings->sa_retries };
+		struct sa_query query =
 			sa_ask_path(&resolver->self.address.gid, partition->pkey, spec);
 
-		if (sa_submit_for(sa, user, &path->request, &question, patience))
+		if (sa_submit_for(sa, user, &path->request, &query, retry))
 			return -ENOBUFS;
 		note_busy(path);
 	}

@@ -28,9 +28,9 @@ void resolver_destroy(struct resolver *resolver)
 
 	if (!resolver)
 		return;
-	resolver_withdraw(resolver, NULL);
+	resolver_invalidate(resolver, NULL);
 	resolver->config.backend = NULL;
-	resolver->config.withdraw = NULL;
+	resolver->config.invalidate = NULL;
 	endpoints_clear(resolver);
 	take_waiters(resolver, &waiters);
 	while ((lookup = lookup_take(&waiters)))
@@ -62,12 +62,12 @@ static bool self_equal(const struct resolver_self *a, const struct resolver_self
 	       a->gid_index == b->gid_index && a->vlan == b->vlan && a->path_flags == b->path_flags;
 }
 
-void resolver_update(struct resolver *resolver, const struct resolver_self *self, bool doubt)
+void resolver_update(struct resolver *resolver, const struct resolver_self *self, bool stale)
 {
 	struct basis basis = current_basis(resolver);
 	struct lookup *waiters = NULL, *lookup;
 
-	if (!doubt && self_equal(self, &resolver->self) &&
+	if (!stale && self_equal(self, &resolver->self) &&
 	    !memcmp(&basis, &resolver->basis, sizeof(basis)))
 		return;
 	take_waiters(resolver, &waiters);
@@ -76,17 +76,17 @@ void resolver_update(struct resolver *resolver, const struct resolver_self *self
 		path_cache_clear(resolver);
 	}
 	/* A group with new values is the only sign that the SM has been configured anew. */
-	if (doubt || !gid_equal(&self->address.gid, &resolver->self.address.gid) ||
+	if (stale || !gid_equal(&self->address.gid, &resolver->self.address.gid) ||
 	    (resolver->self.up &&
 	     memcmp(&basis.group, &resolver->basis.group, sizeof(basis.group)) != 0))
 		resolver->epoch++;
 	resolver->self = *self;
 	resolver->basis = basis;
-	resolver_withdraw(resolver, NULL);
+	resolver_invalidate(resolver, NULL);
 
 	for (struct endpoint *endpoint = resolver->by_mac; endpoint;
 	     endpoint = endpoint->by_mac.next)
-		route_doubt(endpoint);
+		route_mark_stale(endpoint);
 	while ((lookup = lookup_take(&waiters))) {
 		lookup->neighbour_confirmed = false;
 		lookup_advance(resolver, lookup, NULL);

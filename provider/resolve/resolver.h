@@ -62,7 +62,7 @@ struct resolver_config {
 	/* Optional: whether another adapter of the port has this MAC, as its own or a peer's. */
 	bool (*mac_taken)(void *context, const struct ibat_mac *mac);
 	/* Optional: answers given for this peer, or with NULL for any, may no longer hold. */
-	void (*withdraw)(void *context, const struct ibat_mac *mac);
+	void (*invalidate)(void *context, const struct ibat_mac *mac);
 	void *context;
 };
 
@@ -74,7 +74,7 @@ void resolver_destroy(struct resolver *resolver);
 struct ibat_mac resolver_derive_mac(struct resolver *resolver, const struct ibat_gid *gid);
 
 /* Call after any change to self, the partition or the settings. doubt: as for a port's listener. */
-void resolver_update(struct resolver *resolver, const struct resolver_self *self, bool doubt);
+void resolver_update(struct resolver *resolver, const struct resolver_self *self, bool stale);
 
 /* Starts a lookup, which may be done before this returns. */
 void resolver_lookup(struct resolver *resolver, struct lookup *lookup);

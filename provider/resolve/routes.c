@@ -82,7 +82,7 @@ int resolver_route(struct resolver *resolver, const struct ibat_mac *mac)
 	return 0;
 }
 
-void route_doubt(struct endpoint *endpoint)
+void route_mark_stale(struct endpoint *endpoint)
 {
 	if (endpoint->route && endpoint->route->has_path)
 		publish(endpoint->route, 0);
@@ -109,7 +109,7 @@ void route_follow_peer(struct endpoint *endpoint)
 	if (route && endpoint->lid_heard.epoch &&
 	    !lids_of_one_port(route->resolver, be16toh(route->path.dlid), endpoint->peer.lid))
 		route->path.dlid = htobe16(endpoint->peer.lid);
-	route_doubt(endpoint);
+	route_mark_stale(endpoint);
 }
 
 void route_free(struct endpoint *endpoint)

@@ -14,7 +14,7 @@ struct solicitation {
 	struct resolver *resolver;
 	unsigned int tries;
 	struct timer timer;
-	struct pace_turn turn;
+	struct solicit_turn turn;
 	struct lookup *waiters;
 	UT_hash_handle hh;
 };
@@ -30,7 +30,7 @@ static struct solicitation *find(struct resolver *resolver, const struct ibat_ip
 static void solicitation_free(struct solicitation *solicitation)
 {
 	timer_cancel(solicitation->resolver->config.runtime->clock, &solicitation->timer);
-	pace_cancel(&solicitation->resolver->pace, &solicitation->turn);
+	solicit_limiter_cancel(&solicitation->resolver->limiter, &solicitation->turn);
 	free(solicitation);
 }
 
@@ -73,10 +73,10 @@ static void try_once_more(struct timer *timer)
 		end(solicitation, -EHOSTDOWN);
 		return;
 	}
-	pace_request(&resolver->pace, &solicitation->turn, solicitation->tries > 1);
+	solicit_limiter_request(&resolver->limiter, &solicitation->turn, solicitation->tries > 1);
 }
 
-static void send_try(struct pace_turn *turn)
+static void send_try(struct solicit_turn *turn)
 {
 	struct solicitation *solicitation = container_of(turn, struct solicitation, turn);
 	struct resolver *resolver = solicitation->resolver;
@@ -108,19 +108,19 @@ static struct solicitation *add(struct resolver *resolver, const struct ibat_ip 
 	return NULL;
 }
 
-static bool backend_is_congested(struct pace *pace)
+static bool backend_is_congested(struct solicit_limiter *limiter)
 {
 	struct neighbour_backend *backend =
-		container_of(pace, struct resolver, pace)->config.backend;
+		container_of(limiter, struct resolver, limiter)->config.backend;
 
 	return backend->congested && backend->congested(backend);
 }
 
 void solicitations_init(struct resolver *resolver)
 {
-	resolver->pace = (struct pace){ .clock = resolver->config.runtime->clock,
-					.congested = backend_is_congested,
-					.go = send_try };
+	resolver->limiter = (struct solicit_limiter){ .clock = resolver->config.runtime->clock,
+						      .congested = backend_is_congested,
+						      .go = send_try };
 }
 
 bool solicitation_under_way(struct resolver *resolver, const struct ibat_ip *target)

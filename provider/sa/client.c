@@ -25,35 +25,35 @@ struct sa_counters {
 };
 
 /* The transactions that wait for a place in flight: one user's paths, or the port's own. */
-struct sa_line {
+struct sa_user_queue {
 	uid_t user;
 	unsigned int length, next_ticket;
 	struct sa_transaction *queued;
-	struct sa_line *prev, *next;
+	struct sa_user_queue *prev, *next;
 };
 
-/* One question, and everybody who asked it. */
+/* One query, and everybody who asked it. */
 struct sa_transaction {
-	struct sa_question question;
+	struct sa_query query;
 	struct sa_client *sa;
 	struct sa_request *requests;
-	struct sa_line *line; /* while queued */
-	unsigned int ticket;  /* in that line */
-	struct sa_patience patience;
+	struct sa_user_queue *queue; /* while queued */
+	unsigned int ticket;	     /* in that queue */
+	struct sa_retry_policy retry;
 	msec_t submitted_at;
 	uint64_t tries;
 	uint32_t tid; /* of the latest try */
 	struct timer deadline;
 	UT_hash_handle hh;
-	struct sa_transaction *prev, *next; /* in its line or in flying */
+	struct sa_transaction *prev, *next; /* in its queue or in sent */
 };
 
 struct sa_client {
 	struct clock *clock;
 	struct sa_transport *transport;
-	struct sa_transaction *by_question, *flying;
-	struct sa_line own;    /* a link waits on its joins, so these go first */
-	struct sa_line *lines; /* none is empty, and the first has the turn */
+	struct sa_transaction *by_query, *sent;
+	struct sa_user_queue own;     /* a link waits on its joins, so these go first */
+	struct sa_user_queue *queues; /* none is empty, and the first has the turn */
 	unsigned int in_flight;
 	uint32_t next_tid;
 	msec_t heard_at;
@@ -62,7 +62,7 @@ struct sa_client {
 
 static bool is_path_query(const struct sa_transaction *transaction)
 {
-	return transaction->question.attribute == UMAD_SA_ATTR_PATH_REC;
+	return transaction->query.attribute == UMAD_SA_ATTR_PATH_REC;
 }
 
 /* Whether the SA has been wholly silent for as long as all its tries would take. */
@@ -71,18 +71,18 @@ static bool outwaited(const struct sa_transaction *transaction)
 	const struct sa_client *sa = transaction->sa;
 	msec_t silence = clock_now(sa->clock) - MAX(transaction->submitted_at, sa->heard_at);
 
-	return silence / transaction->patience.timeout_ms > transaction->patience.retries;
+	return silence / transaction->retry.timeout_ms > transaction->retry.retries;
 }
 
 static void send_try(struct sa_transaction *transaction)
 {
 	struct sa_client *sa = transaction->sa;
-	msec_t timeout = transaction->patience.timeout_ms;
+	msec_t timeout = transaction->retry.timeout_ms;
 	struct umad_sa_packet mad;
 
 	transaction->tries++;
 	transaction->tid = sa->next_tid++;
-	sa_mad_build(&mad, &transaction->question, transaction->tid);
+	sa_mad_build(&mad, &transaction->query, transaction->tid);
 	if (is_path_query(transaction))
 		sa->counters.sa_path_queries++;
 	else
@@ -95,56 +95,56 @@ static void send_try(struct sa_transaction *transaction)
 		  timeout + sa->clock->random(sa->clock) % (timeout / 8 + 1));
 }
 
-static struct sa_line *line_of(struct sa_client *sa, uid_t user)
+static struct sa_user_queue *queue_of(struct sa_client *sa, uid_t user)
 {
-	struct sa_line *line;
+	struct sa_user_queue *queue;
 
-	DL_SEARCH_SCALAR(sa->lines, line, user, user);
-	if (line)
-		return line;
-	line = malloc(sizeof(*line));
-	if (!line)
+	DL_SEARCH_SCALAR(sa->queues, queue, user, user);
+	if (queue)
+		return queue;
+	queue = malloc(sizeof(*queue));
+	if (!queue)
 		return NULL;
-	*line = (struct sa_line){ .user = user };
-	DL_APPEND(sa->lines, line);
-	return line;
+	*queue = (struct sa_user_queue){ .user = user };
+	DL_APPEND(sa->queues, queue);
+	return queue;
 }
 
-static void close_if_empty(struct sa_client *sa, struct sa_line *line)
+static void close_if_empty(struct sa_client *sa, struct sa_user_queue *queue)
 {
-	if (line->length || line == &sa->own)
+	if (queue->length || queue == &sa->own)
 		return;
-	DL_DELETE(sa->lines, line);
-	free(line);
+	DL_DELETE(sa->queues, queue);
+	free(queue);
 }
 
-static void join_line(struct sa_transaction *transaction, struct sa_line *line)
+static void join_queue(struct sa_transaction *transaction, struct sa_user_queue *queue)
 {
-	transaction->line = line;
-	transaction->ticket = line->next_ticket++;
-	DL_APPEND(line->queued, transaction);
-	line->length++;
+	transaction->queue = queue;
+	transaction->ticket = queue->next_ticket++;
+	DL_APPEND(queue->queued, transaction);
+	queue->length++;
 }
 
-static void leave_line(struct sa_transaction *transaction)
+static void leave_queue(struct sa_transaction *transaction)
 {
-	struct sa_line *line = transaction->line;
+	struct sa_user_queue *queue = transaction->queue;
 
-	DL_DELETE(line->queued, transaction);
-	line->length--;
-	transaction->line = NULL;
-	close_if_empty(transaction->sa, line);
+	DL_DELETE(queue->queued, transaction);
+	queue->length--;
+	transaction->queue = NULL;
+	close_if_empty(transaction->sa, queue);
 }
 
 static struct sa_transaction *next_in_turn(struct sa_client *sa)
 {
-	struct sa_line *line = sa->lines;
+	struct sa_user_queue *queue = sa->queues;
 
-	if (sa->own.queued || !line)
+	if (sa->own.queued || !queue)
 		return sa->own.queued;
-	DL_DELETE(sa->lines, line);
-	DL_APPEND(sa->lines, line);
-	return line->queued;
+	DL_DELETE(sa->queues, queue);
+	DL_APPEND(sa->queues, queue);
+	return queue->queued;
 }
 
 static void launch_queued(struct sa_client *sa)
@@ -152,16 +152,16 @@ static void launch_queued(struct sa_client *sa)
 	struct sa_transaction *transaction;
 
 	while (sa->in_flight < SA_IN_FLIGHT_MAX && (transaction = next_in_turn(sa))) {
-		leave_line(transaction);
+		leave_queue(transaction);
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links */
-		DL_APPEND(sa->flying, transaction);
+		DL_APPEND(sa->sent, transaction);
 		sa->in_flight++;
 		if (!outwaited(transaction)) {
 			send_try(transaction);
 			continue;
 		}
 		/* It sat out a whole silence in the queue, and need not sit out another. */
-		transaction->tries = (uint64_t)transaction->patience.retries + 1;
+		transaction->tries = (uint64_t)transaction->retry.retries + 1;
 		transaction->tid = sa->next_tid++;
 		timer_arm(sa->clock, &transaction->deadline, 0);
 	}
@@ -172,11 +172,11 @@ static void unlink_transaction(struct sa_transaction *transaction)
 	struct sa_client *sa = transaction->sa;
 
 	timer_cancel(sa->clock, &transaction->deadline);
-	HASH_DELETE(hh, sa->by_question, transaction);
-	if (transaction->line) {
-		leave_line(transaction);
+	HASH_DELETE(hh, sa->by_query, transaction);
+	if (transaction->queue) {
+		leave_queue(transaction);
 	} else {
-		DL_DELETE(sa->flying, transaction);
+		DL_DELETE(sa->sent, transaction);
 		sa->in_flight--;
 	}
 }
@@ -199,7 +199,7 @@ static void on_deadline(struct timer *timer)
 	struct sa_transaction *transaction = container_of(timer, struct sa_transaction, deadline);
 	struct sa_counters *counters = &transaction->sa->counters;
 
-	if (transaction->requests && transaction->tries <= transaction->patience.retries) {
+	if (transaction->requests && transaction->tries <= transaction->retry.retries) {
 		counters->sa_retries++;
 		send_try(transaction);
 		return;
@@ -208,70 +208,69 @@ static void on_deadline(struct timer *timer)
 	finish(transaction, -ETIMEDOUT, NULL);
 }
 
-static struct sa_transaction *enqueue(struct sa_client *sa, struct sa_line *line,
-				      const struct sa_question *question,
-				      struct sa_patience patience)
+static struct sa_transaction *enqueue(struct sa_client *sa, struct sa_user_queue *queue,
+				      const struct sa_query *query, struct sa_retry_policy retry)
 {
 	struct sa_transaction *transaction = malloc(sizeof(*transaction));
 
 	if (!transaction)
 		return NULL;
 	*transaction = (struct sa_transaction){
-		.question = *question,
+		.query = *query,
 		.sa = sa,
-		.patience = patience,
+		.retry = retry,
 		.submitted_at = clock_now(sa->clock),
 		.deadline.fire = on_deadline,
 	};
-	HASH_ADD(hh, sa->by_question, question, sizeof(*question), transaction);
+	HASH_ADD(hh, sa->by_query, query, sizeof(*query), transaction);
 	if (!HASH_ADDED(transaction->hh)) {
 		free(transaction);
 		return NULL;
 	}
-	join_line(transaction, line);
+	join_queue(transaction, queue);
 	return transaction;
 }
 
-/* Some of those ahead may have left the line. */
+/* Some of those ahead may have left the queue. */
 static unsigned int most_ahead_of(const struct sa_transaction *transaction)
 {
-	const struct sa_line *line = transaction->line;
+	const struct sa_user_queue *queue = transaction->queue;
 
-	return MIN(transaction->ticket - line->queued->ticket, line->length - 1);
+	return MIN(transaction->ticket - queue->queued->ticket, queue->length - 1);
 }
 
-static void take_shorter_line(struct sa_transaction *transaction, struct sa_line *line)
+static void take_shorter_line(struct sa_transaction *transaction, struct sa_user_queue *queue)
 {
-	if (!transaction->line || most_ahead_of(transaction) <= line->length)
+	if (!transaction->queue || most_ahead_of(transaction) <= queue->length)
 		return;
-	leave_line(transaction);
-	join_line(transaction, line);
+	leave_queue(transaction);
+	join_queue(transaction, queue);
 }
 
-static void merge(struct sa_transaction *transaction, struct sa_line *line,
-		  struct sa_patience patience)
+static void merge(struct sa_transaction *transaction, struct sa_user_queue *queue,
+		  struct sa_retry_policy retry)
 {
 	transaction->sa->counters.sa_merged++;
-	take_shorter_line(transaction, line);
+	take_shorter_line(transaction, queue);
 	/* Its earlier askers have gone, and the try in flight is the new one's first. */
 	if (!transaction->requests) {
 		transaction->tries = 1;
-		transaction->patience = patience;
+		transaction->retry = retry;
 	}
 }
 
-static int submit(struct sa_client *sa, struct sa_line *line, struct sa_request *request,
-		  const struct sa_question *question, struct sa_patience patience)
+static int submit(struct sa_client *sa, struct sa_user_queue *queue, struct sa_request *request,
+		  const struct sa_query *query, struct sa_retry_policy retry)
 {
 	struct sa_transaction *transaction;
-	bool full = line->length >= SA_QUEUED_PER_USER_MAX;
+	bool full = queue->length >= SA_QUEUED_PER_USER_MAX;
 
-	HASH_FIND(hh, sa->by_question, question, sizeof(*question), transaction);
+	HASH_FIND(hh, sa->by_query, query, sizeof(*query), transaction);
 	if (transaction)
-		merge(transaction, line, patience);
+		merge(transaction, queue, retry);
 	else if (!full)
-		transaction = enqueue(sa, line, question, patience);
-	close_if_empty(sa, line);
+		transaction = enqueue(sa, queue, query, retry);
+	close_if_empty(sa, queue);
 	if (!transaction)
 		return full ? -ENOBUFS : -ENOMEM;
 	request->transaction = transaction;
@@ -280,29 +279,29 @@ static int submit(struct sa_client *sa, struct sa_line *line, struct sa_request 
 	return 0;
 }
 
-int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_question *question,
-	      struct sa_patience patience)
+int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_query *query,
+	      struct sa_retry_policy retry)
 {
-	return submit(sa, &sa->own, request, question, patience);
+	return submit(sa, &sa->own, request, query, retry);
 }
 
 int sa_submit_for(struct sa_client *sa, uid_t user, struct sa_request *request,
-		  const struct sa_question *question, struct sa_patience patience)
+		  const struct sa_query *query, struct sa_retry_policy retry)
 {
-	struct sa_line *line = line_of(sa, user);
+	struct sa_user_queue *queue = queue_of(sa, user);
 
-	return line ? submit(sa, line, request, question, patience) : -ENOMEM;
+	return queue ? submit(sa, queue, request, query, retry) : -ENOMEM;
 }
 
 void sa_share(struct sa_request *request, uid_t user)
 {
 	struct sa_transaction *transaction = request->transaction;
-	struct sa_line *line = transaction->line ? line_of(transaction->sa, user) : NULL;
+	struct sa_user_queue *queue = transaction->queue ? queue_of(transaction->sa, user) : NULL;
 
-	if (!line)
+	if (!queue)
 		return;
-	take_shorter_line(transaction, line);
-	close_if_empty(transaction->sa, line);
+	take_shorter_line(transaction, queue);
+	close_if_empty(transaction->sa, queue);
 }
 
 /* One in flight keeps its place until its reply or deadline, because the SA still has it. */
@@ -314,7 +313,7 @@ void sa_cancel(struct sa_request *request)
 		return;
 	DL_DELETE(transaction->requests, request);
 	request->transaction = NULL;
-	if (!transaction->requests && transaction->line) {
+	if (!transaction->requests && transaction->queue) {
 		unlink_transaction(transaction);
 		free(transaction);
 	}
@@ -328,9 +327,9 @@ void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, s
 	uint32_t tid;
 
 	if (sa_mad_reply_tid(mad, length, &tid))
-		DL_SEARCH_SCALAR(sa->flying, transaction, tid, tid);
+		DL_SEARCH_SCALAR(sa->sent, transaction, tid, tid);
 	if (transaction)
-		err = sa_mad_read(mad, length, &transaction->question, &record);
+		err = sa_mad_read(mad, length, &transaction->query, &record);
 	if (err == -EBADMSG) {
 		sa->counters.sa_discarded++;
 		return;
@@ -352,7 +351,7 @@ void sa_client_restart(struct sa_client *sa)
 	struct sa_transaction *transaction, *next;
 
 	sa->heard_at = clock_now(sa->clock);
-	DL_FOREACH_SAFE(sa->flying, transaction, next) {
+	DL_FOREACH_SAFE(sa->sent, transaction, next) {
 		if (transaction->requests) {
 			transaction->tries = 0;
 			send_try(transaction);
@@ -381,8 +380,8 @@ void sa_client_destroy(struct sa_client *sa)
 
 	if (!sa)
 		return;
-	HASH_CLEAR(hh, sa->by_question);
-	DL_FOREACH_SAFE(sa->flying, transaction, next) {
+	HASH_CLEAR(hh, sa->by_query);
+	DL_FOREACH_SAFE(sa->sent, transaction, next) {
 		timer_cancel(sa->clock, &transaction->deadline);
 		free(transaction);
 	}

@@ -22,7 +22,7 @@ struct sa_transport {
 		    msec_t timeout);
 };
 
-struct sa_patience {
+struct sa_retry_policy {
 	uint32_t timeout_ms; /* of each try */
 	uint32_t retries;
 };
@@ -43,11 +43,11 @@ struct sa_client *sa_client_create(struct clock *clock, struct sa_transport *tra
 /* Every request must have ended or been cancelled. */
 void sa_client_destroy(struct sa_client *sa);
 
-int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_question *question,
-	      struct sa_patience patience);
+int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_query *query,
+	      struct sa_retry_policy retry);
 /* For a path. Users take turns at the SA. -ENOBUFS: this one has too many queued. */
 int sa_submit_for(struct sa_client *sa, uid_t user, struct sa_request *request,
-		  const struct sa_question *question, struct sa_patience patience);
+		  const struct sa_query *query, struct sa_retry_policy retry);
 /* This user too now waits for a request that is under way, and may have the shorter line. */
 void sa_share(struct sa_request *request, uid_t user);
 /* Harmless if the request is not under way. */

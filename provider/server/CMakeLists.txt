@@ -6,6 +6,6 @@ ibat_layer(server
   registry_keys.c
   registry_requests.c
   registry_settings.c
-  reports.c
   server.c
+  status_json.c
 )

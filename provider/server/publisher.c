@@ -76,8 +76,8 @@ void publisher_put(struct publisher *publisher, const struct ibat_query *query,
 				  renew_if_due(publisher));
 }
 
-void publisher_withdraw(struct publisher *publisher, const struct ibat_mac *mac)
+void publisher_invalidate(struct publisher *publisher, const struct ibat_mac *mac)
 {
 	if (publisher->writer)
-		answer_writer_withdraw(publisher->writer, mac);
+		answer_writer_invalidate(publisher->writer, mac);
 }

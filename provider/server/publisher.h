@@ -26,6 +26,6 @@ void publisher_serve(struct publisher *publisher, struct request *request);
 void publisher_put(struct publisher *publisher, const struct ibat_query *query,
 		   const struct lookup *lookup);
 /* The answers for one peer, or with NULL all. */
-void publisher_withdraw(struct publisher *publisher, const struct ibat_mac *mac);
+void publisher_invalidate(struct publisher *publisher, const struct ibat_mac *mac);
 
 #endif

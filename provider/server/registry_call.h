@@ -23,9 +23,9 @@ struct registry_call {
 	const struct setting *setting;
 	char discovered[IBAT_INTERFACE_NAME_SIZE]; /* the interface of an adapter with no key */
 
-	/* Sentences for the user. Whatever is logged to noter joins them. */
+	/* Sentences for the user. Whatever is logged to reply_log joins them. */
 	json_t *notes;
-	struct logger noter;
+	struct logger reply_log;
 
 	struct registry_call *prev, *next;
 };

@@ -106,7 +106,7 @@ static struct registry_call *end_change(struct registry_requests *requests)
 	struct registry_call *call = requests->saving;
 
 	if (requests->change && config_change_end(requests->config, requests->change))
-		log_at(&call->noter, LOG_NOTICE,
+		log_at(&call->reply_log, LOG_NOTICE,
 		       "%s had been edited since it was read; those edits are now in effect too",
 		       config_store(requests->config)->name);
 	requests->change = NULL;
@@ -125,16 +125,16 @@ static void start_next(struct registry_requests *requests)
 	}
 }
 
-static void on_saved(void *context, const void *letter)
+static void on_saved(void *context, const void *message)
 {
 	struct registry_requests *requests = context;
-	struct outcome outcome = *(const struct outcome *)letter;
+	struct outcome outcome = *(const struct outcome *)message;
 	struct registry_call *call;
 
 	pthread_join(requests->saver, NULL);
 	call = end_change(requests);
 	if (!outcome.err)
-		requests->hooks.apply(requests->hooks.context, &call->noter);
+		requests->hooks.apply(requests->hooks.context, &call->reply_log);
 	end_call(call, outcome.err, &outcome.why);
 	start_next(requests);
 }
@@ -210,7 +210,7 @@ void registry_requests_handle(struct registry_requests *requests, struct request
 		.hooks = &requests->hooks,
 		.handler = find_handler(request->operation),
 		.request = request,
-		.noter = { add_note, call },
+		.reply_log = { add_note, call },
 	};
 	err = admit(requests, call, &why);
 	if (err || !call->handler->edit) {

@@ -10,8 +10,8 @@
 struct registry_requests;
 
 struct registry_hooks {
-	/* Puts a saved change into effect. What is logged to noter goes into its reply. */
-	void (*apply)(void *context, struct logger *noter);
+	/* Puts a saved change into effect. What is logged to reply_log goes into its reply. */
+	void (*apply)(void *context, struct logger *reply_log);
 	/* The number of the adapter with this interface, or -ENODEV. */
 	int (*find_interface)(void *context, const char *interface, uint32_t *number);
 	/*

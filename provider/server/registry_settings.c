@@ -159,8 +159,8 @@ static int adopt_discovered(struct registry_call *call, struct store *store, str
 	for (call->adapter = 0; store_find(store, keys_path(call->adapter).chars);)
 		if (++call->adapter == IBAT_ADAPTER_DISCOVERED)
 			return fail(why, -ENOBUFS, "every adapter number is taken");
-	log_at(&call->noter, LOG_NOTICE, "%s now has a key, and is adapter %u", call->discovered,
-	       call->adapter);
+	log_at(&call->reply_log, LOG_NOTICE, "%s now has a key, and is adapter %u",
+	       call->discovered, call->adapter);
 	err = store_create(store, keys_path(call->adapter).chars, &key, why);
 	if (!err)
 		err = set_text(store, key, "Link", "kernel", why);
@@ -235,12 +235,12 @@ static int edit_delete(struct registry_call *call, struct store *store, struct w
 	struct store_key *key = keys_find(store, call->adapter);
 
 	if (!store_value(key, call->name)) {
-		log_at(&call->noter, LOG_NOTICE, "%s was not set there", call->name);
+		log_at(&call->reply_log, LOG_NOTICE, "%s was not set there", call->name);
 		return 0;
 	}
 	store_delete_value(key, call->name);
 	if (!keys_find(store, call->adapter))
-		log_at(&call->noter, LOG_NOTICE,
+		log_at(&call->reply_log, LOG_NOTICE,
 		       "adapter %u is gone: nothing left in its key marks it as ours",
 		       call->adapter);
 	return 0;
@@ -261,7 +261,7 @@ static int import_adapter(struct registry_call *call, struct store *store,
 	err = claim_key(call, store, &key, why);
 	if (err)
 		return err;
-	log_at(&call->noter, LOG_NOTICE, "took only key %04u of %s, as adapter %u", number,
+	log_at(&call->reply_log, LOG_NOTICE, "took only key %04u of %s, as adapter %u", number,
 	       imported->name, call->adapter);
 	return store_graft(store, keys_path(call->adapter).chars, keys_find(imported, number), why);
 }
@@ -274,7 +274,7 @@ static int edit_import(struct registry_call *call, struct store *store, struct w
 
 	if (err)
 		return err;
-	review_store(imported, &call->noter);
+	review_store(imported, &call->reply_log);
 	if (!imported->file.version)
 		err = fail(why, -EINVAL, "%s is empty", call->name);
 	else if (call->adapter == CONFIG_SERVICE)
@@ -311,12 +311,12 @@ static void note_adapters(struct registry_call *call, const struct setting_value
 		if (!setting_no_effect(setting, value, link_of(call, list.numbers[i])))
 			reason = NULL;
 		if (keys_value(store, list.numbers[i], setting, &own) == ORIGIN_ADAPTER)
-			log_at(&call->noter, LOG_NOTICE,
+			log_at(&call->reply_log, LOG_NOTICE,
 			       "adapter %u overrides %s with its own value, %s", list.numbers[i],
 			       setting->name, setting_format(setting, &own).chars);
 	}
 	if (reason)
-		log_at(&call->noter, LOG_NOTICE, "%s has no effect on the present adapters: %s",
+		log_at(&call->reply_log, LOG_NOTICE, "%s has no effect on the present adapters: %s",
 		       setting->name, reason);
 }
 
@@ -331,7 +331,7 @@ static void note_effect(struct registry_call *call)
 	reason = setting_no_effect(setting, &value,
 				   service ? SETTING_UNSET : link_of(call, call->adapter));
 	if (reason)
-		log_at(&call->noter, LOG_NOTICE, "%s has no effect: %s", setting->name, reason);
+		log_at(&call->reply_log, LOG_NOTICE, "%s has no effect: %s", setting->name, reason);
 	else if (service)
 		note_adapters(call, &value);
 }

@@ -9,7 +9,7 @@ static struct arphdr header_for(enum link_form form, uint16_t operation)
 	return (struct arphdr){
 		.ar_hrd = htobe16(form == FORM_IPOIB ? ARPHRD_INFINIBAND : ARPHRD_ETHER),
 		.ar_pro = htobe16(ETHERTYPE_IP),
-		.ar_hln = (uint8_t)station_size(form),
+		.ar_hln = (uint8_t)lladdr_size(form),
 		.ar_pln = sizeof(ibat_be32),
 		.ar_op = htobe16(operation),
 	};
@@ -17,26 +17,26 @@ static struct arphdr header_for(enum link_form form, uint16_t operation)
 
 static size_t party_size(enum link_form form)
 {
-	return station_size(form) + sizeof(ibat_be32);
+	return lladdr_size(form) + sizeof(ibat_be32);
 }
 
-static void read_party(enum link_form form, const uint8_t *bytes, struct station *station,
+static void read_party(enum link_form form, const uint8_t *bytes, struct lladdr_pair *lladdr,
 		       struct ibat_ip *ip)
 {
 	ibat_be32 address;
 
-	station_read(form, bytes, station);
-	memcpy(&address, bytes + station_size(form), sizeof(address));
+	lladdr_read(form, bytes, lladdr);
+	memcpy(&address, bytes + lladdr_size(form), sizeof(address));
 	*ip = ip_from_v4(address);
 }
 
-static void write_party(enum link_form form, const struct station *station,
+static void write_party(enum link_form form, const struct lladdr_pair *lladdr,
 			const struct ibat_ip *ip, uint8_t *bytes)
 {
 	ibat_be32 address = ip_to_v4(ip);
 
-	station_write(form, station, bytes);
-	memcpy(bytes + station_size(form), &address, sizeof(address));
+	lladdr_write(form, lladdr, bytes);
+	memcpy(bytes + lladdr_size(form), &address, sizeof(address));
 }
 
 int arp_read(enum link_form form, const uint8_t *packet, size_t length, struct arp_message *arp)

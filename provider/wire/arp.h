@@ -11,7 +11,7 @@
 
 #include <net/if_arp.h>
 
-#include "provider/wire/station.h"
+#include "provider/wire/lladdr.h"
 
 #define ARP_SIZE_MAX 56
 
@@ -19,8 +19,8 @@ struct arp_message {
 	uint16_t operation; /* ARPOP_REQUEST or ARPOP_REPLY */
 	struct ibat_ip sender_ip;
 	struct ibat_ip target_ip;
-	struct station sender;
-	struct station target; /* means nothing in a request, whatever it holds */
+	struct lladdr_pair sender;
+	struct lladdr_pair target; /* means nothing in a request, whatever it holds */
 };
 
 /* 0, or -EBADMSG if the packet is short, or is not IPv4 ARP in that form. */

@@ -55,7 +55,7 @@ static size_t address_option_size(enum link_form form)
 
 static size_t address_offset(enum link_form form)
 {
-	return address_option_size(form) - station_size(form);
+	return address_option_size(form) - lladdr_size(form);
 }
 
 static int read_options(enum link_form form, const uint8_t *option, size_t left,
@@ -71,8 +71,8 @@ static int read_options(enum link_form form, const uint8_t *option, size_t left,
 			continue;
 		if (option_size(option) != address_option_size(form))
 			return -EBADMSG;
-		station_read(form, option + address_offset(form),
-			     names_target ? &nd->target : &nd->source);
+		lladdr_read(form, option + address_offset(form),
+			    names_target ? &nd->target : &nd->source);
 		*found = true;
 	}
 	return 0;
@@ -106,7 +106,7 @@ int nd_read(enum link_form form, const uint8_t *packet, size_t length, struct nd
 	return read_options(form, message + fixed, ip.payload_length - fixed, nd);
 }
 
-static const struct station *station_of(const struct nd_message *nd)
+static const struct lladdr_pair *lladdr_of(const struct nd_message *nd)
 {
 	if (address_option_of(nd->type) == ND_OPT_TARGET_LINKADDR)
 		return nd->has_target ? &nd->target : NULL;
@@ -121,7 +121,7 @@ static size_t write_address_option(enum link_form form, const struct nd_message 
 	memset(option, 0, size);
 	option[0] = address_option_of(nd->type);
 	option[1] = (uint8_t)(size / OPTION_UNIT);
-	station_write(form, station_of(nd), option + address_offset(form));
+	lladdr_write(form, lladdr_of(nd), option + address_offset(form));
 	return size;
 }
 
@@ -161,7 +161,7 @@ size_t nd_write(enum link_form form, const struct nd_message *nd, uint8_t packet
 	message[0] = nd->type;
 	message[FLAGS_OFFSET] = nd->flags;
 	memcpy(message + TARGET_OFFSET, &nd->target_ip, sizeof(nd->target_ip));
-	if (station_of(nd))
+	if (lladdr_of(nd))
 		length += write_address_option(form, nd, packet + length);
 	seal(&ip, packet, length);
 	return length;
@@ -170,7 +170,7 @@ size_t nd_write(enum link_form form, const struct nd_message *nd, uint8_t packet
 int nd_rewrite(enum link_form form, const struct nd_message *nd, const uint8_t *packet,
 	       size_t length, uint8_t *copy, size_t capacity)
 {
-	bool address_due = station_of(nd) != NULL;
+	bool address_due = lladdr_of(nd) != NULL;
 	const uint8_t *option, *end;
 	struct ip_packet ip;
 	size_t used;

@@ -8,7 +8,7 @@
 
 #include <netinet/icmp6.h>
 
-#include "provider/wire/station.h"
+#include "provider/wire/lladdr.h"
 
 /* Of what nd_write() makes. */
 #define ND_SIZE_MAX 88
@@ -29,8 +29,8 @@ struct nd_message {
 	/* The link-layer address options, each only in the messages that RFC 4861 gives it to. */
 	bool has_source;
 	bool has_target;
-	struct station source;
-	struct station target;
+	struct lladdr_pair source;
+	struct lladdr_pair target;
 };
 
 /* Where solicitations for target go. */

@@ -32,22 +32,22 @@ enum {
 
 static_assert(sizeof(struct member_record) == sizeof(struct umad_sa_mcmember_record),
 	      "same record");
-static_assert(sizeof(struct sa_question) == 80 && sizeof(struct path_spec) == 32, "no padding");
+static_assert(sizeof(struct sa_query) == 80 && sizeof(struct path_spec) == 32, "no padding");
 
-static struct sa_question question_of(uint32_t method, uint32_t attribute, uint64_t components)
+static struct sa_query query_of(uint32_t method, uint32_t attribute, uint64_t components)
 {
-	return (struct sa_question){ .components = components,
-				     .attribute = attribute,
-				     .method = method };
+	return (struct sa_query){ .components = components,
+				  .attribute = attribute,
+				  .method = method };
 }
 
-struct sa_question sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
-			       const struct path_spec *spec)
+struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
+			    const struct path_spec *spec)
 {
-	struct sa_question question = question_of(UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC,
-						  PATH_DGID | PATH_SGID | PATH_TRAFFIC_CLASS |
-							  PATH_NUMB_PATH | PATH_PKEY);
-	struct ibat_path_record *path = &question.record.path;
+	struct sa_query query =
+		query_of(UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC,
+			 PATH_DGID | PATH_SGID | PATH_TRAFFIC_CLASS | PATH_NUMB_PATH | PATH_PKEY);
+	struct ibat_path_record *path = &query.record.path;
 
 	path->dgid = spec->dgid;
 	path->sgid = *sgid;
@@ -55,77 +55,76 @@ struct sa_question sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
 	path->reversible_paths = 1;
 	path->pkey = htobe16(pkey);
 	if (spec->given & IBAT_QUERY_SERVICE_ID) {
-		question.components |= PATH_SERVICE_ID;
+		query.components |= PATH_SERVICE_ID;
 		path->service_id = htobe64(spec->service_id);
 	}
 	if (spec->given & IBAT_QUERY_QOS_CLASS) {
-		question.components |= PATH_QOS_CLASS;
+		query.components |= PATH_QOS_CLASS;
 		path->qos_sl = htobe16((uint16_t)(spec->qos_class << 4));
 	}
-	return question;
+	return query;
 }
 
-struct sa_question sa_ask_group(const struct ibat_gid *mgid)
+struct sa_query sa_ask_group(const struct ibat_gid *mgid)
 {
-	struct sa_question question =
-		question_of(UMAD_METHOD_GET, UMAD_SA_ATTR_MCMEMBER_REC, UMAD_SA_MCM_COMP_MASK_MGID);
+	struct sa_query query =
+		query_of(UMAD_METHOD_GET, UMAD_SA_ATTR_MCMEMBER_REC, UMAD_SA_MCM_COMP_MASK_MGID);
 
-	question.record.member.mgid = *mgid;
-	return question;
+	query.record.member.mgid = *mgid;
+	return query;
 }
 
-struct sa_question sa_ask_membership(const struct ibat_gid *mgid, const struct ibat_gid *port_gid)
+struct sa_query sa_ask_membership(const struct ibat_gid *mgid, const struct ibat_gid *port_gid)
 {
-	struct sa_question question = sa_ask_group(mgid);
+	struct sa_query query = sa_ask_group(mgid);
 
-	question.components = MEMBER_IDENTITY;
-	question.record.member.port_gid = *port_gid;
-	return question;
+	query.components = MEMBER_IDENTITY;
+	query.record.member.port_gid = *port_gid;
+	return query;
 }
 
-struct sa_question sa_ask_join(const struct member_record *template,
-			       const struct ibat_gid *port_gid, uint8_t join_state,
-			       bool with_values)
+struct sa_query sa_ask_join(const struct member_record *template, const struct ibat_gid *port_gid,
+			    uint8_t join_state, bool with_values)
 {
-	struct sa_question question = sa_ask_membership(&template->mgid, port_gid);
-	struct member_record *member = &question.record.member;
+	struct sa_query query = sa_ask_membership(&template->mgid, port_gid);
+	struct member_record *member = &query.record.member;
 
-	question.method = UMAD_METHOD_SET;
-	question.components = MEMBER_JOIN;
+	query.method = UMAD_METHOD_SET;
+	query.components = MEMBER_JOIN;
 	member->pkey = template->pkey;
 	member->scope_state = join_state;
 	if (with_values) {
-		question.components |= MEMBER_VALUES;
+		query.components |= MEMBER_VALUES;
 		member->qkey = template->qkey;
 		member->mtu = code_exactly(template->mtu);
 		member->rate = code_exactly(template->rate);
 		member->traffic_class = template->traffic_class;
 		member->sl_flow_hop = template->sl_flow_hop;
 	}
-	return question;
+	return query;
 }
 
-struct sa_question sa_ask_leave(const struct member_record *template,
-				const struct ibat_gid *port_gid, uint8_t join_state)
+struct sa_query sa_ask_leave(const struct member_record *template, const struct ibat_gid *port_gid,
+			     uint8_t join_state)
 {
-	struct sa_question question = sa_ask_join(template, port_gid, join_state, false);
+	struct sa_query query = sa_ask_join(template, port_gid, join_state, false);
 
-	question.method = UMAD_SA_METHOD_DELETE;
-	return question;
+	query.method = UMAD_SA_METHOD_DELETE;
+	return query;
 }
 
-void sa_mad_build(struct umad_sa_packet *mad, const struct sa_question *question, uint32_t tid)
+void sa_mad_build(struct umad_sa_packet *mad, const struct sa_query *query, uint32_t tid)
 {
 	*mad = (struct umad_sa_packet){
 		.mad_hdr = { .base_version = UMAD_BASE_VERSION,
 			     .mgmt_class = UMAD_CLASS_SUBN_ADM,
 			     .class_version = UMAD_SA_CLASS_VERSION,
-			     .method = (uint8_t)question->method,
+			     .method = (uint8_t)query->method,
 			     .tid = htobe64(tid),
-			     .attr_id = htobe16((uint16_t)question->attribute) },
-		.comp_mask = htobe64(question->components),
+			     .attr_id = htobe16((uint16_t)query->attribute) },
+		.comp_mask = htobe64(query->components),
 	};
-	memcpy(mad->data, &question->record, sizeof(question->record));
+	memcpy(mad->data, &query->record, sizeof(query->record));
 }
 
 bool sa_mad_reply_tid(const struct umad_sa_packet *mad, size_t length, uint32_t *tid)
@@ -152,13 +151,13 @@ static int status_errno(uint16_t status)
 	}
 }
 
-int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_question *question,
+int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_query *query,
 		union sa_record *record)
 {
-	bool is_path = question->attribute == UMAD_SA_ATTR_PATH_REC;
+	bool is_path = query->attribute == UMAD_SA_ATTR_PATH_REC;
 	size_t size = is_path ? sizeof(record->path) : sizeof(record->member);
 
-	if (length < sizeof(mad->mad_hdr) || be16toh(mad->mad_hdr.attr_id) != question->attribute)
+	if (length < sizeof(mad->mad_hdr) || be16toh(mad->mad_hdr.attr_id) != query->attribute)
 		return -EBADMSG;
 	if (mad->mad_hdr.status)
 		return status_errno(be16toh(mad->mad_hdr.status));
@@ -168,6 +167,6 @@ int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa
 	memset(record, 0, sizeof(*record));
 	memcpy(record, mad->data, size);
 	if (is_path)
-		return gid_equal(&record->path.dgid, &question->record.path.dgid) ? 0 : -EBADMSG;
-	return gid_equal(&record->member.mgid, &question->record.member.mgid) ? 0 : -EBADMSG;
+		return gid_equal(&record->path.dgid, &query->record.path.dgid) ? 0 : -EBADMSG;
+	return gid_equal(&record->member.mgid, &query->record.member.mgid) ? 0 : -EBADMSG;
 }

@@ -18,8 +18,8 @@ union sa_record {
 	struct member_record member;
 };
 
-/* Has no padding: two questions are the same if their bytes are. */
-struct sa_question {
+/* Has no padding: two queries are the same if their bytes are. */
+struct sa_query {
 	uint64_t components;
 	uint32_t attribute;
 	uint32_t method;
@@ -35,28 +35,27 @@ struct path_spec {
 	uint16_t traffic_class;
 };
 
-struct sa_question sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
-			       const struct path_spec *spec);
-struct sa_question sa_ask_group(const struct ibat_gid *mgid);
-struct sa_question sa_ask_membership(const struct ibat_gid *mgid, const struct ibat_gid *port_gid);
+struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
+			    const struct path_spec *spec);
+struct sa_query sa_ask_group(const struct ibat_gid *mgid);
+struct sa_query sa_ask_membership(const struct ibat_gid *mgid, const struct ibat_gid *port_gid);
 
 /* with_values: the group must have the template's values, and is created with them if absent. */
-struct sa_question sa_ask_join(const struct member_record *template,
-			       const struct ibat_gid *port_gid, uint8_t join_state,
-			       bool with_values);
-struct sa_question sa_ask_leave(const struct member_record *template,
-				const struct ibat_gid *port_gid, uint8_t join_state);
+struct sa_query sa_ask_join(const struct member_record *template, const struct ibat_gid *port_gid,
+			    uint8_t join_state, bool with_values);
+struct sa_query sa_ask_leave(const struct member_record *template, const struct ibat_gid *port_gid,
+			     uint8_t join_state);
 
-void sa_mad_build(struct umad_sa_packet *mad, const struct sa_question *question, uint32_t tid);
+void sa_mad_build(struct umad_sa_packet *mad, const struct sa_query *query, uint32_t tid);
 
 /* Whether this is an SA's reply. The kernel owns the upper half of a TID, so ours is the lower. */
 bool sa_mad_reply_tid(const struct umad_sa_packet *mad, size_t length, uint32_t *tid);
 
 /*
  * 0 with the record, -ENOENT (no such record, or too little given to create one), -EBUSY (ask
- * again), -ECONNREFUSED (any other status) or -EBADMSG (it does not answer this question).
+ * again), -ECONNREFUSED (any other status) or -EBADMSG (it does not answer this query).
  */
-int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_question *question,
+int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_query *query,
 		union sa_record *record);
 
 #endif

@@ -67,7 +67,7 @@ static void reply(const void *request, struct step step)
 	free(mad);
 }
 
-static void check(struct partition *partition, bool doubt)
+static void check(struct partition *partition, bool stale)
 {
 	const struct port_attr *attr = port_attr(partition->port);
 

@@ -214,12 +214,12 @@ static void peer_changed(struct neighbour_backend *backend, const struct peer *b
 		host->recheck_at = 0;
 }
 
-static void withdraw(void *context, const struct ibat_mac *mac)
+static void invalidate(void *context, const struct ibat_mac *mac)
 {
-	((struct fake_subnet *)context)->withdrawals++;
+	((struct fake_subnet *)context)->invalidations++;
 }
 
-static void on_partition(struct partition *partition, bool doubt)
+static void on_partition(struct partition *partition, bool stale)
 {
 	struct fake_subnet *subnet = container_of(partition, struct fake_subnet, partition);
 	struct resolver_self self = {
@@ -228,7 +228,7 @@ static void on_partition(struct partition *partition, bool doubt)
 		.address = subnet->hosts[1].address,
 	};
 
-	resolver_update(subnet->resolver, &self, doubt);
+	resolver_update(subnet->resolver, &self, stale);
 }
 
 struct fake_subnet *fake_subnet_create(uint64_t seed)
@@ -284,7 +284,7 @@ void fake_subnet_start(struct fake_subnet *subnet, enum member_role role)
 					  .partition = &subnet->partition,
 					  .backend = &subnet->backend,
 					  .lid_from_sa = role == MEMBER_OBSERVER,
-					  .withdraw = withdraw,
+					  .invalidate = invalidate,
 					  .context = subnet };
 
 	REQUIRE(!port_create(config.runtime, &(struct port_identity){ .number = 1 },

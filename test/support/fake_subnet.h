@@ -49,7 +49,7 @@ struct fake_subnet {
 	bool sa_dead, sa_busy, sa_forbids_creation, sa_lacks_send_only_full;
 	bool replies_lost, kernel_present, lids_unheard;
 
-	unsigned int mads, path_queries, joins, solicitations, withdrawals;
+	unsigned int mads, path_queries, joins, solicitations, invalidations;
 	struct umad_sa_packet last_mad;
 
 	struct port_driver driver;

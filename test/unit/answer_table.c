@@ -69,11 +69,11 @@ static void put(uint32_t peer, uint8_t edition)
 	put_as(&query, peer, edition);
 }
 
-static void withdraw(uint32_t peer)
+static void invalidate(uint32_t peer)
 {
 	struct ibat_mac mac = mac_of(peer);
 
-	answer_writer_withdraw(writer, &mac);
+	answer_writer_invalidate(writer, &mac);
 }
 
 static bool has(const struct ibat_query *query, msec_t now)
@@ -197,7 +197,7 @@ static void no_answer_comes_back_when_a_count_wraps(void)
 	}
 }
 
-static void a_stranger_is_withdrawn_by_its_gid(void)
+static void a_stranger_is_invalidated_by_its_gid(void)
 {
 	struct ibat_query query = { .by = IBAT_BY_GID, .gid = test_gid("fe80::2:0:0:21") };
 	struct ibat_path path = { .record.dgid = query.gid };
@@ -206,10 +206,10 @@ static void a_stranger_is_withdrawn_by_its_gid(void)
 
 	open_table();
 	answer_writer_put(writer, &query, &path, LATER, NOW);
-	answer_writer_withdraw(writer, &mac);
+	answer_writer_invalidate(writer, &mac);
 	CU_ASSERT(has(&query, NOW));
 	mac = stranger_mac(&query.gid);
-	answer_writer_withdraw(writer, &mac);
+	answer_writer_invalidate(writer, &mac);
 	CU_ASSERT(!has(&query, NOW));
 }
 
@@ -228,9 +228,9 @@ static void it_agrees_with_a_model(void)
 		if (model[peer])
 			put(peer, model[peer]);
 		else
-			withdraw(peer);
+			invalidate(peer);
 		if (step % 150000 == 0) {
-			answer_writer_withdraw(writer, NULL);
+			answer_writer_invalidate(writer, NULL);
 			memset(model, 0, sizeof(model));
 		}
 	}
@@ -274,7 +274,7 @@ static void custom_queries_leave_room_for_plain_ones(void)
 
 	query.service_id = 1;
 	CU_ASSERT(has(&query, NOW));
-	withdraw(1);
+	invalidate(1);
 	CU_ASSERT(!has(&query, NOW));
 }
 
@@ -344,7 +344,7 @@ static void *hammer(void *unused)
 {
 	for (uint32_t step = 0; hammering; step++) {
 		if (step % 7 == 0)
-			withdraw(step / 7 % HAMMERED_PEERS);
+			invalidate(step / 7 % HAMMERED_PEERS);
 		put(step % HAMMERED_PEERS, (uint8_t)(1 + step % 251));
 	}
 	return NULL;
@@ -390,13 +390,13 @@ static void *fill(void *unused)
 	for (uint32_t peer = 0; peer < 2 * SUBNET; peer += 2) {
 		put(peer + 1, edition_for(peer + 1));
 		put(peer, edition_for(peer));
-		withdraw(peer + 1);
+		invalidate(peer + 1);
 		peers_done = peer + 2;
 	}
 	return NULL;
 }
 
-static void growth_shows_nothing_torn_or_withdrawn(void)
+static void growth_shows_nothing_torn_or_invalidated(void)
 {
 	unsigned int wrong = 0, found = 0;
 	uint64_t seed = 1;
@@ -479,10 +479,10 @@ static void closing_ends_the_lease(void)
 
 UNIT_MAIN(TEST(a_record_alone_is_64_bytes), TEST(every_bit_of_a_query_that_matters_counts),
 	  TEST(the_short_ways_give_the_same_keys), TEST(answers_expire_early_for_the_coarse_clock),
-	  TEST(no_answer_comes_back_when_a_count_wraps), TEST(a_stranger_is_withdrawn_by_its_gid),
+	  TEST(no_answer_comes_back_when_a_count_wraps), TEST(a_stranger_is_invalidated_by_its_gid),
 	  TEST(it_agrees_with_a_model), TEST(a_full_table_takes_new_answers),
 	  TEST(custom_queries_leave_room_for_plain_ones), TEST(remote_peers_leave_room_too),
 	  TEST(growing_loses_nothing_at_any_stride), TEST(a_crowded_home_keeps_its_newest),
-	  TEST(no_read_is_torn), TEST(growth_shows_nothing_torn_or_withdrawn),
+	  TEST(no_read_is_torn), TEST(growth_shows_nothing_torn_or_invalidated),
 	  TEST(a_writer_that_died_halfway_hangs_nobody), TEST(a_reader_cannot_write_or_resize),
 	  TEST(closing_ends_the_lease))

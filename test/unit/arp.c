@@ -68,7 +68,7 @@ static void any_message_survives_either_form(void)
 		enum link_form form = round % 2 ? FORM_IPOIB : FORM_ETHERNET;
 		struct bytes original =
 			joined(hex(round % 2 ? "0020 0800 1404 0001" : "0001 0800 0604 0002"),
-			       random_bytes(&seed, 2 * station_size(form) + 8));
+			       random_bytes(&seed, 2 * lladdr_size(form) + 8));
 		uint8_t packet[ARP_SIZE_MAX];
 		struct arp_message arp;
 

@@ -19,7 +19,7 @@
 #include "ibat/client/channel.h"
 #include "ibat/client/stream.h"
 #include "provider/base/event_clock.h"
-#include "provider/datapath/reports.h"
+#include "provider/datapath/upcall.h"
 #include "provider/server/connection.h"
 #include "provider/server/registry_requests.h"
 #include "test/support/fake_subnet.h"

@@ -21,11 +21,12 @@ static const struct {
 	{ "89000000 00000000" TARGET TARGET, "02" },
 };
 
-static struct station station(void)
+static struct lladdr_pair lladdr(void)
 {
 	struct ibat_gid gid = test_gid("fe80::2:c903:0:1");
 
-	return (struct station){ test_mac("02:02:c9:00:00:01"), ipoib_address_make(0x48, &gid) };
+	return (struct lladdr_pair){ test_mac("02:02:c9:00:00:01"),
+				     ipoib_address_make(0x48, &gid) };
 }
 
 static struct bytes packet_of(struct bytes message)
@@ -39,7 +40,7 @@ static void check_rewrite(enum link_form to, struct bytes original, struct bytes
 	struct bytes copy;
 
 	REQUIRE(!nd_read(form_opposite(to), original.data, original.length, &nd));
-	nd.source = nd.target = station();
+	nd.source = nd.target = lladdr();
 	CHECK_BYTES(copy.data,
 		    nd_rewrite(to, &nd, original.data, original.length, copy.data, expected.length),
 		    expected);
@@ -69,7 +70,7 @@ static void a_solicitation_is_as_in_rfc_4391(void)
 		.source_ip = test_ip("fe80::202:c903:0:1"),
 		.target_ip = test_ip("fe80::202:c903:0:2"),
 		.has_source = true,
-		.source = station(),
+		.source = lladdr(),
 	};
 	uint8_t packet[ND_SIZE_MAX];
 

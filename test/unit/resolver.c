@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "common/path_record.h"
-#include "provider/resolve/pace.h"
+#include "provider/resolve/solicit_limiter.h"
 #include "test/support/fake_subnet.h"
 #include "test/support/unit.h"
 
@@ -124,10 +124,10 @@ static void a_sweep_is_paced_and_holds_up_no_later_lookup(void)
 	struct fake_lookup live;
 
 	sweep(subnet, lookups, ARRAY_SIZE(lookups));
-	CHECK_EQUAL(subnet->solicitations, PACE_BURST);
+	CHECK_EQUAL(subnet->solicitations, SOLICIT_BURST);
 	fake_lookup_start(subnet, &live, query_for_host(subnet, 2));
-	fake_subnet_run(subnet, PACE_PERIOD + 1);
-	CHECK_EQUAL(subnet->solicitations, 2ULL * PACE_BURST);
+	fake_subnet_run(subnet, SOLICIT_PERIOD + 1);
+	CHECK_EQUAL(subnet->solicitations, 2ULL * SOLICIT_BURST);
 	CU_ASSERT(live.done && !live.err);
 	fake_subnet_run(subnet, 3200);
 	CHECK_EQUAL(subnet->solicitations, 3 * ARRAY_SIZE(lookups) + 1);
@@ -148,9 +148,9 @@ static void a_congested_link_is_waited_for_but_not_for_ever(void)
 
 	subnet->backend.congested = always;
 	fake_lookup_start(subnet, &lookup, query_for_host(subnet, 2));
-	fake_subnet_run(subnet, PACE_STALL_MAX / 2);
+	fake_subnet_run(subnet, SOLICIT_STALL_MAX / 2);
 	CHECK_EQUAL(subnet->solicitations, 0);
-	fake_subnet_run(subnet, PACE_STALL_MAX);
+	fake_subnet_run(subnet, SOLICIT_STALL_MAX);
 	CU_ASSERT(lookup.done && !lookup.err);
 	fake_subnet_destroy(subnet);
 }
@@ -173,15 +173,15 @@ static void sa_mode_never_falls_back(void)
 static void auto_answers_at_once_and_then_better(void)
 {
 	struct fake_subnet *subnet = started(PATHS_AUTO);
-	unsigned int withdrawals;
+	unsigned int invalidations;
 
 	fake_subnet_hear(subnet, 2);
 	send_to(subnet, 2);
 	CHECK_EQUAL(path_to(subnet, 2).source, IBAT_SOURCE_BROADCAST);
 	CHECK_EQUAL(subnet->hosts[2].routes_given, 1);
-	withdrawals = subnet->withdrawals;
+	invalidations = subnet->invalidations;
 	fake_subnet_run(subnet, 1);
-	CU_ASSERT(subnet->withdrawals > withdrawals);
+	CU_ASSERT(subnet->invalidations > invalidations);
 	CHECK_EQUAL(path_to(subnet, 2).source, IBAT_SOURCE_SA);
 	CHECK_EQUAL(path_sl(&subnet->hosts[2].route), FAKE_PATH_SL);
 	CHECK_EQUAL(subnet->path_queries, 1);
@@ -237,16 +237,16 @@ static void a_silent_peer_is_asked_for_when_another_takes_its_lid(void)
 {
 	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
 		struct fake_subnet *subnet = started(source);
-		unsigned int withdrawals;
+		unsigned int invalidations;
 
 		path_to(subnet, 5);
 		send_to(subnet, 5);
 		fake_subnet_run(subnet, 10);
 		subnet->hosts[5].lid = 6;
 		subnet->hosts[6].lid = 5;
-		withdrawals = subnet->withdrawals;
+		invalidations = subnet->invalidations;
 		fake_subnet_hear(subnet, 6);
-		CHECK_EQUAL(subnet->withdrawals - withdrawals, 2); /* 6 as a stranger, and 5 */
+		CHECK_EQUAL(subnet->invalidations - invalidations, 2); /* 6 as a stranger, and 5 */
 		CHECK_EQUAL(subnet->hosts[5].recheck_at, 0);
 		CHECK_EQUAL(be16toh(path_to(subnet, 5).record.dlid), 6);
 		CHECK_EQUAL(be16toh(subnet->hosts[5].route.dlid), 6);

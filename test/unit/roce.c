@@ -15,7 +15,7 @@
 static struct own_netns own;
 static struct settings settings;
 static struct roce_resolver resolver;
-static struct ibat_mac withdrawn;
+static struct ibat_mac invalidated;
 
 struct question {
 	struct lookup lookup;
@@ -26,9 +26,9 @@ static void keep_table(struct roce_resolver *asking)
 {
 }
 
-static void withdraw(struct roce_resolver *asking, const struct ibat_mac *mac)
+static void invalidate(struct roce_resolver *asking, const struct ibat_mac *mac)
 {
-	withdrawn = *mac;
+	invalidated = *mac;
 }
 
 static void add_gid(uint16_t index, const char *gid, enum gid_type type, uint32_t ifindex)
@@ -66,7 +66,7 @@ static void start(void)
 		.ifindex = ifindex_of("near"),
 		.up = true,
 		.read_port = keep_table,
-		.withdraw = withdraw,
+		.invalidate = invalidate,
 		.port = { .gids.entries = calloc(16, sizeof(struct gid_entry)),
 			  .rate_mbps = 25000 },
 	};
@@ -258,7 +258,7 @@ static void lookups_wait_for_the_kernel(void)
 	CHECK_EQUAL(cancelled.result, UNFINISHED);
 
 	run_ip("neighbour replace 192.0.2.9 lladdr 02:00:00:00:00:0a dev near");
-	RUN_UNTIL(&own, mac_equal(&withdrawn, &first.lookup.path.mac));
+	RUN_UNTIL(&own, mac_equal(&invalidated, &first.lookup.path.mac));
 
 	ask(&last, to("192.0.2.10"));
 	stop();

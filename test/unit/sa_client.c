@@ -32,11 +32,11 @@ static struct fake_subnet *joined_subnet(void)
 static void ask(struct fake_subnet *subnet, struct asker *asker, unsigned int host)
 {
 	struct path_spec spec = { .dgid = subnet->hosts[host].address.gid, .traffic_class = 32 };
-	struct sa_question question = sa_ask_path(&subnet->attr.gid, 0x8001, &spec);
+	struct sa_query query = sa_ask_path(&subnet->attr.gid, 0x8001, &spec);
 
 	*asker = (struct asker){ .request.done = on_done };
-	REQUIRE(!sa_submit_for(port_sa(subnet->port), 0, &asker->request, &question,
-			       (struct sa_patience){ 1000, 2 }));
+	REQUIRE(!sa_submit_for(port_sa(subnet->port), 0, &asker->request, &query,
+			       (struct sa_retry_policy){ 1000, 2 }));
 }
 
 static void a_path_query_has_exactly_five_components(void)

@@ -47,10 +47,10 @@ int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 	return -EIO;
 }
 
-static void on_change(struct port_listener *listener, bool doubt)
+static void on_change(struct port_listener *listener, bool stale)
 {
 	changes++;
-	doubts += doubt;
+	doubts += stale;
 }
 
 static void begin(void)
@@ -163,7 +163,7 @@ static void a_device_that_fails_is_down_until_it_returns(void)
 static void ask_the_sa(uint8_t port_flags)
 {
 	struct ibat_gid mgid = mgid_broadcast(0xffff);
-	struct sa_question question = sa_ask_group(&mgid);
+	struct sa_query query = sa_ask_group(&mgid);
 	struct sa_request request = { 0 };
 
 	fake_verbs_reset(IBV_LINK_LAYER_INFINIBAND);
@@ -172,7 +172,7 @@ static void ask_the_sa(uint8_t port_flags)
 	fake.port.flags = port_flags;
 	sent_to.lid = 0;
 	begin();
-	REQUIRE(!sa_submit(port_sa(port), &request, &question, (struct sa_patience){ 1000, 1 }));
+	REQUIRE(!sa_submit(port_sa(port), &request, &query, (struct sa_retry_policy){ 1000, 1 }));
 	fake_clock_advance(&fake_clock, 1);
 	CHECK_EQUAL(be16toh(sent_to.lid), 9);
 	sa_cancel(&request);

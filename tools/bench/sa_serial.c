@@ -26,19 +26,19 @@ static void ask(struct asker *asker, const char *gid)
 	struct ibat_gid sgid = gid_make(asker->port.gid_prefix, asker->port.port_guid);
 	struct umad_sa_packet *mad = umad_get_mad(asker->buffer);
 	struct path_spec spec = { 0 };
-	struct sa_question question;
+	struct sa_query query;
 	union sa_record record;
 	int length = sizeof(*mad);
 
 	if (gid_parse(gid, &spec.dgid))
 		errx(2, "\"%s\" is not a GID", gid);
-	question = sa_ask_path(&sgid, PKEY_DEFAULT, &spec);
-	sa_mad_build(mad, &question, ++asker->queries);
+	query = sa_ask_path(&sgid, PKEY_DEFAULT, &spec);
+	sa_mad_build(mad, &query, ++asker->queries);
 	umad_set_addr(asker->buffer, (int)asker->port.sm_lid, QP_GSI, (int)asker->port.sm_sl,
 		      (int)UMAD_QKEY);
 	if (umad_send(asker->fd, asker->agent, asker->buffer, length, TIMEOUT_MS, 0) ||
 	    umad_recv(asker->fd, asker->buffer, &length, TIMEOUT_MS) < 0 ||
-	    sa_mad_read(mad, (size_t)length, &question, &record))
+	    sa_mad_read(mad, (size_t)length, &query, &record))
 		errx(1, "the SA gave no path to %s", gid);
 }
 

@@ -210,7 +210,7 @@ static int replay_mad(struct replay *replay, const struct ud_packet *packet, str
 }
 
 /* As in the datapath, which hands on only these. */
-static bool names_stations(const struct ud_packet *packet)
+static bool names_lladdrs(const struct ud_packet *packet)
 {
 	struct ipoib_header header;
 	enum packet_class class;
@@ -236,7 +236,7 @@ int replay_packet(struct replay *replay, const struct ud_packet *packet, struct 
 
 	if (packet->pkey && packet->destination_qpn <= QPN_GSI)
 		return replay_mad(replay, packet, why);
-	if (!names_stations(packet))
+	if (!names_lladdrs(packet))
 		return 0;
 	replay->keys_seen |= packet->pkey != 0;
 	err = need_bystander(replay, packet->pkey ? packet->pkey : PKEY_DEFAULT, &bystander, why);

@@ -125,7 +125,7 @@ static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 	return subnet->driver.send_mad(&subnet->driver, attr, mad, timeout);
 }
 
-static void follow_partition(struct partition *partition, bool doubt)
+static void follow_partition(struct partition *partition, bool stale)
 {
 	struct resolver_self self = { .up = partition->state == PARTITION_UP,
 				      .mac = { { 0, 2, 0, 0, 0, 1 } },
@@ -137,7 +137,7 @@ static void follow_partition(struct partition *partition, bool doubt)
 		INSIST(!nic_up(card.nic, &self, mtu, &why));
 	else
 		nic_down(card.nic);
-	resolver_update(card.subnet->resolver, &self, doubt);
+	resolver_update(card.subnet->resolver, &self, stale);
 }
 
 static void choose_settings(struct settings *settings, uint8_t options)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor's checks. A finding is an object with check, cause, remedy and perhaps interface. */
-#ifndef IBAT_IBATCTL_EXAMINATION_H
-#define IBAT_IBATCTL_EXAMINATION_H
+#ifndef IBAT_IBATCTL_DOCTOR_CHECKS_H
+#define IBAT_IBATCTL_DOCTOR_CHECKS_H
 
 #include "ibat/ibatctl/command.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/adapter/own_link.h"
+#include "provider/adapter/adapter_link.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include "provider/link/verbs.h"
 #include "provider/port/drivers.h"
 
-int own_link_use_port(struct adapter *adapter, struct why *why)
+int adapter_link_use_port(struct adapter *adapter, struct why *why)
 {
 	const struct settings *settings = &adapter->settings;
 	bool verbs = settings->link == IBAT_LINK_VERBS;
@@ -29,7 +29,7 @@ int own_link_use_port(struct adapter *adapter, struct why *why)
 	return adapter_use_port(adapter, &port, verbs ? verbs_port_open : smp_port_open, why);
 }
 
-int own_link_open(struct adapter *adapter, struct link **link, struct why *why)
+int adapter_link_open(struct adapter *adapter, struct link **link, struct why *why)
 {
 	const struct port_identity *port = port_identity(adapter->port);
 	const struct settings *settings = &adapter->settings;
@@ -44,7 +44,7 @@ int own_link_open(struct adapter *adapter, struct link **link, struct why *why)
 			      link, why);
 }
 
-int own_link_choose_gid(struct adapter *adapter, struct resolver_self *self, struct why *why)
+int adapter_link_choose_gid(struct adapter *adapter, struct resolver_self *self, struct why *why)
 {
 	const struct settings *settings = &adapter->settings;
 	int err;
@@ -65,7 +65,7 @@ int own_link_choose_gid(struct adapter *adapter, struct resolver_self *self, str
 	return 0;
 }
 
-uint32_t own_link_ip_mtu(struct adapter *adapter)
+uint32_t adapter_link_ip_mtu(struct adapter *adapter)
 {
 	uint32_t allowed =
 		mtu_bytes(adapter->partition->group.mtu) - (uint32_t)sizeof(struct ipoib_header);

@@ -1,38 +1,40 @@
 /* SPDX-License-Identifier: MIT */
 /* A connection that never waits: requests are buffered and sent in batches, and replies likewise.
  */
-#ifndef IBAT_CLIENT_LANE_H
-#define IBAT_CLIENT_LANE_H
+#ifndef IBAT_CLIENT_ASYNC_CONNECTION_H
+#define IBAT_CLIENT_ASYNC_CONNECTION_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "common/protocol.h"
 
-#define LANE_OUTPUT_SIZE \
+#define ASYNC_OUTPUT_SIZE \
 	(CLIENT_REQUESTS_MAX * (sizeof(struct message_header) + sizeof(struct ibat_query)))
 /* The longest reply that comes this way is the list of adapters. */
-#define LANE_INPUT_SIZE (256U << 10)
+#define ASYNC_INPUT_SIZE (256U << 10)
 
 /* Closed when zeroed. Errors are as in stream.h. */
-struct lane {
+struct async_connection {
 	bool open, awaits_room;
 	int fd, epoll;
 	size_t input_start, input_end, output_length;
-	char input[LANE_INPUT_SIZE];
-	char output[LANE_OUTPUT_SIZE];
+	char input[ASYNC_INPUT_SIZE];
+	char output[ASYNC_OUTPUT_SIZE];
 };
 
 /* From now on epoll is readable whenever a flush or a receive would do something. */
-int lane_open(struct lane *lane, const char *directory, int epoll);
+int async_connection_open(struct async_connection *connection, const char *directory, int epoll);
 /* Drops whatever is buffered. */
-void lane_close(struct lane *lane);
+void async_connection_close(struct async_connection *connection);
 
 /* False if there is no room. */
-bool lane_add(struct lane *lane, uint16_t operation, uint64_t id, const void *body, size_t length);
-int lane_flush(struct lane *lane);
+bool async_connection_add(struct async_connection *connection, uint16_t operation, uint64_t id,
+			  const void *body, size_t length);
+int async_connection_flush(struct async_connection *connection);
 
 /* -EAGAIN if no whole reply has come. The body is unaligned, and lasts until the next call. */
-int lane_receive(struct lane *lane, struct message_header *header, const char **body);
+int async_connection_receive(struct async_connection *connection, struct message_header *header,
+			     const char **body);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/acm/acm_place.h"
+#include "provider/acm/acm_sockets.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,19 +17,19 @@ static const char *const socket_names[ACM_SOCKETS] = { "ibacm.sock", "ibacm-unix
 /* While one of these names a TCP port, clients go there and not to the sockets. */
 static const char *const port_file_names[ACM_SOCKETS] = { "ibacm.port", "ibacm-tcp.port" };
 
-static struct sockaddr_un address_of(const struct acm_place *place, const char *name)
+static struct sockaddr_un address_of(const struct acm_sockets *sockets, const char *name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s",
-		 place->directory, name);
+		 sockets->directory, name);
 	return address;
 }
 
 /* With the wrong type of socket: a real connection would have systemd start ibacm. */
-static bool socket_is_taken(const struct acm_place *place, const char *name)
+static bool socket_is_taken(const struct acm_sockets *sockets, const char *name)
 {
-	struct sockaddr_un address = address_of(place, name);
+	struct sockaddr_un address = address_of(sockets, name);
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	bool vacant = fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) &&
 		      (errno == ENOENT || errno == ECONNREFUSED);
@@ -39,9 +39,9 @@ static bool socket_is_taken(const struct acm_place *place, const char *name)
 	return !vacant;
 }
 
-static uint16_t read_port(const struct acm_place *place, const char *name)
+static uint16_t read_port(const struct acm_sockets *sockets, const char *name)
 {
-	int fd = openat(place->directory, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = openat(sockets->directory, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	char text[16] = "";
 	ssize_t length;
 
@@ -76,73 +76,74 @@ static int refuse(const char *directory, const char *name, struct why *why)
 		    directory, name);
 }
 
-static int claim(struct acm_place *place, const char *directory, struct why *why)
+static int claim(struct acm_sockets *sockets, const char *directory, struct why *why)
 {
 	for (size_t i = 0; i < ACM_SOCKETS; i++) {
-		if (socket_is_taken(place, socket_names[i]))
+		if (socket_is_taken(sockets, socket_names[i]))
 			return refuse(directory, socket_names[i], why);
-		if (port_is_taken(read_port(place, port_file_names[i])))
+		if (port_is_taken(read_port(sockets, port_file_names[i])))
 			return refuse(directory, port_file_names[i], why);
 	}
-	place->lock = openat(place->directory, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
-			     0640);
-	if (place->lock < 0)
+	sockets->lock = openat(sockets->directory, LOCK_NAME,
+			       O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
+	if (sockets->lock < 0)
 		return fail(why, -errno, "cannot open %s/" LOCK_NAME ": %m", directory);
-	if (fcntl(place->lock, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }))
+	if (fcntl(sockets->lock, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }))
 		return refuse(directory, LOCK_NAME, why);
 	/* It names no process, or a script that stops ibacm would stop us. */
-	if (ftruncate(place->lock, 0))
+	if (ftruncate(sockets->lock, 0))
 		return fail(why, -errno, "cannot empty %s/" LOCK_NAME ": %m", directory);
 	return 0;
 }
 
-static int listen_at(struct acm_place *place, size_t index, const char *directory, struct why *why)
+static int listen_at(struct acm_sockets *sockets, size_t index, const char *directory,
+		     struct why *why)
 {
 	const char *name = socket_names[index];
-	struct sockaddr_un address = address_of(place, name);
+	struct sockaddr_un address = address_of(sockets, name);
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	place->sockets[index] = fd;
-	unlinkat(place->directory, port_file_names[index], 0);
-	unlinkat(place->directory, name, 0);
+	sockets->fds[index] = fd;
+	unlinkat(sockets->directory, port_file_names[index], 0);
+	unlinkat(sockets->directory, name, 0);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    fchmodat(place->directory, name, 0666, 0) || listen(fd, SOMAXCONN))
+	    fchmodat(sockets->directory, name, 0666, 0) || listen(fd, SOMAXCONN))
 		return fail(why, -errno, "cannot listen on %s/%s: %m", directory, name);
 	return 0;
 }
 
-int acm_place_take(struct acm_place *place, const char *directory, struct why *why)
+int acm_sockets_open(struct acm_sockets *sockets, const char *directory, struct why *why)
 {
 	int err;
 
-	*place = (struct acm_place){ open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
-				     -1,
-				     { -1, -1 } };
-	if (place->directory < 0)
+	*sockets = (struct acm_sockets){ open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+					 -1,
+					 { -1, -1 } };
+	if (sockets->directory < 0)
 		return fail(why, -errno, "cannot use %s: %m", directory);
-	err = claim(place, directory, why);
+	err = claim(sockets, directory, why);
 	for (size_t i = 0; i < ACM_SOCKETS && !err; i++)
-		err = listen_at(place, i, directory, why);
+		err = listen_at(sockets, i, directory, why);
 	if (err)
-		acm_place_leave(place);
+		acm_sockets_close(sockets);
 	return err;
 }
 
-void acm_place_admit(const struct acm_place *place, bool others)
+void acm_sockets_admit(const struct acm_sockets *sockets, bool others)
 {
 	for (size_t i = 0; i < ACM_SOCKETS; i++)
-		fchmodat(place->directory, socket_names[i], others ? 0666 : 0600, 0);
+		fchmodat(sockets->directory, socket_names[i], others ? 0666 : 0600, 0);
 }
 
-void acm_place_leave(struct acm_place *place)
+void acm_sockets_close(struct acm_sockets *sockets)
 {
 	for (size_t i = 0; i < ACM_SOCKETS; i++) {
-		if (place->sockets[i] < 0)
+		if (sockets->fds[i] < 0)
 			continue;
-		unlinkat(place->directory, socket_names[i], 0);
-		close(place->sockets[i]);
+		unlinkat(sockets->directory, socket_names[i], 0);
+		close(sockets->fds[i]);
 	}
-	if (place->lock >= 0)
-		close(place->lock);
-	close(place->directory);
+	if (sockets->lock >= 0)
+		close(sockets->lock);
+	close(sockets->directory);
 }

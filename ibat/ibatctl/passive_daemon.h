@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /* A passive ibatd of our own, so that the doctor has one way to examine a node, daemon or none. */
-#ifndef IBAT_IBATCTL_STAND_IN_H
-#define IBAT_IBATCTL_STAND_IN_H
+#ifndef IBAT_IBATCTL_PASSIVE_DAEMON_H
+#define IBAT_IBATCTL_PASSIVE_DAEMON_H
 
 #include <sys/types.h>
 
 #include "ibat/client/channel.h"
 
-struct stand_in {
+struct passive_daemon {
 	struct channel channel;
 	char directory[32];
 	pid_t pid;
 };
 
 /* config_file may be NULL. -EINVAL: ibatd refused to start, and the sentence is what it said. */
-int stand_in_start(struct stand_in *stand_in, const char *config_file);
+int passive_daemon_start(struct passive_daemon *passive, const char *config_file);
 /* Also after a start that failed. */
-void stand_in_stop(struct stand_in *stand_in);
+void passive_daemon_stop(struct passive_daemon *passive);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ibat/ibatctl/examination.h"
+#include "ibat/ibatctl/doctor_checks.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -70,7 +70,7 @@ static const struct {
 		       "set ServeIbacm to 0" },
 };
 
-struct examination {
+struct doctor_checks {
 	struct channel *channel;
 	json_t *findings;
 	const json_t *port;
@@ -90,8 +90,8 @@ json_t *add_finding(json_t *findings, const char *interface, const char *check, 
 	return finding;
 }
 
-#define find(examination, check, ...)                                                          \
-	add_finding((examination)->findings, text_of((examination)->port, "interface"), check, \
+#define find(checks, check, ...)                                                     \
+	add_finding((checks)->findings, text_of((checks)->port, "interface"), check, \
 		    json_sprintf(__VA_ARGS__))
 
 static bool in_state(const json_t *port, const char *state)
@@ -121,9 +121,9 @@ static void advise_partition(json_t *finding, const json_t *port, const char *ad
 }
 
 /* Linux's IPoIB, which fails here with "status -22", shows only as a missing carrier. */
-static bool examine_fit(struct examination *examination)
+static bool examine_fit(struct doctor_checks *checks)
 {
-	const json_t *port = examination->port;
+	const json_t *port = checks->port;
 	double mtu = number_of(port, "port_mtu"), group_mtu = number_of(port, "group_mtu");
 	double rate = number_of(port, "rate_gbps"), group_rate = number_of(port, "group_rate_gbps");
 	bool too_slow = rate > 0 && group_rate > rate; /* 0: a speed that we have no name for */
@@ -134,13 +134,13 @@ static bool examine_fit(struct examination *examination)
 	      strstr(text_of(port, "state"), "mismatch")))
 		return true;
 	if (group_mtu > mtu)
-		advise_partition(find(examination, "mtu-mismatch",
+		advise_partition(find(checks, "mtu-mismatch",
 				      "the port's MTU, %g, is below the broadcast group's, %g", mtu,
 				      group_mtu),
 				 port, "lower the group's MTU", mtu, too_slow ? rate : group_rate);
 	if (too_slow)
 		advise_partition(
-			find(examination, "rate-mismatch",
+			find(checks, "rate-mismatch",
 			     "the port's rate, %g Gb/s, is below the broadcast group's, %g Gb/s",
 			     rate, group_rate),
 			port,
@@ -150,51 +150,51 @@ static bool examine_fit(struct examination *examination)
 	return group_mtu <= mtu && !too_slow;
 }
 
-static void explain_state(struct examination *examination)
+static void explain_state(struct doctor_checks *checks)
 {
-	const json_t *port = examination->port;
+	const json_t *port = checks->port;
 	const char *fault = text_of(port, "fault"), *reason = text_of(port, "reason");
-	json_t *finding = find(examination, *fault ? fault : text_of(port, "state"), "%s", reason);
+	json_t *finding = find(checks, *fault ? fault : text_of(port, "state"), "%s", reason);
 
 	/* The service is root already, but its unit withholds these. */
 	if (!strcmp(fault, "no-permission") && strstr(reason, "network namespace"))
 		json_object_set_new(finding, "remedy", json_string(ALLOW_NAMESPACES));
 }
 
-static bool examine_state(struct examination *examination)
+static bool examine_state(struct doctor_checks *checks)
 {
-	const json_t *port = examination->port;
+	const json_t *port = checks->port;
 
-	if (!examine_fit(examination))
+	if (!examine_fit(checks))
 		return false;
 	if (in_state(port, "joining"))
-		find(examination, "sa-silent", "the SA has not answered for the broadcast group");
+		find(checks, "sa-silent", "the SA has not answered for the broadcast group");
 	else if (!in_state(port, "up"))
-		explain_state(examination);
+		explain_state(checks);
 	return in_state(port, "up");
 }
 
 /* A dead SM leaves the port active and the memberships standing, so only asking shows it. */
-static bool examine_sa(struct examination *examination, bool limited)
+static bool examine_sa(struct doctor_checks *checks, bool limited)
 {
 	struct ibat_query query = {
 		.by = IBAT_BY_MAC,
 		.flags = IBAT_QUERY_ADAPTER | IBAT_QUERY_FROM_SA | IBAT_QUERY_FRESH,
 		.timeout_ms = SA_TIMEOUT_MS,
-		.adapter = (uint32_t)number_of(examination->port, "adapter"),
+		.adapter = (uint32_t)number_of(checks->port, "adapter"),
 	};
 	struct ibat_path path;
-	int err = lookup_path(examination->channel, &query, &path);
+	int err = lookup_path(checks->channel, &query, &path);
 
 	/* A limited member has no path even to itself. */
 	if (!err || (limited && err == -EHOSTUNREACH))
 		return true;
 	if (err == -ETIME || err == -ETIMEDOUT)
-		find(examination, "sa-silent",
+		find(checks, "sa-silent",
 		     "the SA does not answer: known peers stay reachable, but no join or path "
 		     "query will succeed");
 	else
-		find(examination, "no-path", "%s", failure_sentence());
+		find(checks, "no-path", "%s", failure_sentence());
 	return false;
 }
 
@@ -212,59 +212,59 @@ static bool paths_allow_mtu(const json_t *peers, double mtu)
 	return true;
 }
 
-static void examine_sls(struct examination *examination, const json_t *peers)
+static void examine_sls(struct doctor_checks *checks, const json_t *peers)
 {
-	const json_t *port = examination->port;
+	const json_t *port = checks->port;
 
 	if (!sls_differ(peers))
 		return;
 	if (strcmp(text_of(port, "path_source"), "SA") != 0)
-		find(examination, "sls-differ", SLS_DIFFER ", which PathRecordSource=%s uses",
+		find(checks, "sls-differ", SLS_DIFFER ", which PathRecordSource=%s uses",
 		     text_of(port, "path_source"));
 	if (json_object_get(port, "service_level"))
-		find(examination, "sl-overridden", SLS_DIFFER ", which ServiceLevel=%g imposes",
+		find(checks, "sl-overridden", SLS_DIFFER ", which ServiceLevel=%g imposes",
 		     number_of(port, "service_level"));
 }
 
-static int examine_paths(struct examination *examination)
+static int examine_paths(struct doctor_checks *checks)
 {
-	const json_t *port = examination->port;
+	const json_t *port = checks->port;
 	double mtu = number_of(port, "port_mtu"), group_mtu = number_of(port, "group_mtu");
 	json_t *peers;
-	int err = compare_paths(examination->channel, port, PEERS_SAMPLED, false, &peers);
+	int err = compare_paths(checks->channel, port, PEERS_SAMPLED, false, &peers);
 
 	if (err)
 		return err;
 	if (group_mtu < mtu && paths_allow_mtu(peers, mtu))
 		advise_partition(
-			find(examination, "small-group",
+			find(checks, "small-group",
 			     "the broadcast group's MTU is %g, though this port%s can take %g",
 			     group_mtu, json_array_size(peers) ? " and the paths to its peers" : "",
 			     mtu),
 			port, "if every port in the partition can, raise it", mtu,
 			number_of(port, "group_rate_gbps"));
-	examine_sls(examination, peers);
+	examine_sls(checks, peers);
 	json_decref(peers);
 	return 0;
 }
 
-static int examine_adapter(struct examination *examination)
+static int examine_adapter(struct doctor_checks *checks)
 {
-	const json_t *port = examination->port;
+	const json_t *port = checks->port;
 	bool limited = !strcmp(text_of(port, "membership"), "limited");
 
-	if (!examine_state(examination))
+	if (!examine_state(checks))
 		return 0;
 	if (number_of(port, "qpn") > 0 && !json_array_size(json_object_get(port, "addresses")))
-		find(examination, "no-address", "the interface has no IP address");
+		find(checks, "no-address", "the interface has no IP address");
 	if (!has_sa(port))
 		return 0;
 	if (limited)
-		find(examination, "limited-member",
+		find(checks, "limited-member",
 		     "the port is a limited member of partition 0x%04x, and cannot talk to other "
 		     "limited members",
 		     (unsigned int)number_of(port, "pkey") | PKEY_FULL_MEMBER);
-	return examine_sa(examination, limited) ? examine_paths(examination) : 0;
+	return examine_sa(checks, limited) ? examine_paths(checks) : 0;
 }
 
 static bool any_joining(const json_t *ports)
@@ -307,7 +307,7 @@ static int examine_settings(struct channel *channel, json_t *findings)
 
 int examine_provider(struct channel *channel, json_t *findings, size_t *adapters)
 {
-	struct examination examination = { .channel = channel, .findings = findings };
+	struct doctor_checks checks = { .channel = channel, .findings = findings };
 	json_t *ports;
 	int err = settled_ports(channel, &ports);
 
@@ -319,8 +319,8 @@ int examine_provider(struct channel *channel, json_t *findings, size_t *adapters
 			    json_string("the kernel has no IPoIB or RoCE interface, and the "
 					"settings name no adapter"));
 	for (size_t i = 0; i < *adapters && !err; i++) {
-		examination.port = json_array_get(ports, i);
-		err = examine_adapter(&examination);
+		checks.port = json_array_get(ports, i);
+		err = examine_adapter(&checks);
 	}
 	json_decref(ports);
 	return err ? err : examine_settings(channel, findings);

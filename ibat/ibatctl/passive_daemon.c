@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ibat/ibatctl/stand_in.h"
+#include "ibat/ibatctl/passive_daemon.h"
 
 #include <ftw.h>
 #include <libgen.h>
@@ -51,13 +51,13 @@ static int repeat_last_words(int log, int status)
 			   (int)strcspn(error, "\n"), error);
 }
 
-static int await_socket(struct stand_in *stand_in, int log)
+static int await_socket(struct passive_daemon *passive, int log)
 {
 	int err = 0, status = 0;
 
-	for (int i = 0; i < POLLS_MAX && (err = channel_connect(&stand_in->channel)); i++) {
-		if (waitpid(stand_in->pid, &status, WNOHANG)) {
-			stand_in->pid = 0;
+	for (int i = 0; i < POLLS_MAX && (err = channel_connect(&passive->channel)); i++) {
+		if (waitpid(passive->pid, &status, WNOHANG)) {
+			passive->pid = 0;
 			return repeat_last_words(log, status);
 		}
 		usleep(POLL_USEC);
@@ -65,22 +65,22 @@ static int await_socket(struct stand_in *stand_in, int log)
 	return err;
 }
 
-int stand_in_start(struct stand_in *stand_in, const char *config_file)
+int passive_daemon_start(struct passive_daemon *passive, const char *config_file)
 {
 	int log, err;
 
-	*stand_in = (struct stand_in){ .directory = "/tmp/ibat-doctor.XXXXXX" };
-	if (!mkdtemp(stand_in->directory))
+	*passive = (struct passive_daemon){ .directory = "/tmp/ibat-doctor.XXXXXX" };
+	if (!mkdtemp(passive->directory))
 		return failure_set(IBAT_CAUSE_SYSTEM, "cannot make a directory in /tmp: %m");
-	stand_in->channel.directory = stand_in->directory;
+	passive->channel.directory = passive->directory;
 	log = memfd_create("log", MFD_CLOEXEC);
 	if (log < 0)
 		return failure_set(IBAT_CAUSE_SYSTEM, "cannot start ibatd: %m");
-	stand_in->pid = fork();
-	if (!stand_in->pid)
-		become_ibatd(stand_in->directory, config_file, log);
-	err = stand_in->pid < 0 ? failure_set(IBAT_CAUSE_SYSTEM, "cannot start ibatd: %m")
-				: await_socket(stand_in, log);
+	passive->pid = fork();
+	if (!passive->pid)
+		become_ibatd(passive->directory, config_file, log);
+	err = passive->pid < 0 ? failure_set(IBAT_CAUSE_SYSTEM, "cannot start ibatd: %m")
+			       : await_socket(passive, log);
 	close(log);
 	return err;
 }
@@ -90,14 +90,14 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-void stand_in_stop(struct stand_in *stand_in)
+void passive_daemon_stop(struct passive_daemon *passive)
 {
-	if (!stand_in->channel.directory)
+	if (!passive->channel.directory)
 		return;
-	channel_close(&stand_in->channel);
-	if (stand_in->pid > 0) {
-		kill(stand_in->pid, SIGTERM);
-		waitpid(stand_in->pid, NULL, 0);
+	channel_close(&passive->channel);
+	if (passive->pid > 0) {
+		kill(passive->pid, SIGTERM);
+		waitpid(passive->pid, NULL, 0);
 	}
-	nftw(stand_in->directory, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+	nftw(passive->directory, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
 }

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* What ibacm has in the file system: its lock, its port files and its sockets. */
+#ifndef PROVIDER_ACM_ACM_SOCKETS_H
+#define PROVIDER_ACM_ACM_SOCKETS_H
+
+#include <stdbool.h>
+
+#include "provider/base/why.h"
+
+/* librdmacm uses one, and ib_acme the other. */
+#define ACM_SOCKETS 2
+
+struct acm_sockets {
+	int directory, lock;
+	int fds[ACM_SOCKETS]; /* listening, and not blocking */
+};
+
+/* -EADDRINUSE, with nothing of its touched, if ibacm is there. Until we leave, it cannot start. */
+int acm_sockets_open(struct acm_sockets *sockets, const char *directory, struct why *why);
+/* Whether other users can connect. librdmacm takes a failure to as a sign that there is no ibacm.
+ */
+void acm_sockets_admit(const struct acm_sockets *sockets, bool others);
+void acm_sockets_close(struct acm_sockets *sockets);
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+#include "provider/datapath/upcall.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "provider/base/mailbox.h"
+
+/* An ARP datagram has 60 bytes, and anything after those is padding. */
+#define ARP_KEPT 80
+#define SHARE_MAX 16
+
+struct datagram_upcall {
+	struct link_origin origin;
+	uint32_t length;
+	uint8_t data[LINK_MTU_MAX];
+};
+
+#define DATAGRAM_UPCALL_SIZE(length) (offsetof(struct datagram_upcall, data) + (length))
+
+static void deliver_frame(void *context, const void *message)
+{
+	const struct frame_upcall *upcall = message;
+	const struct upcalls *upcalls = context;
+
+	upcalls->events.frame(upcalls->context, &upcall->key, upcall->frame, upcall->length);
+}
+
+static void deliver_datagram(void *context, const void *message)
+{
+	const struct datagram_upcall *upcall = message;
+	const struct upcalls *upcalls = context;
+	const struct link_datagram datagram = { upcall->data, upcall->length, upcall->origin };
+
+	upcalls->events.datagram(upcalls->context, &datagram);
+}
+
+static void deliver_route_used(void *context, const void *message)
+{
+	const struct upcalls *upcalls = context;
+
+	upcalls->events.route_used(upcalls->context, message);
+}
+
+static const struct {
+	size_t message_size, capacity;
+	void (*deliver)(void *context, const void *message);
+} queue_kinds[UPCALL_QUEUES] = {
+	[UPCALL_HOST_CONTROL] = { sizeof(struct frame_upcall), 512, deliver_frame },
+	[UPCALL_HOST_UNROUTED] = { sizeof(struct frame_upcall), 256, deliver_frame },
+	[UPCALL_LINK_ARP] = { DATAGRAM_UPCALL_SIZE(ARP_KEPT), 4096, deliver_datagram },
+	[UPCALL_LINK_ND] = { sizeof(struct datagram_upcall), 512, deliver_datagram },
+	[UPCALL_LINK_DHCP] = { sizeof(struct datagram_upcall), 128, deliver_datagram },
+	[UPCALL_ROUTE_USED] = { sizeof(struct route_key), 1024, deliver_route_used },
+};
+
+int upcalls_open(struct upcalls *upcalls, struct event_base *base,
+		 const struct datapath_events *events, void *context)
+{
+	int err = 0;
+
+	upcalls->events = *events;
+	upcalls->context = context;
+	for (size_t i = 0; i < UPCALL_QUEUES && !err; i++)
+		err = mailbox_open(base, queue_kinds[i].message_size, queue_kinds[i].capacity,
+				   queue_kinds[i].deliver, upcalls, &upcalls->queues[i]);
+	return err;
+}
+
+void upcalls_close(struct upcalls *upcalls)
+{
+	for (size_t i = 0; i < UPCALL_QUEUES; i++)
+		mailbox_close(upcalls->queues[i]);
+}
+
+int upcall_frame(struct upcalls *upcalls, enum packet_class class,
+		 const struct frame_upcall *upcall)
+{
+	enum upcall_queue queue =
+		class == PACKET_PLAIN ? UPCALL_HOST_UNROUTED : UPCALL_HOST_CONTROL;
+
+	return mailbox_post(upcalls->queues[queue], upcall,
+			    offsetof(struct frame_upcall, frame) + upcall->length);
+}
+
+/* A queue's second half is shared out, so that one port's flood leaves room for the others. */
+static bool take_share(struct upcalls *upcalls, enum upcall_queue queue,
+		       const struct link_origin *origin)
+{
+	size_t port = origin->lid ? origin->lid : origin->sgid.raw[sizeof(origin->sgid) - 1];
+	uint8_t *share = &upcalls->shares[queue][port % UPCALL_SENDER_SLOTS];
+
+	if (!mailbox_half_full(upcalls->queues[queue]))
+		memset(upcalls->shares[queue], 0, sizeof(upcalls->shares[queue]));
+	else if (*share < SHARE_MAX)
+		++*share;
+	else
+		return false;
+	return true;
+}
+
+int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
+		    const struct link_datagram *datagram)
+{
+	enum upcall_queue queue = class == PACKET_ND ? UPCALL_LINK_ND : UPCALL_LINK_DHCP;
+	struct datagram_upcall upcall;
+
+	upcall.origin = datagram->origin;
+	upcall.length = MIN(datagram->length, LINK_MTU_MAX);
+	if (class == PACKET_ARP) {
+		queue = UPCALL_LINK_ARP;
+		upcall.length = MIN(upcall.length, ARP_KEPT);
+	}
+	if (!take_share(upcalls, queue, &datagram->origin))
+		return -ENOBUFS;
+	memcpy(upcall.data, datagram->data, upcall.length);
+	return mailbox_post(upcalls->queues[queue], &upcall, DATAGRAM_UPCALL_SIZE(upcall.length));
+}
+
+int upcall_route_used(struct upcalls *upcalls, const struct route_key *key)
+{
+	return mailbox_post(upcalls->queues[UPCALL_ROUTE_USED], key, sizeof(*key));
+}
