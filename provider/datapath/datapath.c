@@ -144,15 +144,15 @@ void datapath_stop(struct datapath *datapath)
 	datapath->control_counters.tx_stopped += forwarding_discard_queue(&datapath->forwarding);
 }
 
-int datapath_set_route(struct datapath *datapath, const struct route_key *key,
-		       const struct link_address *address, msec_t report_at)
+int datapath_set_tx_entry(struct datapath *datapath, const struct tx_key *key,
+			  const struct link_address *address, msec_t report_at)
 {
-	return forwarding_set_route(&datapath->forwarding, key, address, report_at);
+	return forwarding_set_tx_entry(&datapath->forwarding, key, address, report_at);
 }
 
-void datapath_remove_route(struct datapath *datapath, const struct route_key *key)
+void datapath_remove_tx_entry(struct datapath *datapath, const struct tx_key *key)
 {
-	forwarding_remove_route(&datapath->forwarding, key);
+	forwarding_remove_tx_entry(&datapath->forwarding, key);
 }
 
 static struct link_origin origin_of(uint16_t lid, const struct ipoib_address *address)
@@ -187,7 +187,7 @@ struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_ori
 	return mac ? *mac : MAC_UNKNOWN_SENDER;
 }
 
-int datapath_send(struct datapath *datapath, const struct route_key *key, const uint8_t *datagram,
+int datapath_send(struct datapath *datapath, const struct tx_key *key, const uint8_t *datagram,
 		  size_t length)
 {
 	int err;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The thread that moves packets between the host and the link. It forwards what it has been given
- * routes for, and hands the rest to the control thread, which alone calls the functions here.
+ * transmit entries for, and hands the rest to the control thread, which alone calls the functions
+ * here.
  */
 #ifndef PROVIDER_DATAPATH_DATAPATH_H
 #define PROVIDER_DATAPATH_DATAPATH_H
@@ -13,22 +14,22 @@
 
 struct datapath;
 
-/* What a frame is routed by: an MGID, or a unicast MAC followed by zeros. */
-struct route_key {
+/* What a frame is sent by: an MGID, or a unicast MAC followed by zeros. */
+struct tx_key {
 	uint8_t raw[16];
 };
 
-static inline struct route_key route_key_for_mac(const struct ibat_mac *mac)
+static inline struct tx_key tx_key_for_mac(const struct ibat_mac *mac)
 {
-	struct route_key key = { { 0 } };
+	struct tx_key key = { { 0 } };
 
 	memcpy(key.raw, mac, sizeof(*mac));
 	return key;
 }
 
-static inline struct route_key route_key_for_mgid(const struct ibat_gid *mgid)
+static inline struct tx_key tx_key_for_mgid(const struct ibat_gid *mgid)
 {
-	struct route_key key;
+	struct tx_key key;
 
 	memcpy(key.raw, mgid, sizeof(*mgid));
 	return key;
@@ -38,14 +39,14 @@ static inline struct route_key route_key_for_mgid(const struct ibat_gid *mgid)
 struct datapath_events {
 	/*
 	 * From the host: an Ethernet frame that wire_classify() does not call plain, or that has no
-	 * route (then a large TCP frame comes as its segments). key is where it was going.
+	 * transmit entry (then a large TCP frame comes as its segments). key is where it was going.
 	 */
-	void (*frame)(void *context, const struct route_key *key, const uint8_t *frame,
-		      size_t length);
+	void (*frame)(void *context, const struct tx_key *key, const uint8_t *frame, size_t length);
 	/* From the link: a datagram that must be translated. */
 	void (*datagram)(void *context, const struct link_datagram *datagram);
-	/* A route was used at or after its report_at. Once for each datapath_set_route(). */
-	void (*route_used)(void *context, const struct route_key *key);
+	/* A transmit entry was used at or after its report_at. Once for each
+	 * datapath_set_tx_entry(). */
+	void (*tx_entry_used)(void *context, const struct tx_key *key);
 };
 
 struct datapath_identity {
@@ -60,14 +61,15 @@ int datapath_open(const struct runtime *runtime, struct link *link, struct frame
 		  void *context, struct datapath **datapath, struct why *why);
 void datapath_close(struct datapath *datapath);
 
-/* Start once the link is bound, stop before it is bound anew. Routes and senders are kept. */
+/* Start once the link is bound, stop before it is bound anew. Transmit entries and senders are
+ * kept. */
 int datapath_start(struct datapath *datapath, const struct datapath_identity *identity);
 void datapath_stop(struct datapath *datapath);
 
-/* Adds or replaces a route, with no gap in traffic. report_at may be MSEC_NEVER. */
-int datapath_set_route(struct datapath *datapath, const struct route_key *key,
-		       const struct link_address *address, msec_t report_at);
-void datapath_remove_route(struct datapath *datapath, const struct route_key *key);
+/* Adds or replaces a transmit entry, with no gap in traffic. report_at may be MSEC_NEVER. */
+int datapath_set_tx_entry(struct datapath *datapath, const struct tx_key *key,
+			  const struct link_address *address, msec_t report_at);
+void datapath_remove_tx_entry(struct datapath *datapath, const struct tx_key *key);
 
 /*
  * Names the source MAC of what arrives from a LID and QPN, or with LID 0 (RoCE) a GID and QPN.
@@ -81,8 +83,9 @@ void datapath_remove_sender(struct datapath *datapath, uint16_t lid,
 /* The source MAC that a packet from there gets. */
 struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_origin *origin);
 
-/* Sends a datagram, IPoIB header first, by a route already set. -ENOBUFS if the queue is full. */
-int datapath_send(struct datapath *datapath, const struct route_key *key, const uint8_t *datagram,
+/* Sends a datagram, IPoIB header first, by a transmit entry already set. -ENOBUFS if the queue is
+ * full. */
+int datapath_send(struct datapath *datapath, const struct tx_key *key, const uint8_t *datagram,
 		  size_t length);
 /* Whether that queue is half full. */
 bool datapath_congested(const struct datapath *datapath);

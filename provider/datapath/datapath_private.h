@@ -51,7 +51,7 @@ struct control_counters {
 
 /* The frame from the host that is being sent. It stays here while the link has no room. */
 struct outgoing_frame {
-	struct route_key key;
+	struct tx_key key;
 	enum packet_class class;
 	struct segmenter segmenter;
 	alignas(64) struct frame_header header;
@@ -61,7 +61,7 @@ struct outgoing_frame {
 /* The shape of the last large frame. The next is read as if it had the same. */
 struct frame_guess {
 	unsigned int credit; /* frames that may yet prove it wrong; 0 if there is no guess */
-	struct route_key key;
+	struct tx_key key;
 	size_t header_length, mss;
 };
 

@@ -12,11 +12,11 @@ struct sender {
 	struct ibat_mac mac;
 };
 
-static struct live_key key_of_route(const struct route_key *route)
+static struct live_key key_of_tx(const struct tx_key *tx)
 {
 	struct live_key key = { { 0 } };
 
-	memcpy(key.words, route, sizeof(*route));
+	memcpy(key.words, tx, sizeof(*tx));
 	return key;
 }
 
@@ -29,18 +29,18 @@ static struct live_key key_of_sender(const struct link_origin *origin)
 	return key;
 }
 
-static void put_route(struct forwarding *forwarding, struct route *route)
+static void put_tx_entry(struct forwarding *forwarding, struct tx_entry *tx)
 {
-	if (--route->users)
+	if (--tx->users)
 		return;
-	forwarding->link->ops->route_close(forwarding->link, route->link_route);
-	free(route);
+	forwarding->link->ops->destroy_ah(forwarding->link, tx->link_ah);
+	free(tx);
 }
 
-static void release_route(struct live_table *table, struct live_entry *entry)
+static void release_tx_entry(struct live_table *table, struct live_entry *entry)
 {
-	put_route(container_of(table, struct forwarding, routes),
-		  container_of(entry, struct route, entry));
+	put_tx_entry(container_of(table, struct forwarding, tx_entries),
+		     container_of(entry, struct tx_entry, entry));
 }
 
 static void release_sender(struct live_table *table, struct live_entry *entry)
@@ -54,7 +54,7 @@ static void free_sent_datagrams(struct forwarding *forwarding)
 		struct queued_datagram *datagram =
 			forwarding->queue[forwarding->freed++ % FORWARDING_QUEUE_MAX];
 
-		put_route(forwarding, datagram->route);
+		put_tx_entry(forwarding, datagram->tx);
 		free(datagram);
 	}
 }
@@ -62,12 +62,12 @@ static void free_sent_datagrams(struct forwarding *forwarding)
 /* Frees what the datapath is done with, and comes back later for the rest. */
 static void reclaim(struct forwarding *forwarding)
 {
-	bool routes_done = live_table_reclaim(&forwarding->routes);
+	bool entries_done = live_table_reclaim(&forwarding->tx_entries);
 	bool senders_done = live_table_reclaim(&forwarding->senders);
 
 	free_sent_datagrams(forwarding);
 	if (forwarding->reclaim_due ||
-	    (routes_done && senders_done && forwarding->freed == forwarding->queued))
+	    (entries_done && senders_done && forwarding->freed == forwarding->queued))
 		return;
 	forwarding->reclaim_due = true;
 	timer_arm(forwarding->clock, &forwarding->reclaim_timer, RECLAIM_MSEC);
@@ -88,9 +88,9 @@ void forwarding_init(struct forwarding *forwarding, struct clock *clock, struct 
 	forwarding->clock = clock;
 	forwarding->reclaim_timer.fire = on_reclaim_timer;
 	forwarding->queue_depth = MIN(queue_depth, FORWARDING_QUEUE_MAX);
-	forwarding->routes.reader = &forwarding->reader;
-	forwarding->routes.release = release_route;
-	forwarding->routes.seed = clock->random(clock);
+	forwarding->tx_entries.reader = &forwarding->reader;
+	forwarding->tx_entries.release = release_tx_entry;
+	forwarding->tx_entries.seed = clock->random(clock);
 	forwarding->senders.reader = &forwarding->reader;
 	forwarding->senders.release = release_sender;
 	forwarding->senders.seed = clock->random(clock);
@@ -100,44 +100,42 @@ void forwarding_destroy(struct forwarding *forwarding)
 {
 	timer_cancel(forwarding->clock, &forwarding->reclaim_timer);
 	forwarding_discard_queue(forwarding);
-	live_table_clear(&forwarding->routes);
+	live_table_clear(&forwarding->tx_entries);
 	live_table_clear(&forwarding->senders);
 }
 
-struct route *forwarding_route(struct forwarding *forwarding, const struct route_key *key)
+struct tx_entry *forwarding_tx_entry(struct forwarding *forwarding, const struct tx_key *key)
 {
-	struct live_key wanted = key_of_route(key);
-	struct live_entry *entry = live_table_find(&forwarding->routes, &wanted);
+	struct live_key wanted = key_of_tx(key);
+	struct live_entry *entry = live_table_find(&forwarding->tx_entries, &wanted);
 
-	return entry ? container_of(entry, struct route, entry) : NULL;
+	return entry ? container_of(entry, struct tx_entry, entry) : NULL;
 }
 
-int forwarding_set_route(struct forwarding *forwarding, const struct route_key *key,
-			 const struct link_address *address, msec_t report_at)
+int forwarding_set_tx_entry(struct forwarding *forwarding, const struct tx_key *key,
+			    const struct link_address *address, msec_t report_at)
 {
-	struct route *route = malloc(sizeof(*route));
+	struct tx_entry *tx = malloc(sizeof(*tx));
 	int err;
 
-	if (!route)
+	if (!tx)
 		return -ENOMEM;
-	*route = (struct route){ .entry.key = key_of_route(key),
-				 .report_at = report_at,
-				 .users = 1 };
-	err = forwarding->link->ops->route_open(forwarding->link, address, &route->link_route);
+	*tx = (struct tx_entry){ .entry.key = key_of_tx(key), .report_at = report_at, .users = 1 };
+	err = forwarding->link->ops->create_ah(forwarding->link, address, &tx->link_ah);
 	if (err) {
-		free(route);
+		free(tx);
 		return err;
 	}
-	live_table_set(&forwarding->routes, &route->entry);
+	live_table_set(&forwarding->tx_entries, &tx->entry);
 	reclaim(forwarding);
 	return 0;
 }
 
-void forwarding_remove_route(struct forwarding *forwarding, const struct route_key *key)
+void forwarding_remove_tx_entry(struct forwarding *forwarding, const struct tx_key *key)
 {
-	struct live_key unwanted = key_of_route(key);
+	struct live_key unwanted = key_of_tx(key);
 
-	live_table_remove(&forwarding->routes, &unwanted);
+	live_table_remove(&forwarding->tx_entries, &unwanted);
 	reclaim(forwarding);
 }
 
@@ -179,14 +177,14 @@ void forwarding_remove_sender(struct forwarding *forwarding, const struct link_o
 	reclaim(forwarding);
 }
 
-/* The datagram keeps its route, which may thus be removed as soon as this returns. */
-int forwarding_enqueue(struct forwarding *forwarding, const struct route_key *key,
+/* The datagram keeps its transmit entry, which may thus be removed as soon as this returns. */
+int forwarding_enqueue(struct forwarding *forwarding, const struct tx_key *key,
 		       const uint8_t *datagram, size_t length)
 {
-	struct route *route = forwarding_route(forwarding, key);
+	struct tx_entry *tx = forwarding_tx_entry(forwarding, key);
 	struct queued_datagram *copy;
 
-	if (!route)
+	if (!tx)
 		return -EHOSTUNREACH;
 	free_sent_datagrams(forwarding);
 	if (forwarding->queued - forwarding->freed >= forwarding->queue_depth)
@@ -194,10 +192,10 @@ int forwarding_enqueue(struct forwarding *forwarding, const struct route_key *ke
 	copy = malloc(sizeof(*copy) + length);
 	if (!copy)
 		return -ENOMEM;
-	copy->route = route;
+	copy->tx = tx;
 	copy->length = (uint32_t)length;
 	memcpy(copy->data, datagram, length);
-	route->users++;
+	tx->users++;
 
 	forwarding->queue[forwarding->queued % FORWARDING_QUEUE_MAX] = copy;
 	forwarding->queued++;

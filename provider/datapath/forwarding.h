@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What the control thread has told the datapath: routes, senders, and datagrams to send. */
+/* What the control thread has told the datapath: transmit entries, senders, and datagrams to send.
+ */
 #ifndef PROVIDER_DATAPATH_FORWARDING_H
 #define PROVIDER_DATAPATH_FORWARDING_H
 
@@ -9,15 +10,15 @@
 /* The largest SqDepth. */
 #define FORWARDING_QUEUE_MAX 1024
 
-struct route {
+struct tx_entry {
 	struct live_entry entry;
-	struct link_route *link_route;
-	msec_t report_at;   /* the datapath's, once the route is set */
+	struct link_ah *link_ah;
+	msec_t report_at;   /* the datapath's, once the transmit entry is set */
 	unsigned int users; /* the control thread's: the table, and each queued datagram */
 };
 
 struct queued_datagram {
-	struct route *route;
+	struct tx_entry *tx;
 	uint32_t length;
 	uint8_t data[];
 };
@@ -34,7 +35,7 @@ struct forwarding {
 	uint32_t freed, queue_depth;
 	struct queued_datagram *queue[FORWARDING_QUEUE_MAX];
 
-	struct live_table routes;
+	struct live_table tx_entries;
 	struct live_table senders;
 };
 
@@ -42,20 +43,20 @@ struct forwarding {
 void forwarding_init(struct forwarding *forwarding, struct clock *clock, struct link *link,
 		     uint32_t queue_depth);
 void forwarding_destroy(struct forwarding *forwarding);
-int forwarding_set_route(struct forwarding *forwarding, const struct route_key *key,
-			 const struct link_address *address, msec_t report_at);
-void forwarding_remove_route(struct forwarding *forwarding, const struct route_key *key);
+int forwarding_set_tx_entry(struct forwarding *forwarding, const struct tx_key *key,
+			    const struct link_address *address, msec_t report_at);
+void forwarding_remove_tx_entry(struct forwarding *forwarding, const struct tx_key *key);
 int forwarding_set_sender(struct forwarding *forwarding, const struct link_origin *origin,
 			  const struct ibat_mac *mac);
 void forwarding_remove_sender(struct forwarding *forwarding, const struct link_origin *origin,
 			      const struct ibat_mac *mac);
-int forwarding_enqueue(struct forwarding *forwarding, const struct route_key *key,
+int forwarding_enqueue(struct forwarding *forwarding, const struct tx_key *key,
 		       const uint8_t *datagram, size_t length);
 /* Only while the datapath is stopped. Returns how many datagrams were not sent. */
 uint32_t forwarding_discard_queue(struct forwarding *forwarding);
 
 /* For the control thread, or the datapath while its reader is in. NULL if there is none. */
-struct route *forwarding_route(struct forwarding *forwarding, const struct route_key *key);
+struct tx_entry *forwarding_tx_entry(struct forwarding *forwarding, const struct tx_key *key);
 const struct ibat_mac *forwarding_sender(struct forwarding *forwarding,
 					 const struct link_origin *origin);
 

@@ -13,14 +13,14 @@
 /* Enough to outlast the acknowledgements of a stream in the other direction. */
 #define GUESS_CREDIT 16
 
-static void send_buffers(struct datapath *datapath, const struct route *route,
+static void send_buffers(struct datapath *datapath, const struct tx_entry *tx,
 			 const struct link_buffer *buffers, unsigned int count)
 {
 	uint64_t bytes = 0;
 
 	for (unsigned int i = 0; i < count; i++)
 		bytes += buffers[i].length;
-	datapath->link->ops->send(datapath->link, route->link_route, buffers, count);
+	datapath->link->ops->send(datapath->link, tx->link_ah, buffers, count);
 	tally(&datapath->counters.tx_datagrams, count);
 	tally(&datapath->counters.tx_bytes, bytes);
 }
@@ -36,13 +36,13 @@ static enum progress send_queued(struct datapath *datapath)
 
 		if (!datagram)
 			return PROGRESS_DRAINED;
-		offered = link->ops->reserve(link, datagram->route->link_route, &buffer, 1);
+		offered = link->ops->reserve(link, datagram->tx->link_ah, &buffer, 1);
 		if (offered == -EAGAIN)
 			return PROGRESS_LINK_FULL;
 		if (offered > 0) {
 			memcpy(buffer.data, datagram->data, datagram->length);
 			buffer.length = datagram->length;
-			send_buffers(datapath, datagram->route, &buffer, 1);
+			send_buffers(datapath, datagram->tx, &buffer, 1);
 		} else {
 			tally(&datapath->counters.tx_undeliverable, 1);
 		}
@@ -81,11 +81,11 @@ static void build_datagram(struct datapath *datapath, struct link_buffer *buffer
 	buffer->length = (uint32_t)(sizeof(header) + length);
 }
 
-static void note_use(struct datapath *datapath, struct route *route)
+static void note_use(struct datapath *datapath, struct tx_entry *tx)
 {
-	if (route->report_at != MSEC_NEVER && route->report_at <= monotonic_now() &&
-	    !upcall_route_used(&datapath->upcalls, &datapath->outgoing.key))
-		route->report_at = MSEC_NEVER;
+	if (tx->report_at != MSEC_NEVER && tx->report_at <= monotonic_now() &&
+	    !upcall_tx_entry_used(&datapath->upcalls, &datapath->outgoing.key))
+		tx->report_at = MSEC_NEVER;
 }
 
 /* Sends what remains of the outgoing frame. False if some must wait for room. */
@@ -93,19 +93,19 @@ static bool send_frame(struct datapath *datapath)
 {
 	struct outgoing_frame *frame = &datapath->outgoing;
 	struct link *link = datapath->link;
-	struct route *route = NULL;
+	struct tx_entry *tx = NULL;
 
 	if (frame->class == PACKET_PLAIN)
-		route = forwarding_route(&datapath->forwarding, &frame->key);
-	if (!route) {
+		tx = forwarding_tx_entry(&datapath->forwarding, &frame->key);
+	if (!tx) {
 		hand_to_control(datapath);
 		return true;
 	}
-	note_use(datapath, route);
+	note_use(datapath, tx);
 
 	while (frame->segmenter.remaining) {
 		struct link_buffer buffers[RESERVE_MAX];
-		int offered = link->ops->reserve(link, route->link_route, buffers,
+		int offered = link->ops->reserve(link, tx->link_ah, buffers,
 						 MIN(frame->segmenter.remaining, RESERVE_MAX));
 
 		if (offered == -EAGAIN)
@@ -117,13 +117,13 @@ static bool send_frame(struct datapath *datapath)
 		}
 		for (int i = 0; i < offered; i++)
 			build_datagram(datapath, &buffers[i]);
-		send_buffers(datapath, route, buffers, (unsigned int)offered);
+		send_buffers(datapath, tx, buffers, (unsigned int)offered);
 	}
 	return true;
 }
 
 /* A group's MAC has too few bits to give its MGID, so that comes from the IP header. */
-static struct route_key key_of_frame(const struct datapath *datapath, size_t length)
+static struct tx_key key_of_frame(const struct datapath *datapath, size_t length)
 {
 	const struct ibat_gid *broadcast = &datapath->identity.broadcast_mgid;
 	const struct outgoing_frame *frame = &datapath->outgoing;
@@ -131,11 +131,11 @@ static struct route_key key_of_frame(const struct datapath *datapath, size_t len
 	struct ip_packet ip;
 
 	if (!mac_is_multicast(&frame->header.destination))
-		return route_key_for_mac(&frame->header.destination);
+		return tx_key_for_mac(&frame->header.destination);
 	if (!ip_packet_read(be16toh(frame->header.ethertype), frame->packet, length, &ip) &&
 	    ip_is_multicast(&ip.destination))
 		mgid = mgid_for_ip(broadcast, &ip.destination);
-	return route_key_for_mgid(&mgid);
+	return tx_key_for_mgid(&mgid);
 }
 
 /* Makes the frame just read ready to send, or returns the counter of the reason to drop it. */
@@ -167,7 +167,7 @@ static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_len
 
 /* Link buffers that were reserved on a guess, and where each part of the next frame will go. */
 struct landing {
-	struct route *route;
+	struct tx_entry *tx;
 	unsigned int count; /* of buffers; 0 if the frame goes to the outgoing frame alone */
 	struct link_buffer buffers[RESERVE_MAX];
 	struct iovec parts[1 + RESERVE_MAX + 1];
@@ -180,12 +180,12 @@ static unsigned int reserve_on_guess(struct datapath *datapath, struct landing *
 	unsigned int wanted;
 	int offered;
 
-	landing->route =
-		guess->credit ? forwarding_route(&datapath->forwarding, &guess->key) : NULL;
-	if (!landing->route)
+	landing->tx =
+		guess->credit ? forwarding_tx_entry(&datapath->forwarding, &guess->key) : NULL;
+	if (!landing->tx)
 		return 0;
 	wanted = (unsigned int)howmany(IP_MAXPACKET - guess->header_length, guess->mss);
-	offered = link->ops->reserve(link, landing->route->link_route, landing->buffers,
+	offered = link->ops->reserve(link, landing->tx->link_ah, landing->buffers,
 				     MIN(wanted, RESERVE_MAX));
 	if (offered > 0)
 		return (unsigned int)offered;
@@ -256,11 +256,11 @@ static void send_in_place(struct datapath *datapath, struct landing *landing)
 	struct segmenter *segmenter = &datapath->outgoing.segmenter;
 	unsigned int count = segmenter->remaining;
 
-	note_use(datapath, landing->route);
+	note_use(datapath, landing->tx);
 	segmenter->in_place = true;
 	for (unsigned int i = 0; i < count; i++)
 		build_datagram(datapath, &landing->buffers[i]);
-	send_buffers(datapath, landing->route, landing->buffers, count);
+	send_buffers(datapath, landing->tx, landing->buffers, count);
 	tally(&datapath->counters.tx_direct_frames, 1);
 }
 
@@ -326,7 +326,7 @@ static enum progress send_frames(struct datapath *datapath)
 	return PROGRESS_MORE;
 }
 
-/* Packets that were held for a route go first, since the host's next ones follow them. */
+/* Packets that were held for a transmit entry go first, since the host's next ones follow them. */
 enum progress datapath_transmit(struct datapath *datapath)
 {
 	enum progress queue = send_queued(datapath);

@@ -35,11 +35,11 @@ static void deliver_datagram(void *context, const void *message)
 	upcalls->events.datagram(upcalls->context, &datagram);
 }
 
-static void deliver_route_used(void *context, const void *message)
+static void deliver_tx_entry_used(void *context, const void *message)
 {
 	const struct upcalls *upcalls = context;
 
-	upcalls->events.route_used(upcalls->context, message);
+	upcalls->events.tx_entry_used(upcalls->context, message);
 }
 
 static const struct {
@@ -51,7 +51,7 @@ static const struct {
 	[UPCALL_LINK_ARP] = { DATAGRAM_UPCALL_SIZE(ARP_KEPT), 4096, deliver_datagram },
 	[UPCALL_LINK_ND] = { sizeof(struct datagram_upcall), 512, deliver_datagram },
 	[UPCALL_LINK_DHCP] = { sizeof(struct datagram_upcall), 128, deliver_datagram },
-	[UPCALL_ROUTE_USED] = { sizeof(struct route_key), 1024, deliver_route_used },
+	[UPCALL_TX_ENTRY_USED] = { sizeof(struct tx_key), 1024, deliver_tx_entry_used },
 };
 
 int upcalls_open(struct upcalls *upcalls, struct event_base *base,
@@ -117,7 +117,7 @@ int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
 	return mailbox_post(upcalls->queues[queue], &upcall, DATAGRAM_UPCALL_SIZE(upcall.length));
 }
 
-int upcall_route_used(struct upcalls *upcalls, const struct route_key *key)
+int upcall_tx_entry_used(struct upcalls *upcalls, const struct tx_key *key)
 {
-	return mailbox_post(upcalls->queues[UPCALL_ROUTE_USED], key, sizeof(*key));
+	return mailbox_post(upcalls->queues[UPCALL_TX_ENTRY_USED], key, sizeof(*key));
 }

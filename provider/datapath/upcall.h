@@ -12,7 +12,7 @@ enum upcall_queue {
 	UPCALL_LINK_ARP,
 	UPCALL_LINK_ND,
 	UPCALL_LINK_DHCP,
-	UPCALL_ROUTE_USED,
+	UPCALL_TX_ENTRY_USED,
 	UPCALL_QUEUES,
 };
 
@@ -27,7 +27,7 @@ struct upcalls {
 };
 
 struct frame_upcall {
-	struct route_key key;
+	struct tx_key key;
 	uint32_t length;
 	uint8_t frame[LINK_MTU_MAX + 16]; /* an Ethernet header in place of the IPoIB header */
 };
@@ -42,6 +42,6 @@ int upcall_frame(struct upcalls *upcalls, enum packet_class class,
 		 const struct frame_upcall *upcall);
 int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
 		    const struct link_datagram *datagram);
-int upcall_route_used(struct upcalls *upcalls, const struct route_key *key);
+int upcall_tx_entry_used(struct upcalls *upcalls, const struct tx_key *key);
 
 #endif

@@ -16,14 +16,14 @@ struct held_frame {
 
 /* Exists only while it has frames. */
 struct held_queue {
-	struct route_key key;
+	struct tx_key key;
 	struct held_frame *first, *last;
 	size_t count;
 	msec_t next_ask;
 	UT_hash_handle hh;
 };
 
-static struct held_queue *find_queue(const struct held_frames *held, const struct route_key *key)
+static struct held_queue *find_queue(const struct held_frames *held, const struct tx_key *key)
 {
 	struct held_queue *queue;
 
@@ -86,7 +86,7 @@ void held_clear(struct held_frames *held)
 	timer_cancel(held->clock, &held->expiry);
 }
 
-static struct held_queue *need_queue(struct held_frames *held, const struct route_key *key)
+static struct held_queue *need_queue(struct held_frames *held, const struct tx_key *key)
 {
 	struct held_queue *queue = find_queue(held, key);
 
@@ -103,7 +103,7 @@ static struct held_queue *need_queue(struct held_frames *held, const struct rout
 	return NULL;
 }
 
-void held_add(struct held_frames *held, const struct route_key *key, const uint8_t *frame,
+void held_add(struct held_frames *held, const struct tx_key *key, const uint8_t *frame,
 	      size_t length)
 {
 	struct held_frame *added = malloc(sizeof(*added) + length);
@@ -133,12 +133,12 @@ void held_add(struct held_frames *held, const struct route_key *key, const uint8
 	}
 }
 
-bool held_any(const struct held_frames *held, const struct route_key *key)
+bool held_any(const struct held_frames *held, const struct tx_key *key)
 {
 	return find_queue(held, key) != NULL;
 }
 
-bool held_ask_due(struct held_frames *held, const struct route_key *key, msec_t interval)
+bool held_ask_due(struct held_frames *held, const struct tx_key *key, msec_t interval)
 {
 	struct held_queue *queue = find_queue(held, key);
 	msec_t now = clock_now(held->clock);
@@ -150,7 +150,7 @@ bool held_ask_due(struct held_frames *held, const struct route_key *key, msec_t 
 }
 
 /* Takes a whole queue out of the table, and returns its first frame. */
-static struct held_frame *take(struct held_frames *held, const struct route_key *key)
+static struct held_frame *take(struct held_frames *held, const struct tx_key *key)
 {
 	struct held_queue *queue = find_queue(held, key);
 	struct held_frame *first;
@@ -164,7 +164,7 @@ static struct held_frame *take(struct held_frames *held, const struct route_key 
 	return first;
 }
 
-void held_release(struct held_frames *held, const struct route_key *key, held_sender *send,
+void held_release(struct held_frames *held, const struct tx_key *key, held_sender *send,
 		  void *context)
 {
 	struct held_frame *frame, *next;
@@ -176,7 +176,7 @@ void held_release(struct held_frames *held, const struct route_key *key, held_se
 	}
 }
 
-size_t held_drop(struct held_frames *held, const struct route_key *key)
+size_t held_drop(struct held_frames *held, const struct tx_key *key)
 {
 	struct held_frame *frame, *next;
 	size_t count = 0;

@@ -20,23 +20,23 @@ struct held_frames {
 	uint64_t expired;
 };
 
-typedef void held_sender(void *context, const struct route_key *key, const uint8_t *frame,
+typedef void held_sender(void *context, const struct tx_key *key, const uint8_t *frame,
 			 size_t length);
 
 void held_init(struct held_frames *held, struct clock *clock);
 void held_clear(struct held_frames *held);
 
-void held_add(struct held_frames *held, const struct route_key *key, const uint8_t *frame,
+void held_add(struct held_frames *held, const struct tx_key *key, const uint8_t *frame,
 	      size_t length);
-bool held_any(const struct held_frames *held, const struct route_key *key);
+bool held_any(const struct held_frames *held, const struct tx_key *key);
 
 /* Whether frames wait there, and this has not been true for them within the interval. */
-bool held_ask_due(struct held_frames *held, const struct route_key *key, msec_t interval);
+bool held_ask_due(struct held_frames *held, const struct tx_key *key, msec_t interval);
 
 /* Hands them over in order. send may add frames, which stay. */
-void held_release(struct held_frames *held, const struct route_key *key, held_sender *send,
+void held_release(struct held_frames *held, const struct tx_key *key, held_sender *send,
 		  void *context);
 /* Returns how many there were. */
-size_t held_drop(struct held_frames *held, const struct route_key *key);
+size_t held_drop(struct held_frames *held, const struct tx_key *key);
 
 #endif

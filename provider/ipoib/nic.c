@@ -7,7 +7,7 @@
 #include "provider/wire/classify.h"
 
 /* An MGID begins with 0xff, and a unicast MAC never does. */
-static bool key_is_group(const struct route_key *key)
+static bool key_is_group(const struct tx_key *key)
 {
 	return key->raw[0] & 1;
 }
@@ -20,32 +20,32 @@ static bool address_equal(const struct link_address *a, const struct link_addres
 	       a->global == b->global;
 }
 
-int nic_install_route(struct nic *nic, const struct route_key *key, struct installed_route *route,
-		      const struct link_address *address, msec_t report_at)
+int nic_install_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx,
+			 const struct link_address *address, msec_t report_at)
 {
 	int err;
 
-	if (route->present && route->report_at == report_at &&
-	    address_equal(&route->address, address))
+	if (tx->present && tx->report_at == report_at && address_equal(&tx->address, address))
 		return 0;
-	err = datapath_set_route(nic->datapath, key, address, report_at);
+	err = datapath_set_tx_entry(nic->datapath, key, address, report_at);
 	if (err) {
-		/* The old route is wrong now, and without one the next frame has us try again. */
-		nic_remove_route(nic, key, route);
+		/* The old transmit entry is wrong now, and without one the next frame has us try
+		 * again. */
+		nic_remove_tx_entry(nic, key, tx);
 		return err;
 	}
-	*route = (struct installed_route){ true, *address, report_at };
+	*tx = (struct installed_tx_entry){ true, *address, report_at };
 	return 0;
 }
 
-void nic_remove_route(struct nic *nic, const struct route_key *key, struct installed_route *route)
+void nic_remove_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx)
 {
-	if (route->present)
-		datapath_remove_route(nic->datapath, key);
-	route->present = false;
+	if (tx->present)
+		datapath_remove_tx_entry(nic->datapath, key);
+	tx->present = false;
 }
 
-void nic_transmit(struct nic *nic, const struct route_key *key, const uint8_t *frame, size_t length)
+void nic_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	bool group = key_is_group(key);
 
@@ -59,19 +59,17 @@ void nic_transmit(struct nic *nic, const struct route_key *key, const uint8_t *f
 		unicast_hold(nic, key, frame, length);
 }
 
-static void send_held(void *context, const struct route_key *key, const uint8_t *frame,
-		      size_t length)
+static void send_held(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	nic_frame_to_link(context, key, frame, length);
 }
 
-void nic_release(struct nic *nic, const struct route_key *key)
+void nic_release(struct nic *nic, const struct tx_key *key)
 {
 	held_release(&nic->held, key, send_held, nic);
 }
 
-static void on_frame(void *context, const struct route_key *key, const uint8_t *frame,
-		     size_t length)
+static void on_frame(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	struct packet packet = packet_of_frame(frame, length);
 	struct nic *nic = context;
@@ -92,12 +90,12 @@ static void on_datagram(void *context, const struct link_datagram *datagram)
 	nic_receive(context, datagram);
 }
 
-static void on_route_used(void *context, const struct route_key *key)
+static void on_tx_entry_used(void *context, const struct tx_key *key)
 {
 	if (key_is_group(key))
-		multicast_route_used(context, key);
+		multicast_tx_entry_used(context, key);
 	else
-		unicast_route_used(context, key);
+		unicast_tx_entry_used(context, key);
 }
 
 static void on_netns_change(struct netns_listener *listener, uint32_t ifindex,
@@ -116,7 +114,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 	static const struct datapath_events events = {
 		.frame = on_frame,
 		.datagram = on_datagram,
-		.route_used = on_route_used,
+		.tx_entry_used = on_tx_entry_used,
 	};
 	struct nic *nic = calloc(1, sizeof(*nic));
 	int err;

@@ -76,7 +76,7 @@ bool announce_forbidden(struct nic *nic, const struct ibat_ip *ip)
 static void transmit(struct nic *nic, const struct ibat_gid *mgid, uint16_t ethertype,
 		     uint8_t *frame, size_t packet_length)
 {
-	struct route_key key = route_key_for_mgid(mgid);
+	struct tx_key key = tx_key_for_mgid(mgid);
 	struct ibat_mac receiver = mac_for_mgid(mgid);
 
 	frame_write_header(frame, &receiver, &nic->self.mac, ethertype);

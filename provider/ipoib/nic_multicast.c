@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * The groups that the host listens or sends to, and the broadcast group: their memberships, their
- * attachments and their routes. Whatever happens to one, settle() brings the three into line.
+ * attachments and their transmit entries. Whatever happens to one, settle() brings the three into
+ * line.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -29,11 +30,11 @@ struct group_join {
 };
 
 struct multicast_group {
-	struct route_key key; /* the MGID */
+	struct tx_key key; /* the MGID */
 	struct nic *nic;
 	struct group_join receiver; /* active while the host listens */
 	struct group_join sender;   /* active while it sends, unless the other serves */
-	struct installed_route route;
+	struct installed_tx_entry tx;
 	bool attached;
 	uint16_t attached_mlid;
 	bool listed; /* among the host's groups when they were last read */
@@ -51,7 +52,7 @@ static struct ibat_gid mgid_of(const struct multicast_group *group)
 	return mgid;
 }
 
-static struct multicast_group *find_group(struct nic *nic, const struct route_key *key)
+static struct multicast_group *find_group(struct nic *nic, const struct tx_key *key)
 {
 	struct multicast_group *group;
 
@@ -59,11 +60,11 @@ static struct multicast_group *find_group(struct nic *nic, const struct route_ke
 	return group;
 }
 
-static struct route_key key_for_ip(struct nic *nic, const struct ibat_ip *ip)
+static struct tx_key key_for_ip(struct nic *nic, const struct ibat_ip *ip)
 {
 	struct ibat_gid mgid = mgid_for_ip(&nic->broadcast.mgid, ip);
 
-	return route_key_for_mgid(&mgid);
+	return tx_key_for_mgid(&mgid);
 }
 
 static struct link_address address_of(struct nic *nic, const struct member_record *record)
@@ -112,13 +113,13 @@ static int attach(struct multicast_group *group, const struct member_record *rec
 	return err;
 }
 
-static int route(struct multicast_group *group, const struct member_record *record)
+static int install_tx_entry(struct multicast_group *group, const struct member_record *record)
 {
 	struct link_address address = address_of(group->nic, record);
 	/* One report in each period tells the rescan that the group is not idle. */
 	bool watched = !group->used && group != group->nic->broadcast_group;
-	int err = nic_install_route(group->nic, &group->key, &group->route, &address,
-				    watched ? 0 : MSEC_NEVER);
+	int err = nic_install_tx_entry(group->nic, &group->key, &group->tx, &address,
+				       watched ? 0 : MSEC_NEVER);
 
 	if (!err)
 		nic_release(group->nic, &group->key);
@@ -174,12 +175,12 @@ static void settle(struct multicast_group *group)
 
 	if (joined(join)) {
 		group->refusal_span = 0;
-		route(group, &join->membership.record);
+		install_tx_entry(group, &join->membership.record);
 	} else if (!joining(&group->receiver) && !joining(&group->sender)) {
 		if (group->sender.active)
 			remember_refusal(group);
 		leave(&group->sender);
-		nic_remove_route(nic, &group->key, &group->route);
+		nic_remove_tx_entry(nic, &group->key, &group->tx);
 		nic->counters.tx_no_group += held_drop(&nic->held, &group->key);
 	}
 }
@@ -285,7 +286,7 @@ static bool make_room(struct nic *nic)
 	return false;
 }
 
-static struct multicast_group *need_group(struct nic *nic, const struct route_key *key)
+static struct multicast_group *need_group(struct nic *nic, const struct tx_key *key)
 {
 	struct multicast_group *group = find_group(nic, key);
 
@@ -309,11 +310,10 @@ static bool reaches_link(const struct ibat_ip *ip)
 }
 
 static void mark_listed(struct nic *nic, const struct ibat_ip *ips, size_t count,
-			struct multicast_group *(*get)(struct nic *nic,
-						       const struct route_key *key))
+			struct multicast_group *(*get)(struct nic *nic, const struct tx_key *key))
 {
 	for (size_t i = 0; i < count; i++) {
-		struct route_key key = key_for_ip(nic, &ips[i]);
+		struct tx_key key = key_for_ip(nic, &ips[i]);
 		struct multicast_group *group = reaches_link(&ips[i]) ? get(nic, &key) : NULL;
 
 		if (group)
@@ -368,7 +368,7 @@ void multicast_follow_host(struct nic *nic)
 
 bool multicast_host_listens(struct nic *nic, const struct ibat_ip *ip)
 {
-	struct route_key key = key_for_ip(nic, ip);
+	struct tx_key key = key_for_ip(nic, ip);
 	const struct multicast_group *group = find_group(nic, &key);
 
 	return group && group->listed;
@@ -414,17 +414,17 @@ static bool same_terms(const struct member_record *a, const struct member_record
 	       a->sl_flow_hop == b->sl_flow_hop;
 }
 
-/* The partition holds this membership, so only the attachment and the route are ours. */
+/* The partition holds this membership, so only the attachment and the transmit entry are ours. */
 static int use_broadcast_group(struct nic *nic)
 {
-	struct route_key key = route_key_for_mgid(&nic->broadcast.mgid);
+	struct tx_key key = tx_key_for_mgid(&nic->broadcast.mgid);
 	int err;
 
 	nic->broadcast_group = need_group(nic, &key);
 	if (!nic->broadcast_group)
 		return -ENOMEM;
 	err = attach(nic->broadcast_group, &nic->broadcast);
-	return err ? err : route(nic->broadcast_group, &nic->broadcast);
+	return err ? err : install_tx_entry(nic->broadcast_group, &nic->broadcast);
 }
 
 int multicast_up(struct nic *nic, struct why *why)
@@ -458,15 +458,14 @@ void multicast_down(struct nic *nic)
 	nic->rescan_seconds = 0;
 }
 
-bool multicast_routed(struct nic *nic, const struct route_key *key)
+bool multicast_routed(struct nic *nic, const struct tx_key *key)
 {
 	const struct multicast_group *group = find_group(nic, key);
 
-	return group && group->route.present;
+	return group && group->tx.present;
 }
 
-void multicast_hold(struct nic *nic, const struct route_key *key, const uint8_t *frame,
-		    size_t length)
+void multicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	struct multicast_group *group = need_group(nic, key);
 
@@ -484,12 +483,12 @@ void multicast_hold(struct nic *nic, const struct route_key *key, const uint8_t 
 		start_join(group, &group->sender, MEMBER_SENDER);
 }
 
-void multicast_route_used(struct nic *nic, const struct route_key *key)
+void multicast_tx_entry_used(struct nic *nic, const struct tx_key *key)
 {
 	struct multicast_group *group = find_group(nic, key);
 
 	if (!group)
 		return;
 	group->used = true;
-	group->route.report_at = MSEC_NEVER;
+	group->tx.report_at = MSEC_NEVER;
 }

@@ -116,24 +116,23 @@ static inline void frame_write_header(uint8_t *frame, const struct ibat_mac *rec
 
 /* nic.c */
 
-/* Sends an Ethernet frame as soon as it has a route. */
-void nic_transmit(struct nic *nic, const struct route_key *key, const uint8_t *frame,
-		  size_t length);
-/* The route has been set: sends what waited for it. */
-void nic_release(struct nic *nic, const struct route_key *key);
-/* A route that the datapath has, so that setting it again unchanged costs nothing. */
-struct installed_route {
+/* Sends an Ethernet frame as soon as it has a transmit entry. */
+void nic_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
+/* The transmit entry has been set: sends what waited for it. */
+void nic_release(struct nic *nic, const struct tx_key *key);
+/* A transmit entry that the datapath has, so that setting it again unchanged costs nothing. */
+struct installed_tx_entry {
 	bool present;
 	struct link_address address;
 	msec_t report_at; /* MSEC_NEVER once it has been reported */
 };
-int nic_install_route(struct nic *nic, const struct route_key *key, struct installed_route *route,
-		      const struct link_address *address, msec_t report_at);
-void nic_remove_route(struct nic *nic, const struct route_key *key, struct installed_route *route);
+int nic_install_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx,
+			 const struct link_address *address, msec_t report_at);
+void nic_remove_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx);
 
 /* nic_translate.c */
 
-void nic_frame_to_link(struct nic *nic, const struct route_key *key, const uint8_t *frame,
+void nic_frame_to_link(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
 		       size_t length);
 void nic_datagram_to_host(struct nic *nic, const struct link_datagram *datagram);
 
@@ -147,12 +146,12 @@ int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct 
 
 void unicast_init(struct nic *nic);
 void unicast_free(struct nic *nic);
-bool unicast_routed(struct nic *nic, const struct route_key *key);
-/* Holds the frame and looks for its route. */
-void unicast_hold(struct nic *nic, const struct route_key *key, const uint8_t *frame,
-		  size_t length);
-void unicast_route_used(struct nic *nic, const struct route_key *key);
-/* resolver_learn(), and then the frames that waited for this peer's MAC get their route. */
+bool unicast_routed(struct nic *nic, const struct tx_key *key);
+/* Holds the frame and looks for its transmit entry. */
+void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
+void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
+/* resolver_learn(), and then the frames that waited for this peer's MAC get their transmit entry.
+ */
 int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,
 		  uint16_t lid, struct ibat_mac *mac);
 
@@ -162,11 +161,10 @@ void multicast_init(struct nic *nic);
 /* Follows the partition's broadcast group and the settings. */
 int multicast_up(struct nic *nic, struct why *why);
 void multicast_down(struct nic *nic);
-bool multicast_routed(struct nic *nic, const struct route_key *key);
+bool multicast_routed(struct nic *nic, const struct tx_key *key);
 /* Holds the frame and joins its group. */
-void multicast_hold(struct nic *nic, const struct route_key *key, const uint8_t *frame,
-		    size_t length);
-void multicast_route_used(struct nic *nic, const struct route_key *key);
+void multicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
+void multicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
 /* The host's groups may have changed. */
 void multicast_follow_host(struct nic *nic);
 bool multicast_host_listens(struct nic *nic, const struct ibat_ip *group);

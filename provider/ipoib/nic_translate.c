@@ -187,7 +187,7 @@ static int packet_to_host(struct nic *nic, const struct packet *packet,
 	}
 }
 
-void nic_frame_to_link(struct nic *nic, const struct route_key *key, const uint8_t *frame,
+void nic_frame_to_link(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
 		       size_t length)
 {
 	struct packet packet = packet_of_frame(frame, length);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Keeps the datapath's routes and senders in step with the resolver's peers. */
+/* Keeps the datapath's transmit entries and senders in step with the resolver's peers. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -15,13 +15,13 @@
 
 /* A peer that the resolver has given, or refused, a path to. */
 struct destination {
-	struct route_key key;
-	struct installed_route route;
+	struct tx_key key;
+	struct installed_tx_entry tx;
 	msec_t refused_until;
 	UT_hash_handle hh;
 };
 
-static struct ibat_mac mac_of_key(const struct route_key *key)
+static struct ibat_mac mac_of_key(const struct tx_key *key)
 {
 	struct ibat_mac mac;
 
@@ -29,7 +29,7 @@ static struct ibat_mac mac_of_key(const struct route_key *key)
 	return mac;
 }
 
-static struct destination *find_destination(struct nic *nic, const struct route_key *key)
+static struct destination *find_destination(struct nic *nic, const struct tx_key *key)
 {
 	struct destination *destination;
 
@@ -37,7 +37,7 @@ static struct destination *find_destination(struct nic *nic, const struct route_
 	return destination;
 }
 
-static struct destination *need_destination(struct nic *nic, const struct route_key *key)
+static struct destination *need_destination(struct nic *nic, const struct tx_key *key)
 {
 	struct destination *destination = find_destination(nic, key);
 
@@ -56,12 +56,12 @@ static struct destination *need_destination(struct nic *nic, const struct route_
 
 static void forget_destination(struct nic *nic, const struct ibat_mac *mac)
 {
-	struct route_key key = route_key_for_mac(mac);
+	struct tx_key key = tx_key_for_mac(mac);
 	struct destination *destination = find_destination(nic, &key);
 
 	if (!destination)
 		return;
-	nic_remove_route(nic, &key, &destination->route);
+	nic_remove_tx_entry(nic, &key, &destination->tx);
 	HASH_DEL(nic->destinations, destination);
 	free(destination);
 }
@@ -86,7 +86,7 @@ static void on_route(struct neighbour_backend *backend, const struct peer *peer,
 		     const struct ibat_path_record *path, msec_t recheck_at)
 {
 	struct nic *nic = container_of(backend, struct nic, backend);
-	struct route_key key = route_key_for_mac(&peer->mac);
+	struct tx_key key = tx_key_for_mac(&peer->mac);
 	struct destination *destination = need_destination(nic, &key);
 
 	if (!destination)
@@ -94,12 +94,12 @@ static void on_route(struct neighbour_backend *backend, const struct peer *peer,
 	if (path) {
 		struct link_address address = address_by_path(nic, peer, path);
 
-		if (!nic_install_route(nic, &key, &destination->route, &address, recheck_at)) {
+		if (!nic_install_tx_entry(nic, &key, &destination->tx, &address, recheck_at)) {
 			nic_release(nic, &key);
 			return;
 		}
 	}
-	nic_remove_route(nic, &key, &destination->route);
+	nic_remove_tx_entry(nic, &key, &destination->tx);
 	destination->refused_until = clock_now(nic->clock) + NO_PATH_MSEC;
 	nic->counters.tx_no_path += held_drop(&nic->held, &key);
 }
@@ -148,11 +148,11 @@ void unicast_free(struct nic *nic)
 	HASH_DRAIN(hh, nic->destinations, destination, free(destination));
 }
 
-bool unicast_routed(struct nic *nic, const struct route_key *key)
+bool unicast_routed(struct nic *nic, const struct tx_key *key)
 {
 	const struct destination *destination = find_destination(nic, key);
 
-	return destination && destination->route.present;
+	return destination && destination->tx.present;
 }
 
 /* The host's table comes first, because a packet for a gateway does not name the gateway. */
@@ -175,7 +175,7 @@ static int next_hop(struct nic *nic, const struct ibat_mac *mac, const struct pa
 	return 0;
 }
 
-void unicast_hold(struct nic *nic, const struct route_key *key, const uint8_t *frame, size_t length)
+void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	const struct destination *destination = find_destination(nic, key);
 	struct packet packet = packet_of_frame(frame, length);
@@ -197,14 +197,14 @@ void unicast_hold(struct nic *nic, const struct route_key *key, const uint8_t *f
 		announce_solicit(nic, &ip);
 }
 
-void unicast_route_used(struct nic *nic, const struct route_key *key)
+void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key)
 {
 	struct destination *destination = find_destination(nic, key);
 	struct ibat_mac mac = mac_of_key(key);
 
 	if (!destination)
 		return;
-	destination->route.report_at = MSEC_NEVER;
+	destination->tx.report_at = MSEC_NEVER;
 	resolver_route(nic->resolver, &mac);
 }
 
@@ -212,12 +212,12 @@ int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_
 		  uint16_t lid, struct ibat_mac *mac)
 {
 	const struct peer *peer = resolver_learn(nic->resolver, ip, address, lid);
-	struct route_key key;
+	struct tx_key key;
 
 	if (!peer)
 		return -ENXIO;
 	*mac = peer->mac;
-	key = route_key_for_mac(mac);
+	key = tx_key_for_mac(mac);
 	if (held_any(&nic->held, &key))
 		resolver_route(nic->resolver, mac);
 	return 0;

@@ -81,14 +81,14 @@ static int connect_to_group(struct kernel_probe *probe, struct why *why)
 {
 	struct link_address address = group_address(&probe->group);
 	struct link *link = probe->link;
-	int err = link->ops->route_open(link, &address, &probe->to_group);
+	int err = link->ops->create_ah(link, &address, &probe->to_group);
 
 	if (err)
 		return fail(why, err, "cannot address the broadcast group: %s", strerror(-err));
 	err = link->ops->attach(link, &address.gid, address.lid);
 	if (!err)
 		return 0;
-	link->ops->route_close(link, probe->to_group);
+	link->ops->destroy_ah(link, probe->to_group);
 	return fail(why, err, "cannot attach to the broadcast group: %s", strerror(-err));
 }
 
@@ -130,7 +130,7 @@ void kernel_probe_stop(struct kernel_probe *probe)
 		return;
 	disarm(probe, false);
 	link->ops->detach(link, &probe->group.mgid, be16toh(probe->group.mlid));
-	link->ops->route_close(link, probe->to_group);
+	link->ops->destroy_ah(link, probe->to_group);
 	link->ops->unbind(link);
 	let_go(probe);
 }

@@ -18,7 +18,7 @@ struct kernel_probe {
 		      const struct ipoib_address *address, uint16_t lid);
 
 	struct link *link; /* NULL unless started */
-	struct link_route *to_group;
+	struct link_ah *to_group;
 	struct event *event;
 	bool armed;
 	struct link_binding binding;

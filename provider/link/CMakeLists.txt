@@ -5,7 +5,7 @@ ibat_layer(link
   soft_fabric.c
   soft_ring.c
   verbs.c
+  verbs_ah.c
   verbs_groups.c
   verbs_queue.c
-  verbs_routes.c
 )

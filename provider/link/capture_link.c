@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * A queue pair never sees its packets' headers, so they are made up here from the binding, the
- * route and the completion.
+ * address handle and the completion.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -25,8 +25,8 @@ struct recorded_link {
 	struct attachment *attachments; /* changed under the capture's lock */
 };
 
-struct recorded_route {
-	struct link_route *inner;
+struct recorded_ah {
+	struct link_ah *inner;
 	struct link_address address;
 };
 
@@ -35,9 +35,9 @@ static struct recorded_link *recorded(struct link *link)
 	return container_of(link, struct recorded_link, link);
 }
 
-static struct recorded_route *recorded_route(struct link_route *route)
+static struct recorded_ah *recorded_ah(struct link_ah *ah)
 {
-	return (struct recorded_route *)route;
+	return (struct recorded_ah *)ah;
 }
 
 static struct link *inner(struct link *link)
@@ -136,26 +136,25 @@ static void recorded_unbind(struct link *link)
 	inner(link)->ops->unbind(inner(link));
 }
 
-static int recorded_route_open(struct link *link, const struct link_address *address,
-			       struct link_route **opened)
+static int recorded_create_ah(struct link *link, const struct link_address *address,
+			      struct link_ah **opened)
 {
-	struct recorded_route *route = malloc(sizeof(*route));
-	int err =
-		route ? inner(link)->ops->route_open(inner(link), address, &route->inner) : -ENOMEM;
+	struct recorded_ah *ah = malloc(sizeof(*ah));
+	int err = ah ? inner(link)->ops->create_ah(inner(link), address, &ah->inner) : -ENOMEM;
 
 	if (err) {
-		free(route);
+		free(ah);
 		return err;
 	}
-	route->address = *address;
-	*opened = (struct link_route *)route;
+	ah->address = *address;
+	*opened = (struct link_ah *)ah;
 	return 0;
 }
 
-static void recorded_route_close(struct link *link, struct link_route *route)
+static void recorded_destroy_ah(struct link *link, struct link_ah *ah)
 {
-	inner(link)->ops->route_close(inner(link), recorded_route(route)->inner);
-	free(route);
+	inner(link)->ops->destroy_ah(inner(link), recorded_ah(ah)->inner);
+	free(ah);
 }
 
 static int recorded_attach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)
@@ -205,20 +204,20 @@ static void recorded_close(struct link *link)
 	free(self);
 }
 
-static int recorded_reserve(struct link *link, struct link_route *route,
-			    struct link_buffer *buffers, unsigned int count)
+static int recorded_reserve(struct link *link, struct link_ah *ah, struct link_buffer *buffers,
+			    unsigned int count)
 {
-	return inner(link)->ops->reserve(inner(link), recorded_route(route)->inner, buffers, count);
+	return inner(link)->ops->reserve(inner(link), recorded_ah(ah)->inner, buffers, count);
 }
 
-static void recorded_send(struct link *link, struct link_route *route,
-			  const struct link_buffer *buffers, unsigned int count)
+static void recorded_send(struct link *link, struct link_ah *ah, const struct link_buffer *buffers,
+			  unsigned int count)
 {
 	struct recorded_link *self = recorded(link);
 
 	if (capture_on(self->capture))
-		record_sent(self, &recorded_route(route)->address, buffers, count);
-	self->inner->ops->send(self->inner, recorded_route(route)->inner, buffers, count);
+		record_sent(self, &recorded_ah(ah)->address, buffers, count);
+	self->inner->ops->send(self->inner, recorded_ah(ah)->inner, buffers, count);
 }
 
 static void recorded_flush(struct link *link)
@@ -257,8 +256,8 @@ int capture_link(struct capture *capture, uint32_t adapter, struct link **link, 
 	static const struct link_ops ops = {
 		.bind = recorded_bind,
 		.unbind = recorded_unbind,
-		.route_open = recorded_route_open,
-		.route_close = recorded_route_close,
+		.create_ah = recorded_create_ah,
+		.destroy_ah = recorded_destroy_ah,
 		.attach = recorded_attach,
 		.detach = recorded_detach,
 		.counters = recorded_counters,

@@ -58,19 +58,21 @@ struct link_datagram {
 struct link;
 
 /* An address made ready for sending: an address handle, or a peer's ring. */
-struct link_route;
+struct link_ah;
 
 struct link_ops {
 	/* The control thread's half. None of it blocks. */
 
-	/* Only while no thread is in the other half. Routes and attachments outlive both. */
+	/* Only while no thread is in the other half. Address handles and attachments outlive both.
+	 */
 	int (*bind)(struct link *link, const struct link_binding *binding, struct why *why);
 	void (*unbind)(struct link *link);
-	/* The route may be sent on at once. Close it when the sending thread can no longer see it.
+	/* The address handle may be sent on at once. Close it when the sending thread can no longer
+	 * see it.
 	 */
-	int (*route_open)(struct link *link, const struct link_address *address,
-			  struct link_route **route);
-	void (*route_close)(struct link *link, struct link_route *route);
+	int (*create_ah)(struct link *link, const struct link_address *address,
+			 struct link_ah **ah);
+	void (*destroy_ah)(struct link *link, struct link_ah *ah);
 	int (*attach)(struct link *link, const struct ibat_gid *mgid, uint16_t mlid);
 	void (*detach)(struct link *link, const struct ibat_gid *mgid, uint16_t mlid);
 	void (*counters)(struct link *link, struct counter_sink *sink);
@@ -83,10 +85,10 @@ struct link_ops {
 	 * takes back those not sent. Returns how many. -EAGAIN: no room yet, and fd will tell when
 	 * there may be. -ENOBUFS: the datagrams cannot be delivered, and are to be dropped.
 	 */
-	int (*reserve)(struct link *link, struct link_route *route, struct link_buffer *buffers,
+	int (*reserve)(struct link *link, struct link_ah *ah, struct link_buffer *buffers,
 		       unsigned int count);
 	/* Queues the first count of those, their lengths filled in. */
-	void (*send)(struct link *link, struct link_route *route, const struct link_buffer *buffers,
+	void (*send)(struct link *link, struct link_ah *ah, const struct link_buffer *buffers,
 		     unsigned int count);
 	/* Ends a batch: one doorbell or wake-up for all that is queued. */
 	void (*flush)(struct link *link);

@@ -37,7 +37,7 @@ struct soft_counters {
 	SOFT_COUNTERS(TALLY_FIELD)
 };
 
-struct soft_route {
+struct soft_ah {
 	struct link_address address;
 	uint32_t peer_hint; /* where in the fabric's peers it was last found */
 };
@@ -72,9 +72,9 @@ static struct soft_link *soft_of(struct link *link)
 	return container_of(link, struct soft_link, link);
 }
 
-static struct soft_route *route_of(struct link_route *route)
+static struct soft_ah *ah_of(struct link_ah *ah)
 {
-	return (struct soft_route *)route;
+	return (struct soft_ah *)ah;
 }
 
 static struct soft_peer *readable_peer(struct soft_link *soft, uint32_t index)
@@ -135,21 +135,21 @@ static void soft_unbind(struct link *link)
 	discard_backlog(soft_of(link));
 }
 
-static int soft_route_open(struct link *link, const struct link_address *address,
-			   struct link_route **route)
+static int soft_create_ah(struct link *link, const struct link_address *address,
+			  struct link_ah **ah)
 {
-	struct soft_route *new = malloc(sizeof(*new));
+	struct soft_ah *new = malloc(sizeof(*new));
 
 	if (!new)
 		return -ENOMEM;
-	*new = (struct soft_route){ .address = *address };
-	*route = (struct link_route *)new;
+	*new = (struct soft_ah){ .address = *address };
+	*ah = (struct link_ah *)new;
 	return 0;
 }
 
-static void soft_route_close(struct link *link, struct link_route *route)
+static void soft_destroy_ah(struct link *link, struct link_ah *ah)
 {
-	free(route);
+	free(ah);
 }
 
 static struct attachment *find_attachment(struct soft_link *soft, const struct ibat_gid *mgid,
@@ -228,16 +228,16 @@ static void soft_close(struct link *link)
 	free(soft);
 }
 
-static struct soft_peer *find_peer(struct soft_link *soft, struct soft_route *route)
+static struct soft_peer *find_peer(struct soft_link *soft, struct soft_ah *ah)
 {
-	struct soft_peer *peer = writable_peer(soft, route->peer_hint);
+	struct soft_peer *peer = writable_peer(soft, ah->peer_hint);
 
-	if (peer && peer->qpn == route->address.qpn)
+	if (peer && peer->qpn == ah->address.qpn)
 		return peer;
 	for (uint32_t i = 0; i < soft->fabric.peer_limit; i++) {
 		peer = writable_peer(soft, i);
-		if (peer && peer->qpn == route->address.qpn) {
-			route->peer_hint = i;
+		if (peer && peer->qpn == ah->address.qpn) {
+			ah->peer_hint = i;
 			return peer;
 		}
 	}
@@ -272,10 +272,10 @@ static bool should_wait(struct soft_link *soft, struct soft_peer *peer, uint32_t
 	return peer->full_since && monotonic_now() - peer->full_since < SOFT_WAIT_MSEC;
 }
 
-static int reserve_unicast(struct soft_link *soft, struct soft_route *route,
-			   struct link_buffer *buffers, unsigned int count)
+static int reserve_unicast(struct soft_link *soft, struct soft_ah *ah, struct link_buffer *buffers,
+			   unsigned int count)
 {
-	struct soft_peer *peer = find_peer(soft, route);
+	struct soft_peer *peer = find_peer(soft, ah);
 	uint32_t room;
 
 	if (!peer) {
@@ -297,7 +297,7 @@ static int reserve_unicast(struct soft_link *soft, struct soft_route *route,
 	return (int)count;
 }
 
-static int soft_reserve(struct link *link, struct link_route *route, struct link_buffer *buffers,
+static int soft_reserve(struct link *link, struct link_ah *ah, struct link_buffer *buffers,
 			unsigned int count)
 {
 	struct soft_link *soft = soft_of(link);
@@ -305,8 +305,8 @@ static int soft_reserve(struct link *link, struct link_route *route, struct link
 
 	soft->offered = NULL;
 	soft->awaited = NULL;
-	if (route_of(route)->address.qpn != QPN_MULTICAST)
-		offered = reserve_unicast(soft, route_of(route), buffers, count);
+	if (ah_of(ah)->address.qpn != QPN_MULTICAST)
+		offered = reserve_unicast(soft, ah_of(ah), buffers, count);
 	else
 		for (int i = 0; i < offered; i++)
 			buffers[i].data = soft->group_buffers[i];
@@ -337,10 +337,10 @@ static void send_to_all(struct soft_link *soft, const struct soft_envelope *enve
 	}
 }
 
-static void soft_send(struct link *link, struct link_route *route,
-		      const struct link_buffer *buffers, unsigned int count)
+static void soft_send(struct link *link, struct link_ah *ah, const struct link_buffer *buffers,
+		      unsigned int count)
 {
-	const struct link_address *to = &route_of(route)->address;
+	const struct link_address *to = &ah_of(ah)->address;
 	struct soft_link *soft = soft_of(link);
 	struct soft_peer *peer = soft->offered;
 	const struct soft_envelope envelope = {
@@ -525,8 +525,8 @@ static bool soft_arm(struct link *link)
 static const struct link_ops soft_ops = {
 	.bind = soft_bind,
 	.unbind = soft_unbind,
-	.route_open = soft_route_open,
-	.route_close = soft_route_close,
+	.create_ah = soft_create_ah,
+	.destroy_ah = soft_destroy_ah,
 	.attach = soft_attach,
 	.detach = soft_detach,
 	.counters = soft_counters,

@@ -12,15 +12,15 @@
 #include <unistd.h>
 
 #include "common/path_record.h"
+#include "provider/link/verbs_ah.h"
 #include "provider/link/verbs_groups.h"
-#include "provider/link/verbs_routes.h"
 #include "provider/rdma/verbs_device.h"
 
 /* link.fd is an epoll set of the completion channel, wake_fd and the alarm. */
 struct verbs_link {
 	struct link link;
 	struct verbs_queue queue;
-	struct verbs_routes routes;
+	struct verbs_ah_table ahs;
 	struct verbs_groups groups;
 	struct event *device_events;
 	int wake_fd;
@@ -76,10 +76,10 @@ static int choose_sources(struct verbs_link *verbs, const struct link_binding *b
 	struct ibv_gid_entry source;
 	int err;
 
-	verbs->routes.port_rate_mbps = verbs_rate_mbps(port);
-	verbs->routes.grh_required = port->flags & IBV_QPF_GRH_REQUIRED;
-	verbs->routes.unicast_gid_index = (uint8_t)binding->gid_index;
-	verbs->routes.group_gid_index = (uint8_t)binding->gid_index;
+	verbs->ahs.port_rate_mbps = verbs_rate_mbps(port);
+	verbs->ahs.grh_required = port->flags & IBV_QPF_GRH_REQUIRED;
+	verbs->ahs.unicast_gid_index = (uint8_t)binding->gid_index;
+	verbs->ahs.group_gid_index = (uint8_t)binding->gid_index;
 	*group_source = binding->gid;
 	if (!queue->roce)
 		return 0;
@@ -91,7 +91,7 @@ static int choose_sources(struct verbs_link *verbs, const struct link_binding *b
 	err = find_group_source(queue, port, &source, why);
 	if (err)
 		return err;
-	verbs->routes.group_gid_index = (uint8_t)source.gid_index;
+	verbs->ahs.group_gid_index = (uint8_t)source.gid_index;
 	memcpy(group_source, &source.gid, sizeof(*group_source));
 
 	err = verbs_groups_listen(&verbs->groups, source.ndev_ifindex);
@@ -106,7 +106,7 @@ static void verbs_unbind(struct link *link)
 	struct verbs_link *verbs = verbs_of(link);
 
 	verbs_queue_stop(&verbs->queue);
-	verbs_routes_reset(&verbs->routes);
+	verbs_ah_table_reset(&verbs->ahs);
 	verbs_groups_listen(&verbs->groups, 0);
 }
 
@@ -135,15 +135,14 @@ static int verbs_bind(struct link *link, const struct link_binding *binding, str
 	return err ? err : verbs_queue_start(queue, binding, &group_source, why);
 }
 
-static int verbs_open_route(struct link *link, const struct link_address *address,
-			    struct link_route **route)
+static int verbs_open_ah(struct link *link, const struct link_address *address, struct link_ah **ah)
 {
-	return verbs_route_open(&verbs_of(link)->routes, address, route);
+	return verbs_create_ah(&verbs_of(link)->ahs, address, ah);
 }
 
-static void verbs_close_route(struct link *link, struct link_route *route)
+static void verbs_close_ah(struct link *link, struct link_ah *ah)
 {
-	verbs_route_close(&verbs_of(link)->routes, route);
+	verbs_destroy_ah(&verbs_of(link)->ahs, ah);
 }
 
 static int verbs_attach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)
@@ -170,7 +169,7 @@ static void verbs_close(struct link *link)
 	if (verbs->device_events)
 		event_free(verbs->device_events);
 	verbs_queue_stop(&verbs->queue);
-	verbs_routes_destroy(&verbs->routes);
+	verbs_ah_table_destroy(&verbs->ahs);
 	verbs_groups_clear(&verbs->groups);
 	verbs_queue_close(&verbs->queue);
 	if (verbs->wake_fd >= 0)
@@ -202,11 +201,11 @@ static void on_device_event(evutil_socket_t fd, short what, void *context)
 
 /* The datapath's half */
 
-static int verbs_reserve(struct link *link, struct link_route *route, struct link_buffer *buffers,
+static int verbs_reserve(struct link *link, struct link_ah *ah, struct link_buffer *buffers,
 			 unsigned int count)
 {
 	struct verbs_link *verbs = verbs_of(link);
-	int reserved = verbs_route_reserve(&verbs->routes, route, buffers, count);
+	int reserved = verbs_ah_reserve(&verbs->ahs, ah, buffers, count);
 
 	if (reserved == -EAGAIN && !verbs->sender_waits) {
 		verbs->sender_waits = true;
@@ -215,10 +214,10 @@ static int verbs_reserve(struct link *link, struct link_route *route, struct lin
 	return reserved;
 }
 
-static void verbs_send(struct link *link, struct link_route *route,
-		       const struct link_buffer *buffers, unsigned int count)
+static void verbs_send(struct link *link, struct link_ah *ah, const struct link_buffer *buffers,
+		       unsigned int count)
 {
-	verbs_route_send(&verbs_of(link)->routes, route, buffers, count);
+	verbs_ah_send(&verbs_of(link)->ahs, ah, buffers, count);
 }
 
 static void verbs_flush(struct link *link)
@@ -231,7 +230,7 @@ static unsigned int verbs_receive(struct link *link, struct link_datagram *datag
 {
 	struct verbs_link *verbs = verbs_of(link);
 
-	verbs_routes_advance(&verbs->routes);
+	verbs_ah_table_advance(&verbs->ahs);
 	return verbs_queue_receive(&verbs->queue, datagrams, count);
 }
 
@@ -253,7 +252,7 @@ static void set_alarm(struct verbs_link *verbs)
 static bool verbs_arm(struct link *link)
 {
 	struct verbs_link *verbs = verbs_of(link);
-	bool want_room = !verbs_routes_advance(&verbs->routes) || verbs->sender_waits;
+	bool want_room = !verbs_ah_table_advance(&verbs->ahs) || verbs->sender_waits;
 
 	if (verbs_queue_arm(&verbs->queue, want_room)) {
 		if (verbs->queue.health == QUEUE_BROKEN)
@@ -285,8 +284,8 @@ static void verbs_disarm(struct link *link, bool readable)
 static const struct link_ops verbs_ops = {
 	.bind = verbs_bind,
 	.unbind = verbs_unbind,
-	.route_open = verbs_open_route,
-	.route_close = verbs_close_route,
+	.create_ah = verbs_open_ah,
+	.destroy_ah = verbs_close_ah,
 	.attach = verbs_attach,
 	.detach = verbs_detach,
 	.counters = verbs_counters,
@@ -337,7 +336,7 @@ static int set_up(struct verbs_link *verbs, const struct runtime *runtime, struc
 
 	err = watch_descriptors(verbs, runtime->events);
 	if (!err)
-		err = verbs_routes_init(&verbs->routes, queue, runtime->clock, verbs->wake_fd);
+		err = verbs_ah_table_init(&verbs->ahs, queue, runtime->clock, verbs->wake_fd);
 	return err ? fail(why, err, "cannot set up a link on %s: %s", device, strerror(-err)) : 0;
 }
 

@@ -31,15 +31,15 @@ void datapath_stop(struct datapath *datapath)
 {
 }
 
-int datapath_set_route(struct datapath *datapath, const struct route_key *key,
-		       const struct link_address *address, msec_t report_at)
+int datapath_set_tx_entry(struct datapath *datapath, const struct tx_key *key,
+			  const struct link_address *address, msec_t report_at)
 {
 	rig.routed = *key;
 	rig.route = *address;
 	return 0;
 }
 
-void datapath_remove_route(struct datapath *datapath, const struct route_key *key)
+void datapath_remove_tx_entry(struct datapath *datapath, const struct tx_key *key)
 {
 }
 
@@ -66,7 +66,7 @@ static int keep(struct bytes *kept, const uint8_t *data, size_t length)
 	return 0;
 }
 
-int datapath_send(struct datapath *datapath, const struct route_key *key, const uint8_t *datagram,
+int datapath_send(struct datapath *datapath, const struct tx_key *key, const uint8_t *datagram,
 		  size_t length)
 {
 	rig.sends++;
@@ -246,7 +246,7 @@ void rig_finish(void)
 void host_sends(const char *header, struct bytes packet, const char *mgid)
 {
 	struct bytes frame = joined(hex(header), packet);
-	struct route_key key = { { 0 } };
+	struct tx_key key = { { 0 } };
 
 	memcpy(key.raw, mgid ? test_gid(mgid).raw : frame.data, mgid ? sizeof(key) : ETH_ALEN);
 	rig.events.frame(rig.context, &key, frame.data, frame.length);

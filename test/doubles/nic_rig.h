@@ -30,7 +30,7 @@ struct rig {
 
 	struct datapath_events events;
 	void *context;
-	struct route_key routed;
+	struct tx_key routed;
 	struct link_address route; /* the last that was set */
 	struct bytes sent, delivered;
 	unsigned int sends, starts, joins, memberships;

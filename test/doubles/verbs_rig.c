@@ -50,37 +50,37 @@ void rig_end(void)
 	event_base_free(fake_clock.runtime.events);
 }
 
-struct link_route *route_by(const struct link_address *address)
+struct link_ah *ah_by(const struct link_address *address)
 {
-	struct link_route *route = NULL;
+	struct link_ah *ah = NULL;
 
-	REQUIRE(!subject->ops->route_open(subject, address, &route));
-	return route;
+	REQUIRE(!subject->ops->create_ah(subject, address, &ah));
+	return ah;
 }
 
-struct link_route *route_to(uint8_t peer)
+struct link_ah *ah_to(uint8_t peer)
 {
 	struct link_address address = { .gid = test_gid("fe80::"), .qpn = peer, .lid = peer };
 
 	address.gid.raw[15] = peer;
-	return route_by(&address);
+	return ah_by(&address);
 }
 
-int send_some(struct link_route *route, int count)
+int send_some(struct link_ah *ah, int count)
 {
 	int sent = 0, reserved = 1;
 
 	while (sent < count && reserved > 0) {
 		struct link_buffer buffers[5];
 
-		reserved = subject->ops->reserve(subject, route, buffers,
+		reserved = subject->ops->reserve(subject, ah, buffers,
 						 (unsigned int)MIN(count - sent, 5));
 		for (int i = 0; i < reserved; i++, next_tag++, sent++) {
 			memset(buffers[i].data, 0xff, buffers[i].length);
 			memcpy(buffers[i].data, &next_tag, sizeof(next_tag));
 		}
 		if (reserved > 0)
-			subject->ops->send(subject, route, buffers, (unsigned int)reserved);
+			subject->ops->send(subject, ah, buffers, (unsigned int)reserved);
 	}
 	subject->ops->flush(subject);
 	return sent ? sent : reserved;

@@ -23,13 +23,13 @@ void rig_prepare(uint8_t link_layer);
 int bind_link(void);
 void rig_begin(uint8_t link_layer);
 void rig_end(void);
-struct link_route *route_by(const struct link_address *address);
+struct link_ah *ah_by(const struct link_address *address);
 
 /* The peer's number is its LID, its QPN and the last byte of its GID. */
-struct link_route *route_to(uint8_t peer);
+struct link_ah *ah_to(uint8_t peer);
 
 /* Tags datagrams in order. Returns how many were taken, or why the first was not. */
-int send_some(struct link_route *route, int count);
+int send_some(struct link_ah *ah, int count);
 
 bool wakes_within(int timeout_ms);
 

@@ -21,7 +21,7 @@ struct node {
 	struct datapath *datapath;
 	struct datapath_identity identity;
 	unsigned int frames, datagrams, routes_used;
-	struct route_key last_key;
+	struct tx_key last_key;
 	struct bytes last;
 };
 
@@ -56,8 +56,7 @@ static void remember(struct node *node, const uint8_t *data, size_t length)
 	node->last.length = length;
 }
 
-static void on_frame(void *context, const struct route_key *key, const uint8_t *frame,
-		     size_t length)
+static void on_frame(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	struct node *node = context;
 
@@ -74,7 +73,7 @@ static void on_datagram(void *context, const struct link_datagram *datagram)
 	remember(node, datagram->data, datagram->length);
 }
 
-static void on_route_used(void *context, const struct route_key *key)
+static void on_tx_entry_used(void *context, const struct tx_key *key)
 {
 	struct node *node = context;
 
@@ -83,7 +82,7 @@ static void on_route_used(void *context, const struct route_key *key)
 
 static void open_node(struct node *node, uint8_t number)
 {
-	static const struct datapath_events events = { on_frame, on_datagram, on_route_used };
+	static const struct datapath_events events = { on_frame, on_datagram, on_tx_entry_used };
 	struct link_binding binding = cable_binding(number);
 	struct why why;
 	int ends[2];
@@ -103,12 +102,12 @@ static void open_node(struct node *node, uint8_t number)
 	REQUIRE(!datapath_start(node->datapath, &node->identity));
 }
 
-static struct route_key route_to_b(msec_t report_at)
+static struct tx_key route_to_b(msec_t report_at)
 {
 	struct link_address address = { .lid = 2, .qpn = b.link->qpn };
-	struct route_key key = route_key_for_mac(&b.identity.mac);
+	struct tx_key key = tx_key_for_mac(&b.identity.mac);
 
-	REQUIRE(!datapath_set_route(a.datapath, &key, &address, report_at));
+	REQUIRE(!datapath_set_tx_entry(a.datapath, &key, &address, report_at));
 	return key;
 }
 
@@ -236,7 +235,7 @@ static void a_wrong_guess_at_the_next_frame_does_no_harm(void)
 
 static void a_frame_with_no_route_goes_to_control_as_segments(void)
 {
-	struct route_key key = route_key_for_mac(&(struct ibat_mac){ { 2, 0, 0, 0, 0, 2 } });
+	struct tx_key key = tx_key_for_mac(&(struct ibat_mac){ { 2, 0, 0, 0, 0, 2 } });
 
 	open_both();
 	a_sends_tcp(false, 5000, 1);
@@ -249,9 +248,9 @@ static void a_frame_with_no_route_goes_to_control_as_segments(void)
 static void join(const char *mgid_text)
 {
 	struct link_address group = { test_gid(mgid_text), QPN_MULTICAST, .lid = MLID };
-	struct route_key key = route_key_for_mgid(&group.gid);
+	struct tx_key key = tx_key_for_mgid(&group.gid);
 
-	REQUIRE(!datapath_set_route(a.datapath, &key, &group, MSEC_NEVER));
+	REQUIRE(!datapath_set_tx_entry(a.datapath, &key, &group, MSEC_NEVER));
 	REQUIRE(!b.link->ops->attach(b.link, &group.gid, MLID));
 }
 
@@ -331,13 +330,13 @@ static void a_route_reports_its_use_once_and_survives_a_restart(void)
 static void a_queued_datagram_outlives_its_route(void)
 {
 	struct bytes arp = hex(ARP);
-	struct route_key key;
+	struct tx_key key;
 
 	open_both();
 	key = route_to_b(MSEC_NEVER);
 	CHECK_EQUAL(datapath_send(a.datapath, &key, arp.data, HOST_MTU + 5), -EMSGSIZE);
 	CHECK_EQUAL(datapath_send(a.datapath, &key, arp.data, arp.length), 0);
-	datapath_remove_route(a.datapath, &key);
+	datapath_remove_tx_entry(a.datapath, &key);
 	CHECK_EQUAL(datapath_send(a.datapath, &key, arp.data, arp.length), -EHOSTUNREACH);
 	SETTLE_UNTIL(b.datagrams);
 	CHECK_BYTES(b.last.data, b.last.length, arp);
@@ -349,7 +348,7 @@ static void an_arp_flood_starves_nothing_else(void)
 	struct bytes arp = hex(ARP), frame = udp_frame(TO_B_FROM_A, "192.0.2.2");
 	struct bytes nd = joined(hex("86dd 0000"),
 				 icmp6_packet("fe80::1", "fe80::2", hex("85000000 00000000")));
-	struct route_key key;
+	struct tx_key key;
 	int64_t flood = 0;
 
 	open_both();

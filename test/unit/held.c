@@ -7,9 +7,9 @@ static struct fake_clock fake;
 static struct held_frames held;
 static size_t released[HELD_MAX], released_count;
 
-static struct route_key key_of(size_t destination)
+static struct tx_key key_of(size_t destination)
 {
-	return (struct route_key){ { 2, (uint8_t)destination, (uint8_t)(destination >> 8) } };
+	return (struct tx_key){ { 2, (uint8_t)destination, (uint8_t)(destination >> 8) } };
 }
 
 static void start(void)
@@ -21,19 +21,19 @@ static void start(void)
 
 static void add(size_t destination, size_t number)
 {
-	struct route_key key = key_of(destination);
+	struct tx_key key = key_of(destination);
 
 	held_add(&held, &key, (const uint8_t *)&number, sizeof(number));
 }
 
-static void note(void *context, const struct route_key *key, const uint8_t *frame, size_t length)
+static void note(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	memcpy(&released[released_count++], frame, length);
 }
 
 static size_t release(size_t destination)
 {
-	struct route_key key = key_of(destination);
+	struct tx_key key = key_of(destination);
 
 	released_count = 0;
 	held_release(&held, &key, note, NULL);
@@ -69,7 +69,7 @@ static void a_sweep_of_destinations_pushes_out_the_oldest(void)
 
 static void each_frame_ages_by_itself(void)
 {
-	struct route_key key = key_of(1);
+	struct tx_key key = key_of(1);
 
 	start();
 	add(1, 1);

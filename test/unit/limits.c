@@ -393,17 +393,17 @@ static void check_queue(enum packet_class class, unsigned int places)
 {
 	struct link_datagram datagram = { (const uint8_t *)zeros, 60, { .lid = 66 } };
 	struct event_base *events = event_base_new();
-	struct reports reports = { 0 };
+	struct upcalls upcalls = { 0 };
 	unsigned int taken = 0;
 
-	REQUIRE(!reports_open(&reports, events, &(struct datapath_events){ 0 }, NULL));
+	REQUIRE(!upcalls_open(&upcalls, events, &(struct datapath_events){ 0 }, NULL));
 	for (datagram.origin.qpn = 2; datagram.origin.qpn < 100000; datagram.origin.qpn++)
-		taken += !report_datagram(&reports, class, &datagram);
+		taken += !upcall_datagram(&upcalls, class, &datagram);
 	CHECK_EQUAL(taken, places / 2 + 16);
 	for (datagram.origin.lid = 1; datagram.origin.lid < 10000; datagram.origin.lid++)
-		taken += !report_datagram(&reports, class, &datagram);
+		taken += !upcall_datagram(&upcalls, class, &datagram);
 	CHECK_EQUAL(taken, places);
-	reports_close(&reports);
+	upcalls_close(&upcalls);
 	event_base_free(events);
 }
 

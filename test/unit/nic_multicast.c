@@ -65,7 +65,7 @@ static void an_absent_group_is_asked_for_less_and_less(void)
 static void a_sender_stays_only_while_it_sends(void)
 {
 	struct ibat_gid mgid = test_gid(GROUP_MGID);
-	struct route_key key = route_key_for_mgid(&mgid);
+	struct tx_key key = tx_key_for_mgid(&mgid);
 
 	rig_start();
 	host_multicasts(GROUP_MGID);
@@ -74,7 +74,7 @@ static void a_sender_stays_only_while_it_sends(void)
 	CHECK_EQUAL(rig.sends, 3 + 1);
 	CHECK_EQUAL(rig.attached_mlids, 0xc000);
 	for (int i = 0; i < 3; i++) {
-		rig.events.route_used(rig.context, &key);
+		rig.events.tx_entry_used(rig.context, &key);
 		fake_clock_advance(&rig.fake, 10000);
 	}
 	CHECK_EQUAL(rig.memberships, 1);

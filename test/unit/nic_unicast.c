@@ -150,7 +150,7 @@ static void a_late_answer_counts_only_if_it_overrides(void)
 
 static void routes_follow_the_broadcast_group(void)
 {
-	struct route_key peer = route_key_for_mac((const struct ibat_mac *)hex(PEER_MAC).data);
+	struct tx_key peer = tx_key_for_mac((const struct ibat_mac *)hex(PEER_MAC).data);
 
 	rig_start();
 	peer_asks("fe80::2:c903:0:2");
@@ -163,7 +163,7 @@ static void routes_follow_the_broadcast_group(void)
 	CHECK_EQUAL(rig.attached_mlids, 0xc005);
 
 	rig_update();
-	rig.events.route_used(rig.context, &peer);
+	rig.events.tx_entry_used(rig.context, &peer);
 	peer_asks("fe80::2:c903:0:2");
 	CU_ASSERT(!memcmp(&rig.routed, &peer, sizeof(peer)));
 	/* A hop limit above 1 means that a router may be on the way. */

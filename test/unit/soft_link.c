@@ -47,18 +47,18 @@ static struct link_address at(uint16_t lid, const struct link *link)
 static int send_bytes(struct link *from, struct link_address to, uint32_t length)
 {
 	struct link_buffer buffer;
-	struct link_route *route;
+	struct link_ah *ah;
 	int result;
 
-	REQUIRE(!from->ops->route_open(from, &to, &route));
-	result = from->ops->reserve(from, route, &buffer, 1);
+	REQUIRE(!from->ops->create_ah(from, &to, &ah));
+	result = from->ops->reserve(from, ah, &buffer, 1);
 	if (result == 1) {
 		memset(buffer.data, (uint8_t)length, length);
 		buffer.length = length;
-		from->ops->send(from, route, &buffer, 1);
+		from->ops->send(from, ah, &buffer, 1);
 	}
 	from->ops->flush(from);
-	from->ops->route_close(from, route);
+	from->ops->destroy_ah(from, ah);
 	return result;
 }
 

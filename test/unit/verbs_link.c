@@ -27,7 +27,7 @@ static void a_batch_is_one_post_with_few_signals(void)
 	rig_begin(IBV_LINK_LAYER_INFINIBAND);
 	CHECK_EQUAL(fake.qp.pkey_index, 1);
 	CHECK_EQUAL(fake.qp.qkey, 0xb1b);
-	CHECK_EQUAL(send_some(route_to(2), 12), 12);
+	CHECK_EQUAL(send_some(ah_to(2), 12), 12);
 	CHECK_EQUAL(fake.doorbells, 1);
 	CHECK_EQUAL(fake.signalled, 3);
 	await_sent(12);
@@ -42,33 +42,33 @@ static void a_batch_is_one_post_with_few_signals(void)
 static void the_settings_size_the_queues(void)
 {
 	struct settings settings = { .send_depth = 384, .receive_depth = 256, .receive_ratio = 3 };
-	struct link_route *route;
+	struct link_ah *ah;
 
 	rig_prepare(IBV_LINK_LAYER_INFINIBAND);
 	REQUIRE(!verbs_link_open(&fake_clock.runtime, "fake0", 1, &settings, &subject, &why));
 	REQUIRE(!bind_link());
 	CHECK_EQUAL(fake.receives_posted, 768);
-	route = route_to(1);
-	CHECK_EQUAL(send_some(route, 1000), 384);
+	ah = ah_to(1);
+	CHECK_EQUAL(send_some(ah, 1000), 384);
 	CHECK_EQUAL(fake.outstanding, 384);
-	subject->ops->route_close(subject, route);
+	subject->ops->destroy_ah(subject, ah);
 	rig_end();
 }
 
 static void a_full_send_queue_wakes_the_sender(void)
 {
-	struct link_route *route;
+	struct link_ah *ah;
 
 	rig_begin(IBV_LINK_LAYER_INFINIBAND);
-	route = route_to(2);
+	ah = ah_to(2);
 	settle();
-	CHECK_EQUAL(send_some(route, DEPTH + 1), DEPTH);
-	CHECK_EQUAL(send_some(route, 1), -EAGAIN);
+	CHECK_EQUAL(send_some(ah, DEPTH + 1), DEPTH);
+	CHECK_EQUAL(send_some(ah, 1), -EAGAIN);
 	CHECK_EQUAL(counter("link_send_queue_full"), 1);
 	REQUIRE(subject->ops->arm(subject));
 	fake_complete(4);
 	CU_ASSERT(wakes_within(0));
-	CHECK_EQUAL(send_some(route, DEPTH), 4);
+	CHECK_EQUAL(send_some(ah, DEPTH), 4);
 
 	/* Room that comes before the sender sleeps raises no event. */
 	fake_complete(4);
@@ -80,20 +80,20 @@ static void a_full_send_queue_wakes_the_sender(void)
 
 static void random_traffic_arrives_whole_and_in_order(void)
 {
-	struct link_route *routes[4];
+	struct link_ah *ahs[4];
 	uint64_t seed = 3;
 
 	rig_begin(IBV_LINK_LAYER_INFINIBAND);
-	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
-		routes[i] = route_to(1);
+	for (size_t i = 0; i < ARRAY_SIZE(ahs); i++)
+		ahs[i] = ah_to(1);
 	while (next_tag < FAKE_QUEUE_MAX - DEPTH) {
-		struct link_route **route = &routes[unit_random(&seed) % ARRAY_SIZE(routes)];
+		struct link_ah **ah = &ahs[unit_random(&seed) % ARRAY_SIZE(ahs)];
 
-		send_some(*route, (int)(unit_random(&seed) % DEPTH));
-		subject->ops->route_close(subject, *route);
-		*route = route_to((uint8_t)(1 + unit_random(&seed) % 40));
+		send_some(*ah, (int)(unit_random(&seed) % DEPTH));
+		subject->ops->destroy_ah(subject, *ah);
+		*ah = ah_to((uint8_t)(1 + unit_random(&seed) % 40));
 		fake_complete(unit_random(&seed) % DEPTH);
-		REQUIRE(fake.handles <= DEPTH + (int)ARRAY_SIZE(routes));
+		REQUIRE(fake.handles <= DEPTH + (int)ARRAY_SIZE(ahs));
 	}
 	await_sent(next_tag);
 	check_in_order(0, next_tag, 0);
@@ -102,11 +102,11 @@ static void random_traffic_arrives_whole_and_in_order(void)
 
 static void a_send_error_costs_no_receives(void)
 {
-	struct link_route *route;
+	struct link_ah *ah;
 
 	rig_begin(IBV_LINK_LAYER_INFINIBAND);
-	route = route_to(2);
-	send_some(route, 3);
+	ah = ah_to(2);
+	send_some(ah, 3);
 	settle();
 	fake.resets = 0;
 	fake_fail(IBV_QPS_SQE);
@@ -117,7 +117,7 @@ static void a_send_error_costs_no_receives(void)
 	CHECK_EQUAL(counter("link_send_errors"), 3);
 	CHECK_EQUAL(counter("link_recoveries"), 1);
 	CHECK_EQUAL(fake_clock.warnings, 1);
-	CHECK_EQUAL(send_some(route, DEPTH), DEPTH);
+	CHECK_EQUAL(send_some(ah, DEPTH), DEPTH);
 	await_sent(DEPTH);
 	check_in_order(0, DEPTH, 3);
 	rig_end();
@@ -126,35 +126,35 @@ static void a_send_error_costs_no_receives(void)
 static void the_error_state_is_left_once_buffers_are_back(void)
 {
 	struct link_datagram datagrams[DEPTH];
-	struct link_route *route;
+	struct link_ah *ah;
 
 	rig_begin(IBV_LINK_LAYER_INFINIBAND);
-	route = route_to(2);
-	send_some(route, 3);
+	ah = ah_to(2);
+	send_some(ah, 3);
 	fake_deliver((struct ibv_wc){ .slid = 2 }, NULL, 0, 100);
 	fake_fail(IBV_QPS_ERR);
 	CHECK_EQUAL(subject->ops->receive(subject, datagrams, DEPTH), 1);
-	CHECK_EQUAL(send_some(route, 1), -ENOBUFS);
+	CHECK_EQUAL(send_some(ah, 1), -ENOBUFS);
 	subject->ops->release(subject);
 	settle();
 	CHECK_EQUAL(fake.qp.qp_state, IBV_QPS_RTS);
 	CHECK_EQUAL(fake.receives_posted, DEPTH);
 	CHECK_EQUAL(counter("link_recoveries"), 1);
-	CHECK_EQUAL(send_some(route, DEPTH), DEPTH);
+	CHECK_EQUAL(send_some(ah, DEPTH), DEPTH);
 	await_sent(DEPTH);
 	rig_end();
 }
 
 static void a_refused_post_leaks_no_slots(void)
 {
-	struct link_route *route;
+	struct link_ah *ah;
 
 	rig_begin(IBV_LINK_LAYER_INFINIBAND);
-	route = route_to(2);
+	ah = ah_to(2);
 	fake.post_error = ENOMEM;
-	send_some(route, DEPTH);
+	send_some(ah, DEPTH);
 	fake.post_error = 0;
-	CHECK_EQUAL(send_some(route, DEPTH), DEPTH);
+	CHECK_EQUAL(send_some(ah, DEPTH), DEPTH);
 	await_sent(DEPTH);
 	rig_end();
 }
@@ -165,7 +165,7 @@ static void a_queue_pair_beyond_repair_drops_and_sleeps(void)
 	fake.modify_error = EIO;
 	fake_fail(IBV_QPS_ERR);
 	settle();
-	CHECK_EQUAL(send_some(route_to(2), 1), -ENOBUFS);
+	CHECK_EQUAL(send_some(ah_to(2), 1), -ENOBUFS);
 	CHECK_CONTAINS(fake_clock.last_message, "cannot restart the queue pair");
 
 	/* It is tried again, though there is nothing to send. */

@@ -25,7 +25,7 @@ struct crowd {
 	struct ibat *ibat;
 	struct runtime runtime;
 	struct link *link;
-	struct link_route *route;
+	struct link_ah *ah;
 	uint32_t first_ip;
 };
 
@@ -55,12 +55,12 @@ static void announce(struct crowd *crowd, uint32_t host)
 	arp.sender.address = ipoib_address_make(0x48 + host, &binding.gid);
 	if (ops->bind(crowd->link, &binding, &why))
 		errx(1, "%s", why.text);
-	if (ops->reserve(crowd->link, crowd->route, &buffer, 1) == 1) {
+	if (ops->reserve(crowd->link, crowd->ah, &buffer, 1) == 1) {
 		memcpy(buffer.data, &header, sizeof(header));
 		buffer.length =
 			(uint32_t)(sizeof(header) +
 				   arp_write(FORM_IPOIB, &arp, buffer.data + sizeof(header)));
-		ops->send(crowd->link, crowd->route, &buffer, 1);
+		ops->send(crowd->link, crowd->ah, &buffer, 1);
 		ops->flush(crowd->link);
 	}
 	ops->unbind(crowd->link);
@@ -110,7 +110,7 @@ static void join_fabric(struct crowd *crowd, const char *fabric)
 	ibat_free(adapters);
 	if (soft_link_open(&crowd->runtime, fabric, &settings, &crowd->link, &why))
 		errx(1, "%s", why.text);
-	if (crowd->link->ops->route_open(crowd->link, &address, &crowd->route))
+	if (crowd->link->ops->create_ah(crowd->link, &address, &crowd->ah))
 		errx(1, "out of memory");
 }
 
@@ -137,7 +137,7 @@ int main(int argc, char **argv)
 	}
 	for (uint32_t host = 0; host < count; host++)
 		insist(&crowd, host);
-	crowd.link->ops->route_close(crowd.link, crowd.route);
+	crowd.link->ops->destroy_ah(crowd.link, crowd.ah);
 	crowd.link->ops->close(crowd.link);
 	return 0;
 }

@@ -17,7 +17,7 @@
 
 struct trial {
 	struct link *sender, *receiver;
-	struct link_route *route;
+	struct link_ah *ah;
 	uint32_t size, batch;
 };
 
@@ -46,7 +46,7 @@ static unsigned int pass_batch(const struct trial *trial)
 	struct link *from = trial->sender, *to = trial->receiver;
 	struct link_datagram datagrams[BATCH_MAX];
 	struct link_buffer buffers[BATCH_MAX];
-	int offered = from->ops->reserve(from, trial->route, buffers, trial->batch);
+	int offered = from->ops->reserve(from, trial->ah, buffers, trial->batch);
 	unsigned int count;
 
 	if (offered <= 0)
@@ -55,7 +55,7 @@ static unsigned int pass_batch(const struct trial *trial)
 		memcpy(buffers[i].data, payload, trial->size);
 		buffers[i].length = trial->size;
 	}
-	from->ops->send(from, trial->route, buffers, (unsigned int)offered);
+	from->ops->send(from, trial->ah, buffers, (unsigned int)offered);
 	from->ops->flush(from);
 
 	count = to->ops->receive(to, datagrams, BATCH_MAX);
@@ -108,14 +108,14 @@ int main(int argc, char **argv)
 
 	trial.sender = plug(&runtime, argv[2], 1, layer);
 	trial.receiver = plug(&runtime, argv[2], 2, layer);
-	if (trial.sender->ops->route_open(
+	if (trial.sender->ops->create_ah(
 		    trial.sender, &(struct link_address){ .lid = 2, .qpn = trial.receiver->qpn },
-		    &trial.route))
+		    &trial.ah))
 		errx(1, "cannot open a route");
 	event_base_loop(runtime.events, EVLOOP_NONBLOCK);
 	printf("%.2f\n", measure(&trial, duration));
 
-	trial.sender->ops->route_close(trial.sender, trial.route);
+	trial.sender->ops->destroy_ah(trial.sender, trial.ah);
 	trial.sender->ops->close(trial.sender);
 	trial.receiver->ops->close(trial.receiver);
 	event_base_free(runtime.events);

@@ -82,7 +82,7 @@ void endpoint_open(struct endpoint *endpoint, const struct options *options, con
 }
 
 /* The test's own packets are all plain and routed, so there is nothing to hear of. */
-static void ignore_frame(void *context, const struct route_key *key, const uint8_t *frame,
+static void ignore_frame(void *context, const struct tx_key *key, const uint8_t *frame,
 			 size_t length)
 {
 }
@@ -99,7 +99,7 @@ void endpoint_start(struct endpoint *endpoint, const struct link_address *peer, 
 	const struct datapath_identity identity = { .mac = { { 2, [5] = 1 } }, .ip_mtu = size };
 	const struct ipoib_address sender = ipoib_address_make(peer->qpn, &peer->gid);
 	const struct ibat_mac peer_mac = { { 2, [5] = 2 } };
-	const struct route_key key = route_key_for_mac(&peer_mac);
+	const struct tx_key key = tx_key_for_mac(&peer_mac);
 	struct why why;
 	int failed;
 
@@ -107,7 +107,7 @@ void endpoint_start(struct endpoint *endpoint, const struct link_address *peer, 
 	if (datapath_open(&endpoint->runtime, endpoint->link, &endpoint->traffic.port, &settings,
 			  &events, NULL, &endpoint->datapath, &why))
 		errx(1, "%s", why.text);
-	failed = datapath_set_route(endpoint->datapath, &key, peer, MSEC_NEVER);
+	failed = datapath_set_tx_entry(endpoint->datapath, &key, peer, MSEC_NEVER);
 	if (!failed)
 		failed = datapath_set_sender(endpoint->datapath, peer->lid, &sender, &peer_mac);
 	if (!failed)

@@ -14,14 +14,14 @@ static int idle_bind(struct link *link, const struct link_binding *binding, stru
 	return 0;
 }
 
-static int idle_route_open(struct link *link, const struct link_address *address,
-			   struct link_route **route)
+static int idle_create_ah(struct link *link, const struct link_address *address,
+			  struct link_ah **ah)
 {
-	*route = (struct link_route *)link;
+	*ah = (struct link_ah *)link;
 	return 0;
 }
 
-static void idle_route_close(struct link *link, struct link_route *route)
+static void idle_destroy_ah(struct link *link, struct link_ah *ah)
 {
 }
 
@@ -34,7 +34,7 @@ static void idle_detach(struct link *link, const struct ibat_gid *mgid, uint16_t
 {
 }
 
-static int idle_reserve(struct link *link, struct link_route *route, struct link_buffer *buffers,
+static int idle_reserve(struct link *link, struct link_ah *ah, struct link_buffer *buffers,
 			unsigned int count)
 {
 	return -ENOBUFS;
@@ -60,8 +60,8 @@ struct link idle_link(void)
 	static const struct link_ops ops = {
 		.bind = idle_bind,
 		.unbind = do_nothing,
-		.route_open = idle_route_open,
-		.route_close = idle_route_close,
+		.create_ah = idle_create_ah,
+		.destroy_ah = idle_destroy_ah,
 		.attach = idle_attach,
 		.detach = idle_detach,
 		.close = do_nothing,

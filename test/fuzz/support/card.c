@@ -42,15 +42,15 @@ static int link_bind(struct link *link, const struct link_binding *binding, stru
 	return 0;
 }
 
-static int link_reserve(struct link *link, struct link_route *route, struct link_buffer *buffers,
+static int link_reserve(struct link *link, struct link_ah *route, struct link_buffer *buffers,
 			unsigned int count)
 {
 	buffers->data = card.send_buffer;
 	return 1;
 }
 
-static void link_send(struct link *link, struct link_route *route,
-		      const struct link_buffer *buffers, unsigned int count)
+static void link_send(struct link *link, struct link_ah *route, const struct link_buffer *buffers,
+		      unsigned int count)
 {
 	INSIST(count == 1 && buffers->length <= card.mtu);
 }
@@ -98,8 +98,7 @@ static ssize_t host_write(struct frame_port *port, const struct iovec *parts, in
 }
 
 /* The queues to the control thread have slots of one size, which would hide a read too far. */
-static void pass_frame(void *context, const struct route_key *key, const uint8_t *frame,
-		       size_t length)
+static void pass_frame(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	uint8_t *copy = exact_copy(frame, length);
 
@@ -201,9 +200,9 @@ struct fake_subnet *card_open(uint8_t options)
 	fake_subnet_run(subnet, 100);
 	INSIST(subnet->partition.state == PARTITION_UP);
 
-	card.events = last_started->reports.events;
-	last_started->reports.events.frame = pass_frame;
-	last_started->reports.events.datagram = pass_datagram;
+	card.events = last_started->upcalls.events;
+	last_started->upcalls.events.frame = pass_frame;
+	last_started->upcalls.events.datagram = pass_datagram;
 	return subnet;
 }
 

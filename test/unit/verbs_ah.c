@@ -3,41 +3,41 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "provider/link/verbs_routes.h"
+#include "provider/link/verbs_ah.h"
 #include "test/doubles/verbs_rig.h"
 
 #define LOOPBACK 1 /* its interface index */
 
 static void a_handle_outlives_its_sends(void)
 {
-	struct link_route *route;
+	struct link_ah *ah;
 
 	rig_begin(IBV_LINK_LAYER_INFINIBAND);
-	route = route_to(2);
-	send_some(route, 1);
-	subject->ops->route_close(subject, route);
+	ah = ah_to(2);
+	send_some(ah, 1);
+	subject->ops->destroy_ah(subject, ah);
 	CHECK_EQUAL(fake.handles, 1);
 
-	route = route_to(3);
+	ah = ah_to(3);
 	for (unsigned int round = 1; round <= 2; round++) {
-		send_some(route, DEPTH - 1);
+		send_some(ah, DEPTH - 1);
 		await_sent(1 + round * (DEPTH - 1));
 	}
-	subject->ops->route_close(subject, route_to(4));
+	subject->ops->destroy_ah(subject, ah_to(4));
 	CHECK_EQUAL(fake.handles, 1);
 	CHECK_EQUAL(fake.handles_made, 2);
 	rig_end();
 }
 
-static void equal_routes_share_a_handle_until_it_is_old(void)
+static void equal_ahs_share_a_handle_until_it_is_old(void)
 {
 	rig_begin(IBV_LINK_LAYER_ETHERNET);
-	send_some(route_to(2), 1);
-	send_some(route_to(2), 1);
+	send_some(ah_to(2), 1);
+	send_some(ah_to(2), 1);
 	await_sent(2);
 	CHECK_EQUAL(fake.handles_made, 1);
 	fake_clock_advance(&fake_clock, 60 * MSEC_PER_SEC);
-	send_some(route_to(2), 1);
+	send_some(ah_to(2), 1);
 	await_sent(3);
 	CHECK_EQUAL(fake.handles_made, 2);
 	rig_end();
@@ -59,7 +59,7 @@ static void the_path_reaches_the_address_handle(void)
 		fake_set_gid(3, "2001:db8::1", LOOPBACK);
 		binding.gid_index = 3;
 		REQUIRE(!bind_link());
-		send_some(route_by(&address), 1);
+		send_some(ah_by(&address), 1);
 		await_sent(1);
 		CHECK_EQUAL(to->sl, 11);
 		CHECK_EQUAL(to->is_global, true);
@@ -79,8 +79,8 @@ static void only_a_path_slower_than_the_port_is_paced(void)
 	fake.port.active_width = 2; /* 4X FDR */
 	fake.port.active_speed = 16;
 	REQUIRE(!bind_link());
-	send_some(route_by(&(struct link_address){ .rate = IBV_RATE_40_GBPS }), 1);
-	send_some(route_by(&(struct link_address){ .rate = IBV_RATE_56_GBPS }), 1);
+	send_some(ah_by(&(struct link_address){ .rate = IBV_RATE_40_GBPS }), 1);
+	send_some(ah_by(&(struct link_address){ .rate = IBV_RATE_56_GBPS }), 1);
 	await_sent(2);
 	CHECK_EQUAL(fake.sent[0].to.static_rate, IBV_RATE_40_GBPS);
 	CHECK_EQUAL(fake.sent[1].to.static_rate, IBV_RATE_MAX);
@@ -89,20 +89,20 @@ static void only_a_path_slower_than_the_port_is_paced(void)
 
 static void datagrams_wait_in_order_for_a_neighbour(void)
 {
-	struct link_route *route;
+	struct link_ah *ah;
 
 	rig_begin(IBV_LINK_LAYER_ETHERNET);
 	fake_neighbour_silent(2);
-	route = route_to(2);
-	CHECK_EQUAL(send_some(route, 3 * DEPTH), 3 * DEPTH);
-	subject->ops->route_close(subject, route);
-	route = route_to(2);
-	CHECK_EQUAL(send_some(route, 1), 1);
+	ah = ah_to(2);
+	CHECK_EQUAL(send_some(ah, 3 * DEPTH), 3 * DEPTH);
+	subject->ops->destroy_ah(subject, ah);
+	ah = ah_to(2);
+	CHECK_EQUAL(send_some(ah, 1), 1);
 	settle();
 	fake_neighbour_answer(2, 0);
 	REQUIRE(wakes_within(PATIENCE_MS));
-	CHECK_EQUAL(send_some(route, 1), -EAGAIN);
-	subject->ops->route_close(subject, route);
+	CHECK_EQUAL(send_some(ah, 1), -EAGAIN);
+	subject->ops->destroy_ah(subject, ah);
 	await_sent(3 * DEPTH + 1);
 	check_in_order(0, 3 * DEPTH + 1, 0);
 	rig_end();
@@ -115,10 +115,10 @@ static void dead_neighbours_stall_nobody(void)
 	rig_begin(IBV_LINK_LAYER_ETHERNET);
 	for (uint8_t peer = 10; peer < 30; peer++) {
 		fake_neighbour_silent(peer);
-		CHECK_EQUAL(send_some(route_to(peer), held + 1), held);
-		CHECK_EQUAL(send_some(route_to(peer), 1), -ENOBUFS);
+		CHECK_EQUAL(send_some(ah_to(peer), held + 1), held);
+		CHECK_EQUAL(send_some(ah_to(peer), 1), -ENOBUFS);
 	}
-	send_some(route_to(2), 2);
+	send_some(ah_to(2), 2);
 	await_sent(2);
 	CHECK_EQUAL(fake.sent[0].qpn, 2);
 
@@ -131,22 +131,22 @@ static void dead_neighbours_stall_nobody(void)
 
 	/* One that comes back is tried again. */
 	fake_neighbour_answer(10, 0);
-	for (int tries = 0; send_some(route_to(10), 1) < 0; tries++)
+	for (int tries = 0; send_some(ah_to(10), 1) < 0; tries++)
 		REQUIRE(!poll(NULL, 0, 10) && tries < PATIENCE_MS / 10);
 	await_sent(3);
 	rig_end();
 }
 
-static void routes_and_attachments_outlive_a_binding(void)
+static void ahs_and_attachments_outlive_a_binding(void)
 {
 	struct ibat_gid mgid = mgid_broadcast(0xffff);
-	struct link_route *ready, *waiting;
+	struct link_ah *ready, *waiting;
 
 	rig_begin(IBV_LINK_LAYER_ETHERNET);
 	CHECK_EQUAL(subject->ops->attach(subject, &mgid, 0xc000), 0);
 	CHECK_EQUAL(subject->ops->attach(subject, &mgid, 0xc000), 0);
-	ready = route_to(2);
-	waiting = route_to(3);
+	ready = ah_to(2);
+	waiting = ah_to(3);
 	fake_neighbour_silent(3);
 	send_some(ready, 1);
 	send_some(waiting, 1);
@@ -183,18 +183,18 @@ static void multicast_from_an_ipv4_gid_leaves_by_an_ipv6_one(void)
 
 	fake_set_gid(4, "fe80::1", LOOPBACK);
 	REQUIRE(!bind_link());
-	send_some(route_by(&group), 1);
+	send_some(ah_by(&group), 1);
 	await_sent(1);
-	send_some(route_to(2), 1);
+	send_some(ah_to(2), 1);
 	await_sent(2);
 	CHECK_EQUAL(fake.sent[0].to.grh.sgid_index, 4);
 	CHECK_EQUAL(fake.sent[1].to.grh.sgid_index, 2);
 	rig_end();
 }
 
-UNIT_MAIN(TEST(a_handle_outlives_its_sends), TEST(equal_routes_share_a_handle_until_it_is_old),
+UNIT_MAIN(TEST(a_handle_outlives_its_sends), TEST(equal_ahs_share_a_handle_until_it_is_old),
 	  TEST(the_path_reaches_the_address_handle),
 	  TEST(only_a_path_slower_than_the_port_is_paced),
 	  TEST(datagrams_wait_in_order_for_a_neighbour), TEST(dead_neighbours_stall_nobody),
-	  TEST(routes_and_attachments_outlive_a_binding),
+	  TEST(ahs_and_attachments_outlive_a_binding),
 	  TEST(multicast_from_an_ipv4_gid_leaves_by_an_ipv6_one))

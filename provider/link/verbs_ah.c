@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: MIT
+#include "provider/link/verbs_ah.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/path_record.h"
+#include "provider/base/hash.h"
+#include "provider/link/ah_worker.h"
+
+#define LINK_MTU_MIN 256
+#define RETRY_INTERVAL MSEC_PER_SEC
+#define ROCE_HOP_LIMIT 64
+
+/* A RoCE handle has the next hop's MAC built in, so an old one is not given to new users. */
+#define ROCE_SHARING_TIME (30 * MSEC_PER_SEC)
+
+/* Address handles to one address are one object, so replacing an address handle by its equal costs
+ * nothing. */
+struct link_ah {
+	struct link_address address;
+
+	/* The control thread's. */
+	unsigned int users;
+	msec_t created;
+	bool cached;
+	UT_hash_handle hh;
+	struct link_ah *prev, *next;
+
+	/* The sending thread's, until the address handle is closed and has no backlog. */
+	struct backlog *_Atomic backlog;
+	struct ibv_ah *handle;
+	uint64_t sends_end; /* the queue's number for the send after its last */
+	msec_t next_attempt;
+};
+
+/* Datagrams that wait for their address handle's handle, in slots of the binding's MTU. */
+struct backlog {
+	struct link_ah *ah;
+	struct ah_request *request; /* NULL once the handle is made */
+	unsigned int held, sent;
+	struct backlog *prev, *next;
+	uint32_t lengths[HELD_BYTES_MAX / LINK_MTU_MIN];
+	uint8_t data[HELD_BYTES_MAX];
+};
+
+/* The sending thread */
+
+/*
+ * Only a path that is slower than the port does, and mlx4's provider does not check that the
+ * adapter knows a rate. Ethernet has flow control, and its group's rate is only a setting.
+ */
+static bool needs_pacing(const struct verbs_ah_table *ahs, const struct link_address *address)
+{
+	return !ahs->queue->roce &&
+	       (!ahs->port_rate_mbps || rate_mbps(address->rate) < ahs->port_rate_mbps);
+}
+
+static struct ibv_ah_attr handle_attr(const struct verbs_ah_table *ahs,
+				      const struct link_address *address)
+{
+	bool group = address->qpn == QPN_MULTICAST, roce = ahs->queue->roce;
+	struct ibv_ah_attr attr = {
+		.dlid = address->lid,
+		.sl = address->sl,
+		.static_rate = needs_pacing(ahs, address) ? address->rate : IBV_RATE_MAX,
+		.is_global = address->global || group || roce || ahs->grh_required,
+		.port_num = ahs->queue->port_number,
+	};
+
+	if (!attr.is_global)
+		return attr;
+	memcpy(attr.grh.dgid.raw, &address->gid, sizeof(address->gid));
+	attr.grh.sgid_index = group ? ahs->group_gid_index : ahs->unicast_gid_index;
+	attr.grh.flow_label = address->flow_label;
+	attr.grh.traffic_class = address->traffic_class;
+	/* 0 means "this subnet" to InfiniBand, but RoCE v2 would send it as the TTL. */
+	attr.grh.hop_limit = roce && !address->hop_limit ? ROCE_HOP_LIMIT : address->hop_limit;
+	return attr;
+}
+
+static void note_no_handle(struct verbs_ah_table *ahs, const struct link_ah *ah, int err)
+{
+	struct why what;
+
+	ahs->queue->counters.link_address_failures++;
+	why_set(&what, "cannot make an address handle for %s", gid_text(&ah->address.gid).chars);
+	verbs_queue_complain(ahs->queue, what.text, strerror(-err));
+}
+
+static int start_backlog(struct verbs_ah_table *ahs, struct link_ah *ah,
+			 const struct ibv_ah_attr *attr)
+{
+	struct backlog *backlog;
+
+	if (ahs->backlog_count == BACKLOGS_MAX)
+		return -ENOBUFS;
+	backlog = malloc(sizeof(*backlog));
+	if (!backlog)
+		return -ENOMEM;
+	backlog->request = ah_request_submit(ahs->worker, attr);
+	if (!backlog->request) {
+		free(backlog);
+		return -ENOMEM;
+	}
+	backlog->ah = ah;
+	backlog->held = backlog->sent = 0;
+	DL_APPEND(ahs->backlogs, backlog);
+	ahs->backlog_count++;
+	ah->backlog = backlog;
+	return 0;
+}
+
+/* From here on, the control thread may free the address handle if it is closed. */
+static void end_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
+{
+	if (backlog->request)
+		ah_request_cancel(ahs->worker, backlog->request);
+	ahs->queue->counters.link_held_dropped += backlog->held - backlog->sent;
+	DL_DELETE(ahs->backlogs, backlog);
+	ahs->backlog_count--;
+	backlog->ah->backlog = NULL;
+	free(backlog);
+}
+
+static void seek_handle(struct verbs_ah_table *ahs, struct link_ah *ah)
+{
+	struct ibv_ah_attr attr = handle_attr(ahs, &ah->address);
+	msec_t now = monotonic_now();
+	int err;
+
+	if (ahs->queue->health == QUEUE_STOPPED || now < ah->next_attempt)
+		return;
+	ah->next_attempt = now + RETRY_INTERVAL;
+	if (ahs->worker) {
+		err = start_backlog(ahs, ah, &attr);
+	} else {
+		errno = EINVAL;
+		ah->handle = ibv_create_ah(ahs->queue->pd, &attr);
+		err = ah->handle ? 0 : -errno;
+	}
+	if (err)
+		note_no_handle(ahs, ah, err);
+}
+
+static void queue_send(struct verbs_ah_table *ahs, struct link_ah *ah, uint32_t length)
+{
+	verbs_queue_send(ahs->queue, ah->handle, ah->address.qpn, length);
+	ah->sends_end = ahs->queue->queued;
+}
+
+static uint8_t *held_data(const struct verbs_ah_table *ahs, struct backlog *backlog,
+			  unsigned int index)
+{
+	return backlog->data + (size_t)index * ahs->queue->binding.mtu;
+}
+
+/* -EAGAIN if the send queue fills first. */
+static int send_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
+{
+	for (; backlog->sent < backlog->held; backlog->sent++) {
+		uint32_t length = backlog->lengths[backlog->sent];
+		struct link_buffer buffer;
+		int reserved = verbs_queue_reserve(ahs->queue, &buffer, 1);
+
+		if (reserved <= 0)
+			return reserved;
+		memcpy(buffer.data, held_data(ahs, backlog, backlog->sent), length);
+		queue_send(ahs, backlog->ah, length);
+	}
+	verbs_queue_flush(ahs->queue);
+	return 0;
+}
+
+/* -EINPROGRESS, -EAGAIN for want of room, or 0 when the backlog is gone. */
+static int advance_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
+{
+	if (backlog->request) {
+		int err = ah_request_collect(backlog->request, &backlog->ah->handle);
+
+		if (err == -EINPROGRESS)
+			return err;
+		backlog->request = NULL;
+		if (err)
+			note_no_handle(ahs, backlog->ah, err);
+	}
+	if (backlog->ah->handle && send_backlog(ahs, backlog) == -EAGAIN)
+		return -EAGAIN;
+	end_backlog(ahs, backlog);
+	return 0;
+}
+
+bool verbs_ah_table_advance(struct verbs_ah_table *ahs)
+{
+	struct backlog *backlog, *next;
+
+	DL_FOREACH_SAFE(ahs->backlogs, backlog, next)
+		if (advance_backlog(ahs, backlog) == -EAGAIN)
+			return false;
+	return true;
+}
+
+/* A full backlog drops, since -EAGAIN would make every other destination wait too. */
+static int reserve_held(struct verbs_ah_table *ahs, struct backlog *backlog,
+			struct link_buffer *buffers, unsigned int count)
+{
+	uint32_t mtu = ahs->queue->binding.mtu;
+	unsigned int room = HELD_BYTES_MAX / MAX(mtu, LINK_MTU_MIN) - backlog->held;
+
+	count = MIN(count, room);
+	for (unsigned int i = 0; i < count; i++)
+		buffers[i] =
+			(struct link_buffer){ held_data(ahs, backlog, backlog->held + i), mtu };
+	return room ? (int)count : -ENOBUFS;
+}
+
+int verbs_ah_reserve(struct verbs_ah_table *ahs, struct link_ah *ah, struct link_buffer *buffers,
+		     unsigned int count)
+{
+	if (ah->backlog && advance_backlog(ahs, ah->backlog) == -EAGAIN)
+		return -EAGAIN;
+	if (!ah->backlog && !ah->handle)
+		seek_handle(ahs, ah);
+	if (ah->backlog)
+		return reserve_held(ahs, ah->backlog, buffers, count);
+	return ah->handle ? verbs_queue_reserve(ahs->queue, buffers, count) : -ENOBUFS;
+}
+
+void verbs_ah_send(struct verbs_ah_table *ahs, struct link_ah *ah,
+		   const struct link_buffer *buffers, unsigned int count)
+{
+	struct backlog *backlog = ah->backlog;
+
+	for (unsigned int i = 0; i < count; i++) {
+		if (backlog)
+			backlog->lengths[backlog->held++] = buffers[i].length;
+		else
+			queue_send(ahs, ah, buffers[i].length);
+	}
+}
+
+/* The control thread */
+
+static void drop_handle(struct link_ah *ah)
+{
+	if (ah->handle)
+		ibv_destroy_ah(ah->handle);
+	ah->handle = NULL;
+	ah->next_attempt = 0;
+}
+
+static void uncache(struct verbs_ah_table *ahs, struct link_ah *ah)
+{
+	if (ah->cached && ahs->cache)
+		HASH_DEL(ahs->cache, ah);
+	ah->cached = false;
+}
+
+/* Those that must stay are bounded by the send queue's depth and the number of backlogs. */
+static void free_closed(struct verbs_ah_table *ahs)
+{
+	struct link_ah *closed = ahs->closed, *ah, *next;
+
+	ahs->closed = NULL;
+	DL_FOREACH_SAFE(closed, ah, next) {
+		if (ah->backlog || ah->sends_end > ahs->queue->completed) {
+			DL_APPEND(ahs->closed, ah);
+			continue;
+		}
+		uncache(ahs, ah);
+		drop_handle(ah);
+		free(ah);
+	}
+}
+
+/* Up to its last field: the padding after that is not the caller's to define. */
+#define KEY_SIZE (offsetof(struct link_address, global) + sizeof(bool))
+
+static struct link_ah *find_shared(struct verbs_ah_table *ahs, const struct link_address *address)
+{
+	struct link_ah *ah;
+
+	HASH_FIND(hh, ahs->cache, address, KEY_SIZE, ah);
+	if (ah && ahs->queue->roce && !ah->backlog &&
+	    clock_now(ahs->clock) - ah->created > ROCE_SHARING_TIME) {
+		uncache(ahs, ah);
+		return NULL;
+	}
+	return ah;
+}
+
+int verbs_create_ah(struct verbs_ah_table *ahs, const struct link_address *address,
+		    struct link_ah **opened)
+{
+	struct link_ah *ah = find_shared(ahs, address);
+
+	if (!ah) {
+		ah = calloc(1, sizeof(*ah));
+		if (!ah)
+			return -ENOMEM;
+		ah->address = *address;
+		ah->created = clock_now(ahs->clock);
+		HASH_ADD(hh, ahs->cache, address, KEY_SIZE, ah);
+		ah->cached = HASH_ADDED(ah->hh);
+	} else if (!ah->users) {
+		DL_DELETE(ahs->closed, ah);
+	}
+	if (!ah->users++)
+		DL_APPEND(ahs->open, ah);
+	free_closed(ahs);
+	*opened = ah;
+	return 0;
+}
+
+void verbs_destroy_ah(struct verbs_ah_table *ahs, struct link_ah *ah)
+{
+	if (!--ah->users) {
+		DL_DELETE(ahs->open, ah);
+		DL_APPEND(ahs->closed, ah);
+	}
+	free_closed(ahs);
+}
+
+int verbs_ah_table_init(struct verbs_ah_table *ahs, struct verbs_queue *queue, struct clock *clock,
+			int wake_fd)
+{
+	ahs->queue = queue;
+	ahs->clock = clock;
+	if (!queue->roce)
+		return 0;
+	ahs->worker = ah_worker_create(queue->pd, wake_fd);
+	return ahs->worker ? 0 : -ENOMEM;
+}
+
+void verbs_ah_table_reset(struct verbs_ah_table *ahs)
+{
+	struct link_ah *ah;
+
+	while (ahs->backlogs)
+		end_backlog(ahs, ahs->backlogs);
+	DL_FOREACH(ahs->open, ah)
+		drop_handle(ah);
+	free_closed(ahs);
+}
+
+void verbs_ah_table_destroy(struct verbs_ah_table *ahs)
+{
+	DL_CONCAT(ahs->closed, ahs->open);
+	ahs->open = NULL;
+	verbs_ah_table_reset(ahs);
+	ah_worker_destroy(ahs->worker);
+}
