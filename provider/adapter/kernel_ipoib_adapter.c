@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/path_record.h"
 #include "provider/adapter/kernel_interfaces.h"
 #include "provider/kernel/kernel_backend.h"
 #include "provider/link/verbs.h"
+#include "provider/port/link_values.h"
 
 /* ARP needs far shorter queues than the datapath's settings ask for. */
 #define PROBE_RECEIVE_DEPTH 256
@@ -30,28 +30,11 @@ static uint16_t pkey_of(const struct interface *interface)
 	return (uint16_t)(mgid[4] << 8 | mgid[5]);
 }
 
-static struct link_binding probe_binding(const struct kernel_ipoib *ipoib)
-{
-	const struct partition *partition = &ipoib->partition;
-
-	return (struct link_binding){
-		.gid = ipoib->self.address.gid,
-		.qkey = be32toh(partition->group.qkey),
-		.lid = port_attr(partition->port)->lid,
-		.gid_index = ipoib->self.gid_index,
-		.pkey = partition->pkey,
-		.pkey_index = partition->pkey_index,
-		.mtu = (uint16_t)mtu_bytes(partition->group.mtu),
-	};
-}
-
 static bool probe_is_current(const struct kernel_ipoib *ipoib, const struct link_binding *now)
 {
 	const struct kernel_probe *probe = &ipoib->backend.probe;
-	const struct link_binding *then = &probe->binding;
 
-	return probe->link && gid_equal(&then->gid, &now->gid) && then->lid == now->lid &&
-	       then->pkey == now->pkey && then->pkey_index == now->pkey_index &&
+	return probe->link && link_binding_equal(&probe->binding, now) &&
 	       !memcmp(&probe->group, &ipoib->partition.group, sizeof(probe->group));
 }
 
@@ -59,7 +42,8 @@ static void keep_probe_current(struct kernel_ipoib *ipoib)
 {
 	const struct runtime *runtime = ipoib->adapter->runtime;
 	const struct port_identity *port = port_identity(ipoib->adapter->port);
-	struct link_binding binding = probe_binding(ipoib);
+	struct link_binding binding = link_binding_from_partition(
+		&ipoib->partition, &ipoib->self.address.gid, ipoib->self.gid_index);
 	struct link *link;
 	struct why why;
 	int err;

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/path_record.h"
 #include "provider/ipoib/nic_private.h"
+#include "provider/port/link_values.h"
 #include "provider/wire/classify.h"
 
 /* An MGID begins with 0xff, and a unicast MAC never does. */
@@ -161,13 +161,6 @@ void nic_set_resolver(struct nic *nic, struct resolver *resolver)
 	nic->resolver = resolver;
 }
 
-static bool binding_equal(const struct link_binding *a, const struct link_binding *b)
-{
-	return gid_equal(&a->gid, &b->gid) && a->qkey == b->qkey && a->lid == b->lid &&
-	       a->gid_index == b->gid_index && a->pkey == b->pkey &&
-	       a->pkey_index == b->pkey_index && a->mtu == b->mtu;
-}
-
 static bool identity_equal(const struct datapath_identity *a, const struct datapath_identity *b)
 {
 	return mac_equal(&a->mac, &b->mac) && gid_equal(&a->broadcast_mgid, &b->broadcast_mgid) &&
@@ -202,17 +195,10 @@ static void stop(struct nic *nic)
 int nic_up(struct nic *nic, const struct resolver_self *self, uint32_t ip_mtu, struct why *why)
 {
 	const struct partition *partition = nic->config.partition;
-	struct link_binding binding = {
-		.gid = self->address.gid,
-		.qkey = be32toh(partition->group.qkey),
-		.lid = port_attr(partition->port)->lid,
-		.gid_index = self->gid_index,
-		.pkey = partition->pkey,
-		.pkey_index = partition->pkey_index,
-		.mtu = (uint16_t)mtu_bytes(partition->group.mtu),
-	};
-	struct datapath_identity identity = { self->mac, partition->group.mgid, ip_mtu };
-	bool restart = !nic->up || !binding_equal(&binding, &nic->binding) ||
+	struct link_binding binding =
+		link_binding_from_partition(partition, &self->address.gid, self->gid_index);
+	struct datapath_identity identity = { self->mac, *member_mgid(&partition->group), ip_mtu };
+	bool restart = !nic->up || !link_binding_equal(&binding, &nic->binding) ||
 		       !identity_equal(&identity, &nic->identity);
 	int err = 0;
 

@@ -7,9 +7,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/path_record.h"
 #include "provider/base/hash.h"
 #include "provider/ipoib/nic_private.h"
+#include "provider/port/link_values.h"
 
 #define GROUPS_MAX 1024
 
@@ -62,25 +62,15 @@ static struct multicast_group *find_group(struct nic *nic, const struct tx_key *
 
 static struct tx_key key_for_ip(struct nic *nic, const struct ibat_ip *ip)
 {
-	struct ibat_gid mgid = mgid_for_ip(&nic->broadcast.mgid, ip);
+	struct ibat_gid mgid = mgid_for_ip(member_mgid(&nic->broadcast), ip);
 
 	return tx_key_for_mgid(&mgid);
 }
 
-static struct link_address address_of(struct nic *nic, const struct member_record *record)
+static struct link_address address_of(struct nic *nic, const struct umad_sa_mcmember_record *record)
 {
 	const struct settings *settings = nic->config.settings;
-	struct link_address address = {
-		.gid = record->mgid,
-		.qpn = QPN_MULTICAST,
-		.flow_label = be32toh(record->sl_flow_hop) >> 8 & 0xfffff,
-		.lid = be16toh(record->mlid),
-		.sl = member_sl(record),
-		.rate = record->rate & SELECTED_CODE,
-		.traffic_class = record->traffic_class,
-		.hop_limit = be32toh(record->sl_flow_hop) & 0xff,
-		.global = true,
-	};
+	struct link_address address = link_address_from_group(record);
 
 	if (!nic_on_roce(nic))
 		return address;
@@ -95,7 +85,7 @@ static struct link_address address_of(struct nic *nic, const struct member_recor
 }
 
 /* NULL detaches. */
-static int attach(struct multicast_group *group, const struct member_record *record)
+static int attach(struct multicast_group *group, const struct umad_sa_mcmember_record *record)
 {
 	struct link *link = group->nic->config.link;
 	struct ibat_gid mgid = mgid_of(group);
@@ -113,7 +103,8 @@ static int attach(struct multicast_group *group, const struct member_record *rec
 	return err;
 }
 
-static int install_tx_entry(struct multicast_group *group, const struct member_record *record)
+static int install_tx_entry(struct multicast_group *group,
+			    const struct umad_sa_mcmember_record *record)
 {
 	struct link_address address = address_of(group->nic, record);
 	/* One report in each period tells the rescan that the group is not idle. */
@@ -228,11 +219,11 @@ static void start_join(struct multicast_group *group, struct group_join *join,
 		       enum member_role role)
 {
 	struct nic *nic = group->nic;
-	struct member_record template = nic->broadcast;
+	struct umad_sa_mcmember_record template = nic->broadcast;
 
 	if (join->active)
 		return;
-	template.mgid = mgid_of(group);
+	member_set_mgid(&template, mgid_of(group));
 	join->group = group;
 	join->membership = (struct membership){
 		.role = role,
@@ -407,17 +398,18 @@ void multicast_init(struct nic *nic)
 }
 
 /* Whether IP groups joined on the terms of one broadcast record suit the other. */
-static bool same_terms(const struct member_record *a, const struct member_record *b)
+static bool same_terms(const struct umad_sa_mcmember_record *a,
+		       const struct umad_sa_mcmember_record *b)
 {
-	return gid_equal(&a->mgid, &b->mgid) && a->qkey == b->qkey && a->mtu == b->mtu &&
-	       a->rate == b->rate && a->traffic_class == b->traffic_class &&
+	return gid_equal(member_mgid(a), member_mgid(b)) && a->qkey == b->qkey &&
+	       a->mtu == b->mtu && a->rate == b->rate && a->tclass == b->tclass &&
 	       a->sl_flow_hop == b->sl_flow_hop;
 }
 
 /* The partition holds this membership, so only the attachment and the transmit entry are ours. */
 static int use_broadcast_group(struct nic *nic)
 {
-	struct tx_key key = tx_key_for_mgid(&nic->broadcast.mgid);
+	struct tx_key key = tx_key_for_mgid(member_mgid(&nic->broadcast));
 	int err;
 
 	nic->broadcast_group = need_group(nic, &key);
@@ -429,7 +421,7 @@ static int use_broadcast_group(struct nic *nic)
 
 int multicast_up(struct nic *nic, struct why *why)
 {
-	const struct member_record *broadcast = &nic->config.partition->group;
+	const struct umad_sa_mcmember_record *broadcast = &nic->config.partition->group;
 	int err;
 
 	if (!same_terms(&nic->broadcast, broadcast))
@@ -438,7 +430,7 @@ int multicast_up(struct nic *nic, struct why *why)
 	err = use_broadcast_group(nic);
 	if (err)
 		return fail(why, err, "cannot use the broadcast group %s: %s",
-			    gid_text(&broadcast->mgid).chars, strerror(-err));
+			    gid_text(member_mgid(broadcast)).chars, strerror(-err));
 
 	for (struct multicast_group *group = nic->groups; group; group = group->hh.next)
 		if (group != nic->broadcast_group)

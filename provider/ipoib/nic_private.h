@@ -70,7 +70,7 @@ struct nic {
 	struct destination *destinations;
 
 	/* nic_multicast.c */
-	struct member_record broadcast;
+	struct umad_sa_mcmember_record broadcast;
 	struct multicast_group *broadcast_group;
 	struct multicast_group *groups;
 	struct timer follow_host;

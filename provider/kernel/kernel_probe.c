@@ -5,7 +5,7 @@
 #include <event2/event.h>
 #include <net/ethernet.h>
 
-#include "common/path_record.h"
+#include "provider/port/link_values.h"
 #include "provider/wire/arp.h"
 
 #define RECEIVE_BATCH 64
@@ -60,26 +60,9 @@ static void receive(evutil_socket_t fd, short what, void *context)
 	event_add(probe->event, probe->armed ? NULL : &at_once);
 }
 
-static struct link_address group_address(const struct member_record *group)
-{
-	uint32_t sl_flow_hop = be32toh(group->sl_flow_hop);
-
-	return (struct link_address){
-		.gid = group->mgid,
-		.qpn = QPN_MULTICAST,
-		.flow_label = sl_flow_hop >> 8 & 0xfffff,
-		.lid = be16toh(group->mlid),
-		.sl = member_sl(group),
-		.rate = group->rate & SELECTED_CODE,
-		.traffic_class = group->traffic_class,
-		.hop_limit = (uint8_t)sl_flow_hop,
-		.global = true,
-	};
-}
-
 static int connect_to_group(struct kernel_probe *probe, struct why *why)
 {
-	struct link_address address = group_address(&probe->group);
+	struct link_address address = link_address_from_group(&probe->group);
 	struct link *link = probe->link;
 	int err = link->ops->create_ah(link, &address, &probe->to_group);
 
@@ -101,8 +84,8 @@ static void let_go(struct kernel_probe *probe)
 }
 
 int kernel_probe_start(struct kernel_probe *probe, struct link *link,
-		       const struct link_binding *binding, const struct member_record *group,
-		       struct why *why)
+		       const struct link_binding *binding,
+		       const struct umad_sa_mcmember_record *group, struct why *why)
 {
 	int err;
 
@@ -129,7 +112,7 @@ void kernel_probe_stop(struct kernel_probe *probe)
 	if (!link)
 		return;
 	disarm(probe, false);
-	link->ops->detach(link, &probe->group.mgid, be16toh(probe->group.mlid));
+	link->ops->detach(link, member_mgid(&probe->group), be16toh(probe->group.mlid));
 	link->ops->destroy_ah(link, probe->to_group);
 	link->ops->unbind(link);
 	let_go(probe);

@@ -22,7 +22,7 @@ struct kernel_probe {
 	struct event *event;
 	bool armed;
 	struct link_binding binding;
-	struct member_record group;
+	struct umad_sa_mcmember_record group;
 };
 
 /*
@@ -30,8 +30,8 @@ struct kernel_probe {
  * group's packets because the kernel has.
  */
 int kernel_probe_start(struct kernel_probe *probe, struct link *link,
-		       const struct link_binding *binding, const struct member_record *group,
-		       struct why *why);
+		       const struct link_binding *binding,
+		       const struct umad_sa_mcmember_record *group, struct why *why);
 void kernel_probe_stop(struct kernel_probe *probe);
 
 /* Asks for an IPv4 address. A probe that cannot be sent is like one that is lost. */

@@ -2,6 +2,7 @@ ibat_layer(port
   choice.c
   groups.c
   kernel_ipoib.c
+  link_values.c
   mad_channel.c
   partition.c
   port.c

@@ -26,14 +26,15 @@
 #define MLID_COUNT 0x3fff
 
 /* These keep a group in existence, and they are the ones that Linux's IPoIB may hold too. */
-#define JOIN_OWNING (JOIN_FULL | JOIN_SEND_ONLY_FULL)
+#define JOIN_OWNING \
+	(UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER | UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER)
 
 #define ROLE(role) (1U << (role))
 #define ROLES_RECEIVING (ROLE(MEMBER_RECEIVER) | ROLE(MEMBER_BROADCAST))
 
 /* Only its own timer, through reconcile(), starts work on a group or frees it. */
 struct group {
-	struct member_record template, record;
+	struct umad_sa_mcmember_record template, record;
 	struct group_table *table;
 	struct membership *members;
 	int status;
@@ -41,7 +42,7 @@ struct group {
 	uint8_t unsure; /* those that we may hold, for want of an answer */
 	uint8_t asked;	/* those of the request under way */
 	bool confirmed; /* nothing has happened since to cast doubt on held and record */
-	bool old_sa;	/* it refused JOIN_SEND_ONLY_FULL */
+	bool old_sa;	/* it refused UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER */
 	msec_t confirmed_at;
 	uint32_t failures, refusals;
 	uint32_t join_retries;
@@ -89,10 +90,12 @@ static bool shared_with_kernel(const struct group *group)
 static uint8_t wanted_state(const struct group *group)
 {
 	if (roles(group) & ROLES_RECEIVING)
-		return shared_with_kernel(group) ? JOIN_NON_MEMBER : JOIN_FULL;
+		return shared_with_kernel(group) ? UMAD_SA_MCM_JOIN_STATE_NON_MEMBER
+						 : UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER;
 	if (roles(group) & ROLE(MEMBER_SENDER))
-		return group->old_sa || shared_with_kernel(group) ? JOIN_SEND_ONLY
-								  : JOIN_SEND_ONLY_FULL;
+		return group->old_sa || shared_with_kernel(group)
+			       ? UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_NON_MEMBER
+			       : UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER;
 	return 0;
 }
 
@@ -127,7 +130,7 @@ static void set_status(struct group *group, int status)
 	tell_events(group);
 }
 
-static void succeed(struct group *group, const struct member_record *record)
+static void succeed(struct group *group, const struct umad_sa_mcmember_record *record)
 {
 	group->record = *record;
 	group->held |= group->asked;
@@ -198,7 +201,7 @@ static void on_diagnosis(struct sa_request *request, int err, const union sa_rec
 	const struct port_attr *port = port_attr(group->table->port);
 
 	if (err == -ENOENT && roles(group) & ROLES_RECEIVING) {
-		group->asked |= JOIN_FULL;
+		group->asked |= UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER;
 		ask(group, sa_ask_join(&group->template, port_gid(group), group->asked, true),
 		    on_created);
 		return;
@@ -219,11 +222,11 @@ static void on_joined(struct sa_request *request, int err, const union sa_record
 {
 	struct group *group = group_of(request);
 
-	if (err == -ECONNREFUSED && group->asked == JOIN_SEND_ONLY_FULL) {
+	if (err == -ECONNREFUSED && group->asked == UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER) {
 		group->old_sa = true;
 		schedule(group, 0);
 	} else if (err && err != -ETIMEDOUT && roles(group) & ROLES_RECEIVING) {
-		ask(group, sa_ask_group(&group->template.mgid), on_diagnosis);
+		ask(group, sa_ask_group(member_mgid(&group->template)), on_diagnosis);
 	} else {
 		on_last_resort(request, err, record);
 	}
@@ -237,12 +240,12 @@ static void on_left(struct sa_request *request, int err, const union sa_record *
 /* Without an SA, the links of one fabric must agree on an MLID from the MGID alone. */
 static void join_unmanaged(struct group *group)
 {
-	struct member_record record = group->template;
+	struct umad_sa_mcmember_record record = group->template;
 	uint32_t sum = 0;
 
-	for (size_t i = 0; i < sizeof(record.mgid.raw); i++)
-		sum = sum * 31 + record.mgid.raw[i];
-	record.port_gid = *port_gid(group);
+	for (size_t i = 0; i < sizeof(record.mgid); i++)
+		sum = sum * 31 + record.mgid[i];
+	memcpy(record.portgid, port_gid(group), sizeof(record.portgid));
 	record.mlid = port_identity(group->table->port)->roce
 			      ? 0
 			      : htobe16((uint16_t)(MLID_FIRST + sum % MLID_COUNT));
@@ -260,7 +263,7 @@ static void join(struct group *group, uint8_t state)
 		ask(group, sa_ask_join(&group->template, port_gid(group), state, with_values),
 		    on_joined);
 	else
-		ask(group, sa_ask_group(&group->template.mgid), on_last_resort);
+		ask(group, sa_ask_group(member_mgid(&group->template)), on_last_resort);
 }
 
 /* Gives up one unwanted bit, since the SA refuses a leave that names any that it has forgotten. */
@@ -326,7 +329,7 @@ static void reconcile(struct timer *timer)
 	group_free(group);
 }
 
-static int group_add(struct group_table *table, const struct member_record *template,
+static int group_add(struct group_table *table, const struct umad_sa_mcmember_record *template,
 		     struct group **added)
 {
 	struct group *group;
@@ -337,10 +340,10 @@ static int group_add(struct group_table *table, const struct member_record *temp
 	if (!group)
 		return -ENOMEM;
 	*group = (struct group){ .template = *template,
-				 .record.mgid = template->mgid,
 				 .table = table,
 				 .status = -EINPROGRESS,
 				 .timer.fire = reconcile };
+	member_set_mgid(&group->record, *member_mgid(template));
 	HASH_ADD(hh, table->groups, template.mgid, sizeof(template->mgid), group);
 	if (!HASH_ADDED(group->hh)) {
 		free(group);
@@ -351,11 +354,11 @@ static int group_add(struct group_table *table, const struct member_record *temp
 }
 
 int groups_join(struct group_table *table, struct membership *membership,
-		const struct member_record *template)
+		const struct umad_sa_mcmember_record *template)
 {
 	struct group *group;
 
-	HASH_FIND(hh, table->groups, &template->mgid, sizeof(template->mgid), group);
+	HASH_FIND(hh, table->groups, member_mgid(template), sizeof(template->mgid), group);
 	if (!group) {
 		int err = group_add(table, template, &group);
 
@@ -400,14 +403,15 @@ void groups_visit(struct group_table *table,
 	}
 }
 
-const struct member_record *groups_find_mac(struct group_table *table, uint16_t pkey,
-					    const struct ibat_mac *mac, const struct ibat_gid *mgid)
+const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table, uint16_t pkey,
+						      const struct ibat_mac *mac,
+						      const struct ibat_gid *mgid)
 {
 	for (struct group *group = table->groups; group; group = group->hh.next) {
-		struct ibat_mac its = mac_for_mgid(&group->template.mgid);
+		struct ibat_mac its = mac_for_mgid(member_mgid(&group->template));
 
 		if (group->members && !group->status && mac_equal(&its, mac) &&
-		    (!mgid || gid_equal(mgid, &group->template.mgid)) &&
+		    (!mgid || gid_equal(mgid, member_mgid(&group->template))) &&
 		    pkey_same_partition(be16toh(group->template.pkey), pkey))
 			return &group->record;
 	}
@@ -433,7 +437,8 @@ static void on_recheck_timer(struct timer *timer)
 	struct group_table *table = container_of(timer, struct group_table, recheck_timer);
 
 	for (struct group *group = table->groups; group; group = group->hh.next) {
-		if (group->confirmed && group->members && group->held & JOIN_NON_MEMBER) {
+		if (group->confirmed && group->members &&
+		    group->held & UMAD_SA_MCM_JOIN_STATE_NON_MEMBER) {
 			group->confirmed = false;
 			schedule(group, 0);
 		}
@@ -473,8 +478,8 @@ static void on_polled(struct sa_request *request, int err, const union sa_record
 	if (err == -ENOENT)
 		port_forgotten(table->port);
 	if (!err)
-		HASH_FIND(hh, table->groups, &record->member.mgid, sizeof(record->member.mgid),
-			  group);
+		HASH_FIND(hh, table->groups, member_mgid(&record->member),
+			  sizeof(record->member.mgid), group);
 	if (group)
 		group->confirmed_at = clock_now(table->clock);
 }
@@ -482,7 +487,7 @@ static void on_polled(struct sa_request *request, int err, const union sa_record
 /* A poll lasts until the next, so that an SM which returns meanwhile is found out at once. */
 static void poll_membership(struct group_table *table, const struct group *group)
 {
-	struct sa_query query = sa_ask_membership(&group->template.mgid, port_gid(group));
+	struct sa_query query = sa_ask_membership(member_mgid(&group->template), port_gid(group));
 	struct sa_retry_policy retry = { POLL_PERIOD / 4, 3 };
 
 	sa_submit(port_sa(table->port), &table->poll_request, &query, retry);

@@ -42,7 +42,7 @@ struct membership {
 	 */
 	int status;
 	/* The SA's record: when joined, and with -EMSGSIZE and -ERANGE. */
-	struct member_record record;
+	struct umad_sa_mcmember_record record;
 
 	struct group *group;
 	bool event_due;
@@ -54,12 +54,12 @@ struct membership {
  * broadcast group's record with the MGID replaced. A port with no SA answers with the template.
  */
 int groups_join(struct group_table *table, struct membership *membership,
-		const struct member_record *template);
+		const struct umad_sa_mcmember_record *template);
 void groups_leave(struct membership *membership);
 
 /* For reports. */
 struct group_view {
-	const struct member_record *record;
+	const struct umad_sa_mcmember_record *record;
 	int status;
 	uint8_t join_state; /* the bits that we hold at the SA */
 	unsigned int members;
@@ -70,9 +70,9 @@ void groups_visit(struct group_table *table,
 
 /* The record of a joined group that this MAC stands for in that partition, or NULL. mgid is
  * optional. */
-const struct member_record *groups_find_mac(struct group_table *table, uint16_t pkey,
-					    const struct ibat_mac *mac,
-					    const struct ibat_gid *mgid);
+const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table, uint16_t pkey,
+						      const struct ibat_mac *mac,
+						      const struct ibat_gid *mgid);
 
 /*
  * When a group's last full member leaves, OpenSM drops the non-members without a word, even from a

@@ -38,18 +38,18 @@ static double gbps(uint32_t mbps)
 }
 
 /* What a missing group is created with; or, where there is no SM, the group. */
-static struct member_record make_template(const struct partition *partition)
+static struct umad_sa_mcmember_record make_template(const struct partition *partition)
 {
 	const struct settings *settings = partition->settings;
-	struct member_record group = {
-		.mgid = mgid_broadcast(partition->pkey),
+	struct umad_sa_mcmember_record group = {
 		.pkey = htobe16(partition->pkey | PKEY_FULL_MEMBER),
 		.qkey = htobe32(IPOIB_QKEY_DEFAULT),
 		.mtu = code_exactly(mtu_code(CREATED_MTU)),
 		.rate = code_exactly(rate_code(CREATED_RATE_MBPS)),
-		.packet_life = code_exactly(PACKET_LIFE_DEFAULT),
+		.pkt_life = code_exactly(PACKET_LIFE_DEFAULT),
 	};
 
+	member_set_mgid(&group, mgid_broadcast(partition->pkey));
 	if (port_sa(partition->port))
 		return group;
 	group.qkey = htobe32(settings->group_qkey);
@@ -130,7 +130,7 @@ static void judge_membership(struct partition *partition)
 	default:
 		stand(partition, PARTITION_REFUSED,
 		      "the SA refused to let the port join %s; the SM's log says why",
-		      gid_text(&partition->group.mgid).chars);
+		      gid_text(member_mgid(&partition->group)).chars);
 	}
 }
 
@@ -177,7 +177,7 @@ static bool judge_port(struct partition *partition)
 static void follow_port(struct partition *partition)
 {
 	struct membership *membership = &partition->membership;
-	struct member_record template;
+	struct umad_sa_mcmember_record template;
 
 	if (!judge_port(partition)) {
 		groups_leave(membership);

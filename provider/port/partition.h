@@ -24,13 +24,13 @@ struct partition {
 	struct why why; /* unless up */
 	uint16_t pkey;	/* as the port's table holds it, once it is there */
 	uint16_t pkey_index;
-	struct member_record group; /* when up, and after a mismatch */
+	struct umad_sa_mcmember_record group; /* when up, and after a mismatch */
 
 	struct port *port;
 	const struct settings *settings;
 	uint32_t wanted_pkey;
 	void (*changed)(struct partition *partition, bool stale);
-	struct member_record template;
+	struct umad_sa_mcmember_record template;
 	bool rejoining;
 	struct port_listener listener;
 	struct membership membership;

@@ -59,7 +59,7 @@ static void apply_local_choices(const struct resolver *resolver, struct lookup *
 }
 
 void answer_from_group(const struct resolver *resolver, struct lookup *lookup,
-		       const struct peer *peer, const struct member_record *group)
+		       const struct peer *peer, const struct umad_sa_mcmember_record *group)
 {
 	struct ibat_path_record *record = &lookup->path.record;
 
@@ -67,13 +67,13 @@ void answer_from_group(const struct resolver *resolver, struct lookup *lookup,
 	record->dlid = htobe16(peer->lid);
 	record->slid = htobe16(port_attr(resolver->config.partition->port)->lid);
 	record->flow_hop = group->sl_flow_hop & htobe32(FLOW_AND_HOP);
-	record->traffic_class = group->traffic_class;
+	record->traffic_class = group->tclass;
 	record->reversible_paths = PATH_REVERSIBLE | 1;
 	path_set_sl(record, member_sl(group));
 	record->mtu = code_exactly(group->mtu);
 	record->rate = code_exactly(group->rate);
 	record->packet_life =
-		code_exactly(lookup->path.flags & IBAT_PATH_LOOPBACK ? 0 : group->packet_life);
+		code_exactly(lookup->path.flags & IBAT_PATH_LOOPBACK ? 0 : group->pkt_life);
 	apply_local_choices(resolver, lookup);
 }
 

@@ -71,7 +71,7 @@ struct cached_path {
 
 /* What answers depend on, besides the tables and the adapter's own address. No padding. */
 struct basis {
-	struct member_record group;
+	struct umad_sa_mcmember_record group;
 	uint16_t pkey, pkey_index;
 	uint32_t path_source, path_cache_timeout, service_level, traffic_class;
 };
@@ -171,7 +171,7 @@ void path_cache_clear(struct resolver *resolver);
 void answer_with_address(const struct resolver *resolver, struct lookup *lookup,
 			 const struct peer *peer);
 void answer_from_group(const struct resolver *resolver, struct lookup *lookup,
-		       const struct peer *peer, const struct member_record *group);
+		       const struct peer *peer, const struct umad_sa_mcmember_record *group);
 void answer_from_sa(const struct resolver *resolver, struct lookup *lookup, const struct peer *peer,
 		    const struct ibat_path_record *record);
 

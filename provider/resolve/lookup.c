@@ -27,7 +27,7 @@ struct pass {
 	struct peer peer;
 	struct endpoint
 		*endpoint; /* NULL for ourselves, a group, or a GID that we have not heard */
-	const struct member_record *group; /* if the destination is one */
+	const struct umad_sa_mcmember_record *group; /* if the destination is one */
 	struct ibat_ip to_solicit;
 	bool solicit_anyway; /* though the answer is made */
 };
@@ -113,15 +113,16 @@ static int aim_at_endpoint(struct pass *pass, struct endpoint *endpoint)
 static int aim_at_group(struct pass *pass, struct ibat_mac mac, const struct ibat_gid *mgid)
 {
 	const struct partition *partition = pass->resolver->config.partition;
-	const struct member_record *group =
+	const struct umad_sa_mcmember_record *group =
 		groups_find_mac(port_groups(partition->port), partition->pkey, &mac, mgid);
 
 	if (!group)
 		return -ENXIO;
 	pass->group = group;
-	pass->peer = (struct peer){ .mac = mac,
-				    .lid = be16toh(group->mlid),
-				    .address = ipoib_address_make(QPN_MULTICAST, &group->mgid) };
+	pass->peer =
+		(struct peer){ .mac = mac,
+			       .lid = be16toh(group->mlid),
+			       .address = ipoib_address_make(QPN_MULTICAST, member_mgid(group)) };
 	pass->lookup->valid_until = 0; /* nothing invalidates an answer when a group is left */
 	return 0;
 }
@@ -133,7 +134,7 @@ static int aim_by_ip(struct pass *pass)
 
 	if (ip_is_multicast(ip)) {
 		struct ibat_gid mgid =
-			mgid_for_ip(&pass->resolver->config.partition->group.mgid, ip);
+			mgid_for_ip(member_mgid(&pass->resolver->config.partition->group), ip);
 
 		return aim_at_group(pass, mac_for_mgid(&mgid), &mgid);
 	}
@@ -279,7 +280,7 @@ static int find_lid(struct pass *pass)
 
 static int path_from_group(struct pass *pass)
 {
-	const struct member_record *broadcast = &pass->resolver->config.partition->group;
+	const struct umad_sa_mcmember_record *broadcast = &pass->resolver->config.partition->group;
 	int outcome = pass->group || resolver_is_roce(pass->resolver) ? 0 : find_lid(pass);
 
 	if (!outcome)

@@ -11,7 +11,7 @@ struct path_spec path_spec_for(const struct resolver *resolver, const struct iba
 	struct path_spec spec = {
 		.dgid = *dgid,
 		.given = query->flags & (IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS),
-		.traffic_class = resolver->config.partition->group.traffic_class,
+		.traffic_class = resolver->config.partition->group.tclass,
 	};
 
 	if (query->flags & IBAT_QUERY_SERVICE_ID)

@@ -81,7 +81,7 @@ static json_t *running_fields(struct adapter *adapter)
 			 (int)port->mtu, "addresses", address_list(adapter));
 }
 
-static json_t *group_fields(const struct member_record *group)
+static json_t *group_fields(const struct umad_sa_mcmember_record *group)
 {
 	return json_pack("{si so si}", "group_mtu", (int)mtu_bytes(group->mtu), "group_rate_gbps",
 			 rate_json(rate_mbps(group->rate)), "group_sl", member_sl(group));
@@ -241,11 +241,11 @@ static void add_group(void *context, const struct group_view *group)
 {
 	struct report *report = context;
 	const struct port_identity *port = port_identity(report->port);
-	const struct member_record *record = group->record;
+	const struct umad_sa_mcmember_record *record = group->record;
 	json_t *row = json_pack("{so si ss si si ss}", "device", name_text(port->device), "port",
-				port->number, "mgid", gid_text(&record->mgid).chars, "join_state",
-				group->join_state, "members", (int)group->members, "state",
-				group_state(group));
+				port->number, "mgid", gid_text(member_mgid(record)).chars,
+				"join_state", group->join_state, "members", (int)group->members,
+				"state", group_state(group));
 
 	if (record->pkey)
 		json_object_update_new(

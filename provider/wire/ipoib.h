@@ -4,6 +4,7 @@
 #define PROVIDER_WIRE_IPOIB_H
 
 #include <endian.h>
+#include <infiniband/umad_sa_mcm.h>
 
 #include "common/address.h"
 
@@ -36,26 +37,22 @@ static inline struct ipoib_address ipoib_address_make(uint32_t qpn, const struct
 	};
 }
 
-/* The SA's MCMemberRecord. */
-struct member_record {
-	struct ibat_gid mgid;
-	struct ibat_gid port_gid;
-	ibat_be32 qkey;
-	ibat_be16 mlid;
-	uint8_t mtu; /* like rate and packet_life: selector 2, code 6 */
-	uint8_t traffic_class;
-	ibat_be16 pkey;
-	uint8_t rate;
-	uint8_t packet_life;
-	ibat_be32 sl_flow_hop; /* SL 4, flow label 20, hop limit 8 */
-	uint8_t scope_state;   /* scope 4, join state 4 */
-	uint8_t proxy_join;
-	uint8_t reserved[6];
-};
-
-static inline uint8_t member_sl(const struct member_record *group)
+static inline const struct ibat_gid *member_mgid(const struct umad_sa_mcmember_record *group)
 {
-	return (uint8_t)(be32toh(group->sl_flow_hop) >> 28);
+	return (const struct ibat_gid *)group->mgid;
+}
+
+static inline void member_set_mgid(struct umad_sa_mcmember_record *group, struct ibat_gid mgid)
+{
+	memcpy(group->mgid, &mgid, sizeof(mgid));
+}
+
+static inline uint8_t member_sl(const struct umad_sa_mcmember_record *group)
+{
+	uint8_t sl;
+
+	umad_sa_mcm_get_sl_flow_hop(group->sl_flow_hop, &sl, NULL, NULL);
+	return sl;
 }
 
 /* ff12:401b:P::ffff:ffff. An MGID always carries the P_Key with the full-member bit. */

@@ -30,7 +30,7 @@ enum {
 			UMAD_SA_MCM_COMP_MASK_HOP_LIMIT,
 };
 
-static_assert(sizeof(struct member_record) == sizeof(struct umad_sa_mcmember_record),
+static_assert(sizeof(struct umad_sa_mcmember_record) == sizeof(struct umad_sa_mcmember_record),
 	      "same record");
 static_assert(sizeof(struct sa_query) == 80 && sizeof(struct path_spec) == 32, "no padding");
 
@@ -70,7 +70,7 @@ struct sa_query sa_ask_group(const struct ibat_gid *mgid)
 	struct sa_query query =
 		query_of(UMAD_METHOD_GET, UMAD_SA_ATTR_MCMEMBER_REC, UMAD_SA_MCM_COMP_MASK_MGID);
 
-	query.record.member.mgid = *mgid;
+	member_set_mgid(&query.record.member, *mgid);
 	return query;
 }
 
@@ -79,15 +79,15 @@ struct sa_query sa_ask_membership(const struct ibat_gid *mgid, const struct ibat
 	struct sa_query query = sa_ask_group(mgid);
 
 	query.components = MEMBER_IDENTITY;
-	query.record.member.port_gid = *port_gid;
+	memcpy(query.record.member.portgid, port_gid, sizeof(*port_gid));
 	return query;
 }
 
-struct sa_query sa_ask_join(const struct member_record *template, const struct ibat_gid *port_gid,
-			    uint8_t join_state, bool with_values)
+struct sa_query sa_ask_join(const struct umad_sa_mcmember_record *template,
+			    const struct ibat_gid *port_gid, uint8_t join_state, bool with_values)
 {
-	struct sa_query query = sa_ask_membership(&template->mgid, port_gid);
-	struct member_record *member = &query.record.member;
+	struct sa_query query = sa_ask_membership(member_mgid(template), port_gid);
+	struct umad_sa_mcmember_record *member = &query.record.member;
 
 	query.method = UMAD_METHOD_SET;
 	query.components = MEMBER_JOIN;
@@ -98,14 +98,14 @@ struct sa_query sa_ask_join(const struct member_record *template, const struct i
 		member->qkey = template->qkey;
 		member->mtu = code_exactly(template->mtu);
 		member->rate = code_exactly(template->rate);
-		member->traffic_class = template->traffic_class;
+		member->tclass = template->tclass;
 		member->sl_flow_hop = template->sl_flow_hop;
 	}
 	return query;
 }
 
-struct sa_query sa_ask_leave(const struct member_record *template, const struct ibat_gid *port_gid,
-			     uint8_t join_state)
+struct sa_query sa_ask_leave(const struct umad_sa_mcmember_record *template,
+			     const struct ibat_gid *port_gid, uint8_t join_state)
 {
 	struct sa_query query = sa_ask_join(template, port_gid, join_state, false);
 
@@ -168,5 +168,7 @@ int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa
 	memcpy(record, mad->data, size);
 	if (is_path)
 		return gid_equal(&record->path.dgid, &query->record.path.dgid) ? 0 : -EBADMSG;
-	return gid_equal(&record->member.mgid, &query->record.member.mgid) ? 0 : -EBADMSG;
+	return gid_equal(member_mgid(&record->member), member_mgid(&query->record.member))
+		       ? 0
+		       : -EBADMSG;
 }

@@ -7,15 +7,9 @@
 
 #include "provider/wire/ipoib.h"
 
-/* JoinState */
-#define JOIN_FULL 0x1
-#define JOIN_NON_MEMBER 0x2
-#define JOIN_SEND_ONLY 0x4
-#define JOIN_SEND_ONLY_FULL 0x8
-
 union sa_record {
 	struct ibat_path_record path;
-	struct member_record member;
+	struct umad_sa_mcmember_record member;
 };
 
 /* Has no padding: two queries are the same if their bytes are. */
@@ -41,10 +35,10 @@ struct sa_query sa_ask_group(const struct ibat_gid *mgid);
 struct sa_query sa_ask_membership(const struct ibat_gid *mgid, const struct ibat_gid *port_gid);
 
 /* with_values: the group must have the template's values, and is created with them if absent. */
-struct sa_query sa_ask_join(const struct member_record *template, const struct ibat_gid *port_gid,
-			    uint8_t join_state, bool with_values);
-struct sa_query sa_ask_leave(const struct member_record *template, const struct ibat_gid *port_gid,
-			     uint8_t join_state);
+struct sa_query sa_ask_join(const struct umad_sa_mcmember_record *template,
+			    const struct ibat_gid *port_gid, uint8_t join_state, bool with_values);
+struct sa_query sa_ask_leave(const struct umad_sa_mcmember_record *template,
+			     const struct ibat_gid *port_gid, uint8_t join_state);
 
 void sa_mad_build(struct umad_sa_packet *mad, const struct sa_query *query, uint32_t tid);
 

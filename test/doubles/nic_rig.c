@@ -108,7 +108,7 @@ struct group_table *port_groups(struct port *port)
 }
 
 int groups_join(struct group_table *table, struct membership *membership,
-		const struct member_record *template)
+		const struct umad_sa_mcmember_record *template)
 {
 	membership->status = -EINPROGRESS;
 	membership->record = *template;
@@ -123,8 +123,9 @@ void groups_leave(struct membership *membership)
 	rig.memberships--;
 }
 
-const struct member_record *groups_find_mac(struct group_table *table, uint16_t pkey,
-					    const struct ibat_mac *mac, const struct ibat_gid *mgid)
+const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table, uint16_t pkey,
+						      const struct ibat_mac *mac,
+						      const struct ibat_gid *mgid)
 {
 	return NULL;
 }
@@ -212,14 +213,14 @@ void rig_start(void)
 		.identity.port_guid = gid_guid(&gid),
 		.attr = { .state = PORT_ACTIVE, .gid = gid, .lid = 1 },
 		.partition = { .pkey = PKEY_DEFAULT,
-			       .group = { .mgid = test_gid(BROADCAST_MGID),
-					  .mlid = htobe16(0xc000),
+			       .group = { .mlid = htobe16(0xc000),
 					  .mtu = code_exactly(mtu_code(2048)) } },
 		.self = { .up = true,
 			  .mac = test_mac(OUR_MAC),
 			  .address = ipoib_address_make(0x48, &gid) },
 		.link.ops = &ops,
 	};
+	member_set_mgid(&rig.partition.group, test_gid(BROADCAST_MGID));
 	fake_clock_init(&rig.fake, 1);
 	REQUIRE(!nic_open(&(struct nic_config){ &rig.fake.runtime, &rig.settings, &rig.partition,
 						&rig.link, NULL, (struct netns *)&rig, 2 },

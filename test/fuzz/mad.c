@@ -109,11 +109,11 @@ void fuzz_start(void)
 	const struct ibat_path_record path = {
 		.dlid = htobe16(2), .slid = htobe16(1), .mtu = 0x84, .rate = 0x83
 	};
-	const struct member_record joined_group = { .mlid = htobe16(0xc001) };
-	const struct member_record group = { .qkey = htobe32(IPOIB_QKEY_DEFAULT),
-					     .mlid = htobe16(0xc000),
-					     .mtu = 0x84,
-					     .rate = 0x83 };
+	const struct umad_sa_mcmember_record joined_group = { .mlid = htobe16(0xc001) };
+	const struct umad_sa_mcmember_record group = { .qkey = htobe32(IPOIB_QKEY_DEFAULT),
+						       .mlid = htobe16(0xc000),
+						       .mtu = 0x84,
+						       .rate = 0x83 };
 
 	seed(LOOK_UP, &path, sizeof(path));
 	seed(SEND, &path, sizeof(path));

@@ -120,7 +120,9 @@ static void seed_reading(enum port_state state, uint16_t lid, uint16_t pkey)
 					.speed_enabled = 0x40,
 					.mtu_sm_sl = 0x40 };
 	const ibat_be16 pkeys[] = { htobe16(pkey), htobe16(PKEY_DEFAULT) };
-	const struct member_record group = { .mlid = htobe16(0xc000), .mtu = 0x84, .rate = 0x83 };
+	const struct umad_sa_mcmember_record group = { .mlid = htobe16(0xc000),
+						       .mtu = 0x84,
+						       .rate = 0x83 };
 
 	seed_reply(AGENT_REPLY, offsetof(struct umad_smp, data), &info, sizeof(info));
 	seed_reply(AGENT_REPLY, offsetof(struct umad_smp, data), pkeys, sizeof(pkeys));

@@ -85,21 +85,23 @@ static unsigned int answer_path(struct fake_subnet *subnet, uint64_t components,
 static struct fake_group *find_group(struct fake_subnet *subnet, const struct ibat_gid *mgid)
 {
 	for (size_t i = 0; i < FAKE_GROUPS; i++)
-		if (gid_equal(&subnet->groups[i].record.mgid, mgid))
+		if (gid_equal(member_mgid(&subnet->groups[i].record), mgid))
 			return &subnet->groups[i];
 	return NULL;
 }
 
 static unsigned int answer_join(struct fake_subnet *subnet, uint64_t components,
-				struct member_record *member)
+				struct umad_sa_mcmember_record *member)
 {
-	struct fake_group *group = find_group(subnet, &member->mgid);
+	struct fake_group *group = find_group(subnet, member_mgid(member));
 	uint8_t state = member->scope_state & 0xf;
 
-	if (subnet->sa_lacks_send_only_full && state & JOIN_SEND_ONLY_FULL)
+	if (subnet->sa_lacks_send_only_full && state & UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER)
 		return UMAD_SA_STATUS_REQ_INVALID;
 	if (!group) {
-		if (!(state & (JOIN_FULL | JOIN_SEND_ONLY_FULL)) || subnet->sa_forbids_creation)
+		if (!(state & (UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER |
+			       UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER)) ||
+		    subnet->sa_forbids_creation)
 			return UMAD_SA_STATUS_REQ_INVALID;
 		if (!(components & UMAD_SA_MCM_COMP_MASK_QKEY))
 			return UMAD_SA_STATUS_INSUF_COMPS;
@@ -118,9 +120,9 @@ static unsigned int answer_join(struct fake_subnet *subnet, uint64_t components,
 }
 
 static unsigned int answer_member(struct fake_subnet *subnet, const struct umad_sa_packet *mad,
-				  struct member_record *member)
+				  struct umad_sa_mcmember_record *member)
 {
-	struct fake_group *group = find_group(subnet, &member->mgid);
+	struct fake_group *group = find_group(subnet, member_mgid(member));
 	uint64_t components = be64toh(mad->comp_mask);
 	uint8_t state = member->scope_state & 0xf;
 
@@ -261,13 +263,14 @@ struct fake_subnet *fake_subnet_create(uint64_t seed)
 					   .sm_lid = 1000,
 					   .pkey_count = 2,
 					   .pkeys = { PKEY_DEFAULT } };
-	subnet->groups[0].record = (struct member_record){ .mgid = mgid_broadcast(PKEY_DEFAULT),
-							   .qkey = htobe32(IPOIB_QKEY_DEFAULT),
-							   .mlid = htobe16(0xc000),
-							   .pkey = htobe16(PKEY_DEFAULT),
-							   .mtu = 0x84,
-							   .rate = 0x83,
-							   .packet_life = 0x92 };
+	subnet->groups[0].record =
+		(struct umad_sa_mcmember_record){ .qkey = htobe32(IPOIB_QKEY_DEFAULT),
+						  .mlid = htobe16(0xc000),
+						  .pkey = htobe16(PKEY_DEFAULT),
+						  .mtu = 0x84,
+						  .rate = 0x83,
+						  .pkt_life = 0x92 };
+	member_set_mgid(&subnet->groups[0].record, mgid_broadcast(PKEY_DEFAULT));
 	subnet->driver = (struct port_driver){ .send_mad = send_mad,
 					       .kernel_uses = kernel_uses,
 					       .close = close_driver };

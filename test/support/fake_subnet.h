@@ -28,8 +28,8 @@ struct fake_host {
 };
 
 struct fake_group {
-	struct member_record record; /* a zero MGID if unused */
-	uint8_t join_state;	     /* our port's */
+	struct umad_sa_mcmember_record record; /* a zero MGID if unused */
+	uint8_t join_state;		       /* our port's */
 };
 
 struct fake_subnet {

@@ -10,9 +10,9 @@ static void ignore(struct membership *membership)
 
 static void join(struct fake_subnet *subnet, struct membership *membership, enum member_role role)
 {
-	struct member_record template = subnet->partition.group;
+	struct umad_sa_mcmember_record template = subnet->partition.group;
 
-	template.mgid = test_gid("ff12:401b:ffff::16");
+	member_set_mgid(&template, test_gid("ff12:401b:ffff::16"));
 	*membership = (struct membership){ .role = role,
 					   .settings = &subnet->settings,
 					   .changed = ignore };
@@ -59,9 +59,9 @@ static void memberships_are_counted(void)
 	CHECK_EQUAL(be16toh(sender.record.mlid), 0xc001);
 	CHECK_EQUAL(subnet->joins, 2);
 	leave(subnet, &first);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 	leave(subnet, &second);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_SEND_ONLY_FULL);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER);
 	groups_leave(&sender);
 	CU_ASSERT(groups_leaving(port_groups(subnet->port)));
 	fake_subnet_run(subnet, 10);
@@ -79,11 +79,11 @@ static void a_sender_creates_nothing_and_copes_with_an_old_sa(void)
 	CHECK_EQUAL(sender.status, -ENOENT);
 	CHECK_EQUAL(be64toh(subnet->last_mad.comp_mask), 0x10083);
 	subnet->groups[1].record = subnet->groups[0].record;
-	subnet->groups[1].record.mgid = sender.record.mgid;
+	member_set_mgid(&subnet->groups[1].record, *member_mgid(&sender.record));
 	subnet->sa_lacks_send_only_full = true;
 	fake_subnet_run(subnet, 1000);
 	CHECK_EQUAL(sender.status, 0);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_SEND_ONLY);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_NON_MEMBER);
 	leave(subnet, &sender);
 	fake_subnet_destroy(subnet);
 }
@@ -96,16 +96,18 @@ static void the_kernels_bits_are_never_deleted(void)
 	join(subnet, &early, MEMBER_RECEIVER);
 	subnet->kernel_present = true;
 	leave(subnet, &early);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 
 	subnet->groups[1] = (struct fake_group){ 0 };
 	join(subnet, &late, MEMBER_RECEIVER);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL | JOIN_NON_MEMBER);
+	CHECK_EQUAL(subnet->groups[1].join_state,
+		    UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER | UMAD_SA_MCM_JOIN_STATE_NON_MEMBER);
 	subnet->groups[1] = (struct fake_group){ 0 }; /* it vanishes with the kernel's leave */
 	fake_subnet_run(subnet, 70000);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL | JOIN_NON_MEMBER);
+	CHECK_EQUAL(subnet->groups[1].join_state,
+		    UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER | UMAD_SA_MCM_JOIN_STATE_NON_MEMBER);
 	leave(subnet, &late);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 	fake_subnet_destroy(subnet);
 }
 
@@ -180,7 +182,7 @@ static void nothing_is_sent_without_a_pkey(void)
 	struct fake_subnet *subnet = fake_subnet_create(1);
 
 	subnet->attr.pkeys[0] = 0x8000;
-	subnet->groups[0].record.mgid = mgid_broadcast(0x8001);
+	member_set_mgid(&subnet->groups[0].record, mgid_broadcast(0x8001));
 	fake_subnet_start(subnet, MEMBER_BROADCAST);
 	fake_subnet_run(subnet, 100000);
 	CHECK_EQUAL(subnet->partition.state, PARTITION_NO_PKEY);
@@ -212,7 +214,7 @@ static void every_order_of_events_ends_joined(void)
 		fake_subnet_event(subnet, false);
 		fake_subnet_run(subnet, 10);
 		CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
-		CHECK_EQUAL(subnet->groups[0].join_state, JOIN_FULL);
+		CHECK_EQUAL(subnet->groups[0].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 		fake_subnet_destroy(subnet);
 	}
 }
@@ -226,7 +228,7 @@ static void a_join_whose_replies_were_all_lost_is_left(void)
 	join(subnet, &member, MEMBER_RECEIVER);
 	fake_subnet_run(subnet, 13000);
 	CHECK_EQUAL(member.status, -ETIMEDOUT);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 	groups_leave(&member);
 	fake_subnet_run(subnet, 30000);
 	CHECK_EQUAL(subnet->groups[1].join_state, 0);
@@ -242,7 +244,7 @@ static void a_leave_that_an_event_cuts_short_is_sent_again(void)
 	join(subnet, &member, MEMBER_RECEIVER);
 	subnet->sa_dead = true;
 	leave(subnet, &member);
-	CHECK_EQUAL(subnet->groups[1].join_state, JOIN_FULL);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 	subnet->sa_dead = false;
 	fake_subnet_event(subnet, true);
 	fake_subnet_run(subnet, 10);
@@ -265,7 +267,7 @@ static void without_events_a_poll_finds_a_restarted_sm(void)
 		CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
 		fake_subnet_restart_sm(subnet);
 		fake_subnet_run(subnet, 22600);
-		CHECK_EQUAL(subnet->groups[0].join_state, JOIN_FULL);
+		CHECK_EQUAL(subnet->groups[0].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 	}
 	fake_subnet_destroy(subnet);
 }
@@ -274,11 +276,11 @@ static void groups_are_limited(void)
 {
 	static struct membership members[PORT_GROUPS_MAX];
 	struct fake_subnet *subnet = started();
-	struct member_record template = subnet->partition.group;
+	struct umad_sa_mcmember_record template = subnet->partition.group;
 
 	unit_cap_memory(RLIMIT_AS);
 	for (uint64_t i = 0; i < PORT_GROUPS_MAX; i++) {
-		memcpy(template.mgid.raw + 8, &i, sizeof(i));
+		memcpy(template.mgid + 8, &i, sizeof(i));
 		CHECK_EQUAL(groups_join(port_groups(subnet->port), &members[i], &template),
 			    i + 1 < PORT_GROUPS_MAX ? 0 : -ENOBUFS);
 	}

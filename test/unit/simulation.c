@@ -127,13 +127,13 @@ static void ignore(struct membership *membership)
 
 static void join_or_leave(struct world *world)
 {
-	struct member_record template = world->subnet->groups[0].record;
+	struct umad_sa_mcmember_record template = world->subnet->groups[0].record;
 
 	if (world->member.group) {
 		groups_leave(&world->member);
 		return;
 	}
-	template.mgid.raw[12] = 0;
+	template.mgid[12] = 0;
 	world->member = (struct membership){ .role = MEMBER_RECEIVER,
 					     .settings = &world->subnet->settings,
 					     .changed = ignore };
@@ -160,7 +160,8 @@ static void check_settled(struct world *world)
 	struct ibat_path path;
 
 	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
-	CU_ASSERT(subnet->groups[0].join_state & (JOIN_FULL | JOIN_NON_MEMBER));
+	CU_ASSERT(subnet->groups[0].join_state &
+		  (UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER | UMAD_SA_MCM_JOIN_STATE_NON_MEMBER));
 	if (world->member.group)
 		CU_ASSERT(!world->member.status && subnet->groups[1].join_state);
 	for (unsigned int i = 0; i < world->started; i++)

@@ -136,12 +136,12 @@ static int need_bystander(struct replay *replay, uint16_t pkey, struct bystander
 		.partition = { .state = PARTITION_UP,
 			       .pkey = pkey,
 			       .port = replay->port,
-			       .group = { .mgid = mgid_broadcast(pkey),
-					  .pkey = htobe16(pkey),
+			       .group = { .pkey = htobe16(pkey),
 					  .mtu = code_exactly(mtu_code(LINK_MTU_MAX)) } },
 		.link = idle_link(),
 		.host = idle_host(),
 	};
+	member_set_mgid(&bystander->partition.group, mgid_broadcast(pkey));
 	LL_APPEND(replay->bystanders, bystander);
 	return start_bystander(replay, bystander, why);
 }
@@ -174,13 +174,14 @@ static void note_path(struct replay *replay, const struct ibat_path_record *path
 	json_object_set_new(replay->sa_paths, key, path_json(path, true, true));
 }
 
-static int note_group(struct replay *replay, const struct member_record *group, struct why *why)
+static int note_group(struct replay *replay, const struct umad_sa_mcmember_record *group,
+		      struct why *why)
 {
 	struct ibat_gid broadcast = mgid_broadcast(be16toh(group->pkey));
 	struct bystander *bystander;
 	int err;
 
-	if (!gid_equal(&group->mgid, &broadcast))
+	if (!gid_equal(member_mgid(group), &broadcast))
 		return 0;
 	err = need_bystander(replay, be16toh(group->pkey), &bystander, why);
 	if (err)
@@ -243,7 +244,7 @@ int replay_packet(struct replay *replay, const struct ud_packet *packet, struct 
 	if (err)
 		return err;
 	if (!bystander->group_recorded && packet->global &&
-	    gid_equal(&packet->dgid, &bystander->partition.group.mgid)) {
+	    gid_equal(&packet->dgid, member_mgid(&bystander->partition.group))) {
 		bystander->partition.group.sl_flow_hop = htobe32((uint32_t)packet->sl << 28);
 		bystander->group_overheard = true;
 	}

@@ -120,7 +120,8 @@ static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 {
 	struct fake_subnet *subnet = card.subnet;
 
-	subnet->sa_forbids_creation = !gid_is_zero(&subnet->groups[FAKE_GROUPS - 1].record.mgid);
+	subnet->sa_forbids_creation =
+		!gid_is_zero(member_mgid(&subnet->groups[FAKE_GROUPS - 1].record));
 	return subnet->driver.send_mad(&subnet->driver, attr, mad, timeout);
 }
 
