@@ -101,24 +101,30 @@ void adapter_set_warn(struct adapter_set *set, const char *format, ...)
 	free(text);
 }
 
-void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why)
+void adapter_set_state(struct adapter *adapter, enum adapter_state state, const struct why *why)
 {
 	const char *sentence = why ? why->text : "";
-	bool passing = !strcmp(state, partition_state_name(PARTITION_JOINING));
 
-	if (adapter->state && !strcmp(adapter->state, state) &&
-	    !strcmp(adapter->why.text, sentence))
+	if (adapter->state == state && !strcmp(adapter->why.text, sentence))
 		return;
 	adapter->state = state;
 	why_set(&adapter->why, "%s", sentence);
 	if (!why)
 		log_at(adapter->runtime->log, LOG_INFO, "%s is up", adapter->settings.interface);
-	else if (passing)
+	else if (state == ADAPTER_JOINING)
 		log_at(adapter->runtime->log, LOG_DEBUG, "%s is down: %s",
 		       adapter->settings.interface, sentence);
 	else
 		adapter_set_warn(adapter->set, "%s is down: %s", adapter->settings.interface,
 				 sentence);
+}
+
+void adapter_take_partition_state(struct adapter *adapter)
+{
+	const struct partition *partition = adapter->partition;
+
+	adapter_set_state(adapter, (enum adapter_state)partition->state,
+			  partition->state == PARTITION_UP ? NULL : &partition->why);
 }
 
 void adapter_set_interface_down(struct adapter *adapter)
@@ -127,7 +133,7 @@ void adapter_set_interface_down(struct adapter *adapter)
 
 	why_set(&why, "it has not been set up; try: ip link set %s up",
 		adapter->settings.interface);
-	adapter_set_state(adapter, "interface-down", &why);
+	adapter_set_state(adapter, ADAPTER_INTERFACE_DOWN, &why);
 }
 
 void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool applies,
@@ -170,7 +176,7 @@ void adapter_describe(struct adapter *adapter, struct ibat_adapter *info)
 	}
 	if (adapter->partition)
 		info->pkey = htobe16(adapter->partition->pkey);
-	if (!strcmp(adapter->state, partition_state_name(PARTITION_UP)))
+	if (adapter->state == ADAPTER_UP)
 		info->flags |= IBAT_ADAPTER_UP;
 	if (adapter->ops)
 		adapter->ops->describe(adapter, info);

@@ -10,6 +10,25 @@
 struct adapter;
 struct adapter_set;
 
+/* An adapter in a partition has the partition's state, unless something else is amiss. */
+enum adapter_state {
+	ADAPTER_UP = PARTITION_UP,
+	ADAPTER_PORT_DOWN = PARTITION_PORT_DOWN,
+	ADAPTER_NO_SM = PARTITION_NO_SM,
+	ADAPTER_NO_PKEY = PARTITION_NO_PKEY,
+	ADAPTER_JOINING = PARTITION_JOINING,
+	ADAPTER_SA_SILENT = PARTITION_SA_SILENT,
+	ADAPTER_NO_GROUP = PARTITION_NO_GROUP,
+	ADAPTER_MTU_MISMATCH = PARTITION_MTU_MISMATCH,
+	ADAPTER_RATE_MISMATCH = PARTITION_RATE_MISMATCH,
+	ADAPTER_REFUSED = PARTITION_REFUSED,
+	ADAPTER_STARTING,
+	ADAPTER_FAILED,
+	ADAPTER_NO_GID,
+	ADAPTER_INTERFACE_DOWN,
+	ADAPTER_NO_CARRIER,
+};
+
 /* What can be amiss while an adapter works. */
 enum adapter_warning {
 	WARNING_PAYLOAD_MTU,
@@ -46,8 +65,8 @@ struct adapter {
 	uint32_t number;
 	struct settings settings; /* link and interface are always filled in */
 	struct netns *netns;
-	const char *state; /* a word, and unless it is "up", why */
-	struct why why;
+	enum adapter_state state;
+	struct why why; /* unless up */
 	char *warnings[WARNING_KINDS];
 	int start_error;
 	bool restart_wanted;
@@ -90,9 +109,10 @@ int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *b
 /* The lookup operation of a kind that has a resolver. */
 void adapter_ask_resolver(struct adapter *adapter, struct lookup *lookup);
 
-/* Records the state, and logs it if it has changed. why is NULL for "up". */
-void adapter_set_state(struct adapter *adapter, const char *state, const struct why *why);
+/* Records the state, and logs it if it has changed. why is NULL for ADAPTER_UP. */
+void adapter_set_state(struct adapter *adapter, enum adapter_state state, const struct why *why);
 
+void adapter_take_partition_state(struct adapter *adapter);
 /* The state of an adapter whose interface is administratively down. */
 void adapter_set_interface_down(struct adapter *adapter);
 

@@ -366,7 +366,7 @@ static void add_if_new(struct adapter_set *set, const struct desired_adapter *de
 				     .set = set,
 				     .number = desired->number,
 				     .settings = desired->settings,
-				     .state = "starting" };
+				     .state = ADAPTER_STARTING };
 	DL_INSERT_INORDER(set->adapters, adapter, by_number);
 }
 
@@ -384,7 +384,7 @@ static bool start_stopped(struct adapter_set *set)
 		adapter->start_error = start(adapter, &why);
 		if (adapter->start_error) {
 			forget_running_state(adapter);
-			adapter_set_state(adapter, "failed", &why);
+			adapter_set_state(adapter, ADAPTER_FAILED, &why);
 			all = false;
 		} else if (set->invalidate) {
 			set->invalidate(set, NULL, NULL);

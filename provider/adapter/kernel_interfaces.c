@@ -154,7 +154,7 @@ bool kernel_adapter_has_carrier(struct adapter *adapter, const struct interface 
 	}
 	if (!(interface->flags & IFF_LOWER_UP)) {
 		why_set(&why, "the kernel reports no carrier on %s", interface->name);
-		adapter_set_state(adapter, "no-carrier", &why);
+		adapter_set_state(adapter, ADAPTER_NO_CARRIER, &why);
 		return false;
 	}
 	return true;

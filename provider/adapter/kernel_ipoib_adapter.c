@@ -68,13 +68,12 @@ static bool judge(struct kernel_ipoib *ipoib, const struct interface *interface)
 
 	/* The partition's fault says more than the missing carrier that it causes. */
 	if (partition->state != PARTITION_UP) {
-		adapter_set_state(ipoib->adapter, partition_state_name(partition->state),
-				  &partition->why);
+		adapter_take_partition_state(ipoib->adapter);
 		return false;
 	}
 	if (!kernel_adapter_has_carrier(ipoib->adapter, interface))
 		return false;
-	adapter_set_state(ipoib->adapter, "up", NULL);
+	adapter_set_state(ipoib->adapter, ADAPTER_UP, NULL);
 	return true;
 }
 

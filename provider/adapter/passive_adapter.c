@@ -23,10 +23,9 @@ static void follow_partition(struct partition *partition, bool stale)
 
 	passive->self.up = !err && partition->state == PARTITION_UP;
 	if (err)
-		adapter_set_state(adapter, "no-gid", &why);
+		adapter_set_state(adapter, ADAPTER_NO_GID, &why);
 	else
-		adapter_set_state(adapter, partition_state_name(partition->state),
-				  passive->self.up ? NULL : &partition->why);
+		adapter_take_partition_state(adapter);
 	passive->ip_mtu = passive->self.up ? adapter_link_ip_mtu(adapter) : 0;
 	resolver_update(adapter->resolver, &passive->self, stale);
 }

@@ -73,7 +73,7 @@ static void report_missing_gid(struct adapter *adapter)
 	else
 		why_set(&why, "GidIndex %u of %s port %u is empty, or another network namespace's",
 			adapter->settings.gid_index, port->device, port->number);
-	adapter_set_state(adapter, "no-gid", &why);
+	adapter_set_state(adapter, ADAPTER_NO_GID, &why);
 }
 
 static void refresh(struct roce_adapter *roce)
@@ -92,7 +92,7 @@ static void refresh(struct roce_adapter *roce)
 		report_missing_gid(adapter);
 		return;
 	}
-	adapter_set_state(adapter, "up", NULL);
+	adapter_set_state(adapter, ADAPTER_UP, NULL);
 	vlan = netns_vlan_of(adapter->netns, netns_interface(adapter->netns, own->ifindex));
 	roce_warn(adapter, roce_gid_flags(own, vlan));
 }

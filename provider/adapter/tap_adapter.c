@@ -120,15 +120,14 @@ static void follow_partition(struct partition *partition, bool stale)
 
 	if (err == -ENODATA) {
 		/* The port's next event may bring the GID. */
-		adapter_set_state(adapter, "no-gid", &why);
+		adapter_set_state(adapter, ADAPTER_NO_GID, &why);
 	} else if (err) {
-		adapter_set_state(adapter, "failed", &why);
+		adapter_set_state(adapter, ADAPTER_FAILED, &why);
 		adapter_request_restart(adapter);
 	} else if (tap->self.up && tap->taken_down) {
 		adapter_set_interface_down(adapter);
 	} else {
-		adapter_set_state(adapter, partition_state_name(partition->state),
-				  tap->self.up ? NULL : &partition->why);
+		adapter_take_partition_state(adapter);
 	}
 	resolver_update(adapter->resolver, &tap->self, stale);
 }

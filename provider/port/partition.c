@@ -11,24 +11,6 @@
 #define ROCE_HOP_LIMIT 64
 #define PACKET_LIFE_DEFAULT 0x12
 
-static const char *const state_names[] = {
-	[PARTITION_UP] = "up",
-	[PARTITION_PORT_DOWN] = "port-down",
-	[PARTITION_NO_SM] = "no-sm",
-	[PARTITION_NO_PKEY] = "no-pkey",
-	[PARTITION_JOINING] = "joining",
-	[PARTITION_SA_SILENT] = "sa-silent",
-	[PARTITION_NO_GROUP] = "no-group",
-	[PARTITION_MTU_MISMATCH] = "mtu-mismatch",
-	[PARTITION_RATE_MISMATCH] = "rate-mismatch",
-	[PARTITION_REFUSED] = "refused",
-};
-
-const char *partition_state_name(enum partition_state state)
-{
-	return state_names[state];
-}
-
 #define stand(partition, new_state, ...) \
 	((partition)->state = (new_state), why_set(&(partition)->why, __VA_ARGS__))
 

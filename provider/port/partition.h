@@ -48,7 +48,4 @@ void partition_close(struct partition *partition);
 /* Judges it anew, as after a change of settings, and calls changed. */
 void partition_review(struct partition *partition, bool stale);
 
-/* A word for reports: "up", "port-down", ... */
-const char *partition_state_name(enum partition_state state);
-
 #endif

@@ -87,6 +87,24 @@ static json_t *group_fields(const struct umad_sa_mcmember_record *group)
 			 rate_json(rate_mbps(group->rate)), "group_sl", member_sl(group));
 }
 
+static const char *const state_names[] = {
+	[ADAPTER_UP] = "up",
+	[ADAPTER_PORT_DOWN] = "port-down",
+	[ADAPTER_NO_SM] = "no-sm",
+	[ADAPTER_NO_PKEY] = "no-pkey",
+	[ADAPTER_JOINING] = "joining",
+	[ADAPTER_SA_SILENT] = "sa-silent",
+	[ADAPTER_NO_GROUP] = "no-group",
+	[ADAPTER_MTU_MISMATCH] = "mtu-mismatch",
+	[ADAPTER_RATE_MISMATCH] = "rate-mismatch",
+	[ADAPTER_REFUSED] = "refused",
+	[ADAPTER_STARTING] = "starting",
+	[ADAPTER_FAILED] = "failed",
+	[ADAPTER_NO_GID] = "no-gid",
+	[ADAPTER_INTERFACE_DOWN] = "interface-down",
+	[ADAPTER_NO_CARRIER] = "no-carrier",
+};
+
 static const char *fault_name(int start_error)
 {
 	switch (start_error) {
@@ -108,12 +126,12 @@ static void report_ports(struct report *report)
 
 	DL_FOREACH(report->set->adapters, adapter) {
 		const struct settings *settings = &adapter->settings;
-		json_t *row =
-			json_pack("{sI so ss ss so* ss}", "adapter", (json_int_t)adapter->number,
-				  "interface", name_text(settings->interface), "link",
-				  links[settings->link], "state", adapter->state, "reason",
-				  *adapter->why.text ? name_text(adapter->why.text) : NULL,
-				  "path_source", sources[settings->path_source]);
+		json_t *row = json_pack(
+			"{sI so ss ss so* ss}", "adapter", (json_int_t)adapter->number, "interface",
+			name_text(settings->interface), "link", links[settings->link], "state",
+			state_names[adapter->state], "reason",
+			*adapter->why.text ? name_text(adapter->why.text) : NULL, "path_source",
+			sources[settings->path_source]);
 
 		if (adapter->ops)
 			report->failed |= json_object_update_new(row, running_fields(adapter)) != 0;
