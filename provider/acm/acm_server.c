@@ -50,7 +50,6 @@ struct acm_call {
 
 struct acm_server {
 	struct adapter_set *set;
-	const struct answer_writer *answers;
 	char directory[SETTING_PATH_SIZE]; /* "" unless the sockets are ours */
 	struct acm_sockets sockets;
 	struct evconnlistener *listeners[ACM_SOCKETS];
@@ -59,6 +58,7 @@ struct acm_server {
 	struct acm_call *background; /* the oldest first */
 	size_t client_count, background_count;
 	bool crowded;
+	struct why refusal;
 	struct acm_counters counters;
 };
 
@@ -245,7 +245,7 @@ static void resolve(struct acm_client *client)
 					    : ACM_NOT_CONNECTED;
 	if (status)
 		refuse(client, status);
-	else if (answer_writer_find(server->answers, &client->question.query,
+	else if (answer_writer_find(server->set->answers, &client->question.query,
 				    clock_now(server->set->runtime->clock), &path))
 		answer(client, &path);
 	else
@@ -434,17 +434,22 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 	stop_listening(server);
 	if (service->serve_ibacm && !start_listening(server, directory, &why))
 		log_at(log, LOG_INFO, "standing in for ibacm in %s", directory);
-	else if (*why.text && strcmp(why.text, server->set->ibacm_refusal.text) != 0)
+	else if (*why.text && strcmp(why.text, server->refusal.text) != 0)
 		adapter_set_warn(server->set, "not standing in for ibacm: %s", why.text);
-	server->set->ibacm_refusal = why;
+	server->refusal = why;
 }
 
-struct acm_server *acm_server_create(struct adapter_set *set, const struct answer_writer *answers)
+const char *acm_server_refusal(const struct acm_server *server)
+{
+	return server->refusal.text;
+}
+
+struct acm_server *acm_server_create(struct adapter_set *set)
 {
 	struct acm_server *server = malloc(sizeof(*server));
 
 	if (server)
-		*server = (struct acm_server){ set, answers, .resume.fire = resume_accepting };
+		*server = (struct acm_server){ set, .resume.fire = resume_accepting };
 	return server;
 }
 

@@ -4,15 +4,16 @@
 #define PROVIDER_ACM_ACM_SERVER_H
 
 #include "provider/adapter/adapter_set.h"
-#include "provider/answers/answer_writer.h"
 
 struct acm_server;
 
 /* It serves nobody yet. NULL if there is no memory. */
-struct acm_server *acm_server_create(struct adapter_set *set, const struct answer_writer *answers);
+struct acm_server *acm_server_create(struct adapter_set *set);
 void acm_server_destroy(struct acm_server *server);
 
 /* Follows ServeIbacm and IbacmDirectory. A refusal is reported; the next call tries again. */
 void acm_server_apply(struct acm_server *server, const struct settings *service);
+/* Why ServeIbacm has no effect, or "". */
+const char *acm_server_refusal(const struct acm_server *server);
 
 #endif

@@ -51,17 +51,6 @@ static bool mac_taken(void *context, const struct ibat_mac *mac)
 	return false;
 }
 
-void adapter_invalidate(struct adapter *adapter, const struct ibat_mac *mac)
-{
-	if (adapter->set->invalidate)
-		adapter->set->invalidate(adapter->set, adapter, mac);
-}
-
-static void invalidate(void *context, const struct ibat_mac *mac)
-{
-	adapter_invalidate(context, mac);
-}
-
 int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *backend,
 			    bool lid_from_sa)
 {
@@ -72,7 +61,7 @@ int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *b
 		.backend = backend,
 		.lid_from_sa = lid_from_sa,
 		.mac_taken = mac_taken,
-		.invalidate = invalidate,
+		.answers = adapter->answers,
 		.context = adapter,
 	};
 

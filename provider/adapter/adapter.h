@@ -62,6 +62,7 @@ struct adapter {
 	/* The service's. */
 	const struct runtime *runtime;
 	struct adapter_set *set;
+	struct answer_writer *answers;
 	uint32_t number;
 	struct settings settings; /* link and interface are always filled in */
 	struct netns *netns;
@@ -119,9 +120,6 @@ void adapter_set_interface_down(struct adapter *adapter);
 /* Raises the warning, and logs it if it has changed; or clears it, if it does not apply. */
 void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool applies,
 		  const char *format, ...) PRINTF_LIKE(4, 5);
-
-/* Answers given for this peer, or with NULL for any, may no longer hold. */
-void adapter_invalidate(struct adapter *adapter, const struct ibat_mac *mac);
 
 /* Has the service stop and start it, once control is back in the loop. */
 void adapter_request_restart(struct adapter *adapter);

@@ -64,8 +64,7 @@ static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum net
 	struct adapter_set *set = container_of(listener, struct shared_netns, listener)->set;
 
 	/* Addresses and routes decide which adapter a query goes to. */
-	if (set->invalidate)
-		set->invalidate(set, NULL, NULL);
+	answer_writer_invalidate_all(set->answers);
 	if (change & NETNS_RDMA)
 		gid_survey_renew(&set->survey);
 	if (change & ~(unsigned int)(NETNS_ADDRESS | NETNS_ROUTE))
@@ -299,8 +298,7 @@ static void stop(struct adapter *adapter, bool for_good)
 	if (adapter->ops)
 		adapter->ops->stop(adapter, for_good);
 	forget_running_state(adapter);
-	if (adapter->set->invalidate)
-		adapter->set->invalidate(adapter->set, NULL, NULL);
+	answer_writer_invalidate_all(adapter->set->answers);
 }
 
 static int start(struct adapter *adapter, struct why *why)
@@ -364,6 +362,7 @@ static void add_if_new(struct adapter_set *set, const struct desired_adapter *de
 		return;
 	*adapter = (struct adapter){ .runtime = set->runtime,
 				     .set = set,
+				     .answers = set->answers,
 				     .number = desired->number,
 				     .settings = desired->settings,
 				     .state = ADAPTER_STARTING };
@@ -386,8 +385,8 @@ static bool start_stopped(struct adapter_set *set)
 			forget_running_state(adapter);
 			adapter_set_state(adapter, ADAPTER_FAILED, &why);
 			all = false;
-		} else if (set->invalidate) {
-			set->invalidate(set, NULL, NULL);
+		} else {
+			answer_writer_invalidate_all(set->answers);
 		}
 	}
 	return all;

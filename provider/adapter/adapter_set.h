@@ -21,13 +21,7 @@ struct adapter_set {
 	const char *runtime_dir;
 	bool passive;
 	struct capture *capture;
-	/* Optional: answers of that adapter for mac, or with NULL for any, may no longer hold. */
-	void (*invalidate)(struct adapter_set *set, const struct adapter *adapter,
-			   const struct ibat_mac *mac);
-	/* Optional: a query, as it was asked, has been answered. */
-	void (*answered)(struct adapter_set *set, const struct ibat_query *query,
-			 const struct lookup *lookup);
-
+	struct answer_writer *answers;
 	/* While it is set, the adapters' warnings also go to whoever changed the settings. */
 	struct logger *reply_log;
 
@@ -37,8 +31,7 @@ struct adapter_set {
 	struct gid_survey survey;
 	struct timer review;
 	msec_t retry_delay;
-	size_t left_out;	  /* adapters past the limit */
-	struct why ibacm_refusal; /* why ServeIbacm has no effect, or "" */
+	size_t left_out; /* adapters past the limit */
 };
 
 /* Starts, restarts, reconfigures and stops adapters. Those that fail are tried again later. */

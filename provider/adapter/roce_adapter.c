@@ -57,11 +57,6 @@ static void read_port(struct roce_resolver *resolver)
 		port->prefers_v1 = strstr(text, "v1");
 }
 
-static void invalidate(struct roce_resolver *resolver, const struct ibat_mac *mac)
-{
-	adapter_invalidate(container_of(resolver, struct roce_adapter, resolver)->adapter, mac);
-}
-
 static void report_missing_gid(struct adapter *adapter)
 {
 	const struct port_identity *port = port_identity(adapter->port);
@@ -83,7 +78,7 @@ static void refresh(struct roce_adapter *roce)
 	const struct gid_entry *own = roce_resolver_own_gid(&roce->resolver);
 	const struct interface *vlan;
 
-	adapter_invalidate(adapter, NULL);
+	answer_writer_invalidate_all(adapter->answers);
 	roce->gid = own ? own->gid : (struct ibat_gid){ { 0 } };
 	roce->resolver.up = interface && kernel_adapter_has_carrier(adapter, interface);
 	if (!roce->resolver.up)
@@ -139,7 +134,7 @@ static void netns_changed(struct netns_listener *listener, uint32_t ifindex,
 
 	/* Other interfaces matter too, through GidIndex; NETNS_RDMA follows their changes. */
 	if (change == NETNS_ROUTE || (ifindex && ifindex != roce->adapter->ifindex)) {
-		adapter_invalidate(roce->adapter, NULL);
+		answer_writer_invalidate_all(roce->adapter->answers);
 		return;
 	}
 	refresh(roce);
@@ -261,7 +256,8 @@ static int follow_device(struct roce_adapter *roce, struct why *why)
 				       EV_READ | EV_PERSIST, device_event, roce);
 	if (!roce->device_event || event_add(roce->device_event, NULL))
 		return fail(why, -ENOMEM, "out of memory");
-	err = roce_resolver_open(&roce->resolver, adapter->runtime, adapter->netns);
+	err = roce_resolver_open(&roce->resolver, adapter->runtime, adapter->netns,
+				 adapter->answers);
 	if (err)
 		why_set(why, "cannot follow the kernel's neighbours: %s", strerror(-err));
 	return err;
@@ -281,7 +277,6 @@ int roce_adapter_start(struct adapter *adapter, struct why *why)
 			.settings = &adapter->settings,
 			.ifindex = adapter->ifindex,
 			.read_port = read_port,
-			.invalidate = invalidate,
 		},
 	};
 	err = follow_device(roce, why);

@@ -380,14 +380,14 @@ void answer_writer_put(struct answer_writer *writer, const struct ibat_query *qu
 		       const struct ibat_path *path, msec_t valid_until, msec_t now)
 {
 	struct answer_key key = answer_key_for(query);
-	struct answer_profile wanted = profile_for(writer, &key, path);
 	bool custom = is_custom(query, &key) || is_remote(query, path);
 	msec_t until = MIN(valid_until, now + ANSWER_LIFETIME_MAX);
 	uint32_t expires = until > COARSE_CLOCK_LAG ? ticks(until - COARSE_CLOCK_LAG) : 0;
+	struct answer_profile wanted;
 	struct contents contents;
 	uint32_t profile;
 
-	if (query->flags & IBAT_QUERY_FRESH)
+	if (!writer || query->flags & IBAT_QUERY_FRESH)
 		return;
 	remove_key(writer, &key);
 	if (expires <= ticks(now))
@@ -398,6 +398,7 @@ void answer_writer_put(struct answer_writer *writer, const struct ibat_query *qu
 	/* Custom queries must not crowd out everybody's plain ones. */
 	if (custom && writer->entry_count >= ANSWER_ENTRIES_MAX / 2)
 		return;
+	wanted = profile_for(writer, &key, path);
 	profile = profile_acquire(writer, &wanted,
 				  custom ? ANSWER_PROFILES / 2 : ANSWER_PROFILES - 1);
 	if (!profile)
@@ -407,12 +408,16 @@ void answer_writer_put(struct answer_writer *writer, const struct ibat_query *qu
 	add_entry(writer, &contents);
 }
 
+void answer_writer_invalidate_all(struct answer_writer *writer)
+{
+	if (writer)
+		writer->table->epoch++;
+}
+
 void answer_writer_invalidate(struct answer_writer *writer, const struct ibat_mac *mac)
 {
-	if (!mac) {
-		writer->table->epoch++;
+	if (!writer)
 		return;
-	}
 	for (uint32_t slot = *peer_bucket(writer, *mac), next; slot; slot = next) {
 		struct ibat_mac peer = peer_of(writer->table, slot);
 

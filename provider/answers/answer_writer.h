@@ -10,6 +10,7 @@
 /* Readers use the coarse clock, which lags by a tick. Their times end this much sooner. */
 #define COARSE_CLOCK_LAG 50
 
+/* NULL stands for a table that could not be made: it holds nothing, and clients use the socket. */
 struct answer_writer;
 
 int answer_writer_open(struct answer_writer **writer, struct why *why);
@@ -40,7 +41,7 @@ static inline struct ibat_mac stranger_mac(const struct ibat_gid *gid)
 	return mac;
 }
 
-/* The answers for one peer, or with NULL all. */
 void answer_writer_invalidate(struct answer_writer *writer, const struct ibat_mac *mac);
+void answer_writer_invalidate_all(struct answer_writer *writer);
 
 #endif

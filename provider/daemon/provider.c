@@ -145,19 +145,6 @@ static const struct settings *running_settings(void *context, uint32_t number)
 	return adapter ? &adapter->settings : NULL;
 }
 
-static void publish(struct adapter_set *set, const struct ibat_query *query,
-		    const struct lookup *lookup)
-{
-	publisher_put(&container_of(set, struct ibat_provider, adapters)->publisher, query, lookup);
-}
-
-/* A change to one adapter can send queries to another, so no adapter's answers are spared. */
-static void invalidate(struct adapter_set *set, const struct adapter *adapter,
-		       const struct ibat_mac *mac)
-{
-	publisher_invalidate(&container_of(set, struct ibat_provider, adapters)->publisher, mac);
-}
-
 static void handle_request(void *context, struct request *request)
 {
 	struct ibat_provider *provider = context;
@@ -170,6 +157,7 @@ static void handle_request(void *context, struct request *request)
 		serve_addresses(&provider->adapters, request);
 		break;
 	case OP_RESOLVE:
+		publisher_renew_if_due(&provider->publisher);
 		serve_resolve(&provider->adapters, request);
 		break;
 	case OP_ANSWER_TABLE:
@@ -179,7 +167,7 @@ static void handle_request(void *context, struct request *request)
 		serve_forget(&provider->adapters, request);
 		break;
 	case OP_REPORT:
-		serve_report(&provider->adapters, provider->server, request);
+		serve_report(&provider->adapters, provider->server, provider->acm, request);
 		break;
 	case OP_CAPTURE:
 		capture_requests_handle(&provider->captures, provider->adapters.adapters, request);
@@ -256,8 +244,12 @@ static int open_parts(struct ibat_provider *provider, struct why *why)
 			  &provider->server, why);
 	if (err)
 		return err;
-	publisher_open(&provider->publisher, &provider->runtime, provider->server);
-	provider->acm = acm_server_create(&provider->adapters, provider->publisher.writer);
+	if (answer_writer_open(&provider->adapters.answers, why))
+		log_at(&provider->log, LOG_WARNING, "every lookup will use the socket: %s",
+		       why->text);
+	publisher_open(&provider->publisher, &provider->runtime, provider->server,
+		       provider->adapters.answers);
+	provider->acm = acm_server_create(&provider->adapters);
 	return provider->acm ? 0 : fail(why, -ENOMEM, "out of memory");
 }
 
@@ -275,8 +267,6 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	opened->log_period.fire = end_log_period;
 	opened->adapters.runtime = &opened->runtime;
 	opened->adapters.passive = opened->options.flags & IBAT_PROVIDER_PASSIVE;
-	opened->adapters.answered = publish;
-	opened->adapters.invalidate = invalidate;
 	opened->adapters.capture = &opened->captures.capture;
 	capture_requests_init(&opened->captures, &opened->clock.clock);
 	err = open_parts(opened, &why);
@@ -337,6 +327,7 @@ void ibat_provider_close(struct ibat_provider *provider)
 	if (provider->registry)
 		registry_requests_close(provider->registry);
 	adapter_set_close(&provider->adapters);
+	answer_writer_close(provider->adapters.answers);
 	server_close(provider->server);
 	capture_requests_finish(&provider->captures);
 	if (provider->config)

@@ -41,7 +41,7 @@ static void finish(struct roce_hops *hops, struct roce_hop *hop, int err)
 	HASH_DEL(hops->table, hop);
 	timer_cancel(hops->runtime->clock, &hop->timer);
 	if (hop->resolved)
-		hops->invalidate(hops, &hop->mac);
+		answer_writer_invalidate(hops->answers, &hop->mac);
 	while (hop->waiting) {
 		struct lookup *lookup = hop->waiting;
 

@@ -4,6 +4,7 @@
 #ifndef PROVIDER_KERNEL_ROCE_HOPS_H
 #define PROVIDER_KERNEL_ROCE_HOPS_H
 
+#include "provider/answers/answer_writer.h"
 #include "provider/host/neighbours.h"
 #include "provider/resolve/lookup.h"
 
@@ -13,10 +14,9 @@
 struct roce_hops {
 	const struct runtime *runtime;
 	struct netns *netns;
+	struct answer_writer *answers;
 	/* The wait is over. Unless err is set, roce_hops_find() is worth another try. */
 	void (*resume)(struct roce_hops *hops, struct lookup *lookup, int err);
-	/* A MAC that was handed out no longer holds. */
-	void (*invalidate)(struct roce_hops *hops, const struct ibat_mac *mac);
 
 	struct neighbour_listener listener;
 	struct roce_hop *table;

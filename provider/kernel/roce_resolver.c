@@ -227,21 +227,14 @@ static void resume(struct roce_hops *hops, struct lookup *lookup, int err)
 		roce_resolver_lookup(resolver, lookup);
 }
 
-static void invalidate(struct roce_hops *hops, const struct ibat_mac *mac)
-{
-	struct roce_resolver *resolver = container_of(hops, struct roce_resolver, hops);
-
-	resolver->invalidate(resolver, mac);
-}
-
 int roce_resolver_open(struct roce_resolver *resolver, const struct runtime *runtime,
-		       struct netns *netns)
+		       struct netns *netns, struct answer_writer *answers)
 {
 	resolver->hops = (struct roce_hops){
 		.runtime = runtime,
 		.netns = netns,
 		.resume = resume,
-		.invalidate = invalidate,
+		.answers = answers,
 	};
 	return roce_hops_open(&resolver->hops);
 }

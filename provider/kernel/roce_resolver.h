@@ -24,8 +24,6 @@ struct roce_resolver {
 	bool up;
 	/* Brings port up to date. Called for each lookup, since GID tables change unannounced. */
 	void (*read_port)(struct roce_resolver *resolver);
-	/* Answers given for this peer may no longer hold. */
-	void (*invalidate)(struct roce_resolver *resolver, const struct ibat_mac *mac);
 
 	struct roce_port port;
 	struct roce_hops hops;
@@ -33,7 +31,7 @@ struct roce_resolver {
 };
 
 int roce_resolver_open(struct roce_resolver *resolver, const struct runtime *runtime,
-		       struct netns *netns);
+		       struct netns *netns, struct answer_writer *answers);
 /* Lookups still waiting end with -ECANCELED. */
 void roce_resolver_close(struct roce_resolver *resolver);
 

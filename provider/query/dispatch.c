@@ -101,8 +101,8 @@ static void complete_answer(struct dispatch *dispatch)
 	if (ip_is_unspecified(&path->local))
 		path->local = dispatch->lookup.query.source;
 	snprintf(path->device, sizeof(path->device), "%s", port->device);
-	if (dispatch->set->answered)
-		dispatch->set->answered(dispatch->set, &dispatch->asked, &dispatch->lookup);
+	answer_writer_put(dispatch->set->answers, &dispatch->asked, path,
+			  dispatch->lookup.valid_until, clock_now(dispatch->set->runtime->clock));
 }
 
 static void conclude(struct dispatch *dispatch, int err)

@@ -3,7 +3,6 @@
 #ifndef PROVIDER_RESOLVE_INTERNAL_H
 #define PROVIDER_RESOLVE_INTERNAL_H
 
-#include "provider/answers/answer_writer.h"
 #include "provider/base/hash.h"
 #include "provider/resolve/resolver.h"
 #include "provider/resolve/solicit_limiter.h"
@@ -126,8 +125,7 @@ static inline bool lids_of_one_port(const struct resolver *resolver, uint16_t a,
 
 static inline void resolver_invalidate(struct resolver *resolver, const struct ibat_mac *mac)
 {
-	if (resolver->config.invalidate)
-		resolver->config.invalidate(resolver->config.context, mac);
+	answer_writer_invalidate(resolver->config.answers, mac);
 }
 
 static inline void resolver_invalidate_stranger(struct resolver *resolver,

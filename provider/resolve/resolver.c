@@ -28,9 +28,9 @@ void resolver_destroy(struct resolver *resolver)
 
 	if (!resolver)
 		return;
-	resolver_invalidate(resolver, NULL);
+	answer_writer_invalidate_all(resolver->config.answers);
 	resolver->config.backend = NULL;
-	resolver->config.invalidate = NULL;
+	resolver->config.answers = NULL;
 	endpoints_clear(resolver);
 	take_waiters(resolver, &waiters);
 	while ((lookup = lookup_take(&waiters)))
@@ -82,7 +82,7 @@ void resolver_update(struct resolver *resolver, const struct resolver_self *self
 		resolver->epoch++;
 	resolver->self = *self;
 	resolver->basis = basis;
-	resolver_invalidate(resolver, NULL);
+	answer_writer_invalidate_all(resolver->config.answers);
 
 	for (struct endpoint *endpoint = resolver->by_mac; endpoint;
 	     endpoint = endpoint->by_mac.next)

@@ -3,6 +3,7 @@
 #ifndef PROVIDER_RESOLVE_RESOLVER_H
 #define PROVIDER_RESOLVE_RESOLVER_H
 
+#include "provider/answers/answer_writer.h"
 #include "provider/port/partition.h"
 #include "provider/resolve/lookup.h"
 
@@ -57,12 +58,11 @@ struct resolver_config {
 	const struct settings *settings;   /* read at each use */
 	const struct partition *partition; /* likewise */
 	struct neighbour_backend *backend;
+	struct answer_writer *answers;
 	/* The backend may learn a peer without its LID; then one SA query supplies that. */
 	bool lid_from_sa;
 	/* Optional: whether another adapter of the port has this MAC, as its own or a peer's. */
 	bool (*mac_taken)(void *context, const struct ibat_mac *mac);
-	/* Optional: answers given for this peer, or with NULL for any, may no longer hold. */
-	void (*invalidate)(void *context, const struct ibat_mac *mac);
 	void *context;
 };
 

@@ -3,13 +3,14 @@
 #ifndef PROVIDER_SERVER_OPERATIONS_H
 #define PROVIDER_SERVER_OPERATIONS_H
 
-#include "provider/adapter/adapter_set.h"
+#include "provider/acm/acm_server.h"
 #include "provider/server/server.h"
 
 void serve_adapters(struct adapter_set *set, struct request *request);
 void serve_addresses(struct adapter_set *set, struct request *request);
 void serve_resolve(struct adapter_set *set, struct request *request);
 void serve_forget(struct adapter_set *set, struct request *request);
-void serve_report(struct adapter_set *set, const struct server *server, struct request *request);
+void serve_report(struct adapter_set *set, const struct server *server,
+		  const struct acm_server *acm, struct request *request);
 
 #endif

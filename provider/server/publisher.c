@@ -28,23 +28,17 @@ static void on_renewal(struct timer *timer)
 	renew(container_of(timer, struct publisher, renewal));
 }
 
-static msec_t renew_if_due(struct publisher *publisher)
+void publisher_renew_if_due(struct publisher *publisher)
 {
-	msec_t now = clock_now(publisher->runtime->clock);
-
-	if (now - publisher->renewed_at >= RENEWAL_INTERVAL)
+	if (publisher->writer &&
+	    clock_now(publisher->runtime->clock) - publisher->renewed_at >= RENEWAL_INTERVAL)
 		renew(publisher);
-	return now;
 }
 
 void publisher_open(struct publisher *publisher, const struct runtime *runtime,
-		    const struct server *server)
+		    const struct server *server, struct answer_writer *writer)
 {
-	struct why why;
-
-	*publisher = (struct publisher){ runtime, server, .renewal.fire = on_renewal };
-	if (answer_writer_open(&publisher->writer, &why))
-		log_at(runtime->log, LOG_WARNING, "every lookup will use the socket: %s", why.text);
+	*publisher = (struct publisher){ runtime, server, writer, .renewal.fire = on_renewal };
 }
 
 void publisher_close(struct publisher *publisher)
@@ -52,7 +46,7 @@ void publisher_close(struct publisher *publisher)
 	if (!publisher->writer)
 		return;
 	timer_cancel(publisher->runtime->clock, &publisher->renewal);
-	answer_writer_close(publisher->writer);
+	answer_writer_lease(publisher->writer, 0);
 	publisher->writer = NULL;
 }
 
@@ -64,20 +58,7 @@ void publisher_serve(struct publisher *publisher, struct request *request)
 		request_fail(request, -EOPNOTSUPP, NULL);
 		return;
 	}
-	offer.now_ms = renew_if_due(publisher);
+	publisher_renew_if_due(publisher);
+	offer.now_ms = clock_now(publisher->runtime->clock);
 	request_reply_with_fd(request, &offer, sizeof(offer), answer_writer_fd(publisher->writer));
-}
-
-void publisher_put(struct publisher *publisher, const struct ibat_query *query,
-		   const struct lookup *lookup)
-{
-	if (publisher->writer)
-		answer_writer_put(publisher->writer, query, &lookup->path, lookup->valid_until,
-				  renew_if_due(publisher));
-}
-
-void publisher_invalidate(struct publisher *publisher, const struct ibat_mac *mac)
-{
-	if (publisher->writer)
-		answer_writer_invalidate(publisher->writer, mac);
 }

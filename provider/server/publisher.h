@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Shares answers with clients: hands out the table, fills it, and keeps its lease running. */
+/* Shares answers with clients: hands out the table, and keeps its lease running. */
 #ifndef PROVIDER_SERVER_PUBLISHER_H
 #define PROVIDER_SERVER_PUBLISHER_H
 
 #include "provider/answers/answer_writer.h"
-#include "provider/resolve/lookup.h"
 #include "provider/server/server.h"
 
 /* Zeroed, or if the table could not be made, it shares nothing, and clients use the socket. */
@@ -17,15 +16,14 @@ struct publisher {
 };
 
 void publisher_open(struct publisher *publisher, const struct runtime *runtime,
-		    const struct server *server);
+		    const struct server *server, struct answer_writer *writer);
+/* Readers stop trusting the table at once. */
 void publisher_close(struct publisher *publisher);
 
 /* OP_ANSWER_TABLE. */
 void publisher_serve(struct publisher *publisher, struct request *request);
 
-void publisher_put(struct publisher *publisher, const struct ibat_query *query,
-		   const struct lookup *lookup);
-/* The answers for one peer, or with NULL all. */
-void publisher_invalidate(struct publisher *publisher, const struct ibat_mac *mac);
+/* For each lookup that comes over the socket. */
+void publisher_renew_if_due(struct publisher *publisher);
 
 #endif

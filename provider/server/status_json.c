@@ -15,6 +15,7 @@
 struct report {
 	struct adapter_set *set;
 	const struct server *server;
+	const struct acm_server *acm;
 	struct evbuffer *text;
 	bool has_rows, failed;
 
@@ -197,9 +198,9 @@ static void report_warnings(struct report *report)
 
 	review_store(config_store(report->set->config),
 		     &(struct logger){ add_file_warning, report });
-	if (*report->set->ibacm_refusal.text)
+	if (*acm_server_refusal(report->acm))
 		add_row(report, json_pack("{ss so}", "check", "not-ibacm", "cause",
-					  name_text(report->set->ibacm_refusal.text)));
+					  name_text(acm_server_refusal(report->acm))));
 	DL_FOREACH(report->set->adapters, adapter) {
 		for (size_t i = 0; i < WARNING_KINDS; i++)
 			if (adapter->warnings[i])
@@ -366,7 +367,8 @@ static void reply_with_rows(struct report *report, struct request *request,
 		evbuffer_free(report->text);
 }
 
-void serve_report(struct adapter_set *set, const struct server *server, struct request *request)
+void serve_report(struct adapter_set *set, const struct server *server,
+		  const struct acm_server *acm, struct request *request)
 {
 	static const struct {
 		const char *name;
@@ -376,7 +378,7 @@ void serve_report(struct adapter_set *set, const struct server *server, struct r
 		{ "groups", report_groups },	 { "stats", report_stats },
 		{ "warnings", report_warnings },
 	};
-	struct report report = { .set = set, .server = server };
+	struct report report = { .set = set, .server = server, .acm = acm };
 
 	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
 		if (request->length == strlen(reports[i].name) &&

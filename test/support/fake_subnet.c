@@ -216,11 +216,6 @@ static void peer_changed(struct neighbour_backend *backend, const struct peer *b
 		host->recheck_at = 0;
 }
 
-static void invalidate(void *context, const struct ibat_mac *mac)
-{
-	((struct fake_subnet *)context)->invalidations++;
-}
-
 static void on_partition(struct partition *partition, bool stale)
 {
 	struct fake_subnet *subnet = container_of(partition, struct fake_subnet, partition);
@@ -287,8 +282,7 @@ void fake_subnet_start(struct fake_subnet *subnet, enum member_role role)
 					  .partition = &subnet->partition,
 					  .backend = &subnet->backend,
 					  .lid_from_sa = role == MEMBER_OBSERVER,
-					  .invalidate = invalidate,
-					  .context = subnet };
+					  .answers = subnet->answers };
 
 	REQUIRE(!port_create(config.runtime, &(struct port_identity){ .number = 1 },
 			     &subnet->driver, &subnet->port));
@@ -306,6 +300,7 @@ void fake_subnet_destroy(struct fake_subnet *subnet)
 	resolver_destroy(subnet->resolver);
 	partition_close(&subnet->partition);
 	port_destroy(subnet->port);
+	answer_writer_close(subnet->answers);
 	DL_FOREACH_SAFE(subnet->deliveries, delivery, next) {
 		timer_cancel(&subnet->time.clock, &delivery->timer);
 		free(delivery);
@@ -363,7 +358,17 @@ int fake_resolve(struct fake_subnet *subnet, struct ibat_query query, struct iba
 		fake_subnet_run(subnet, 1);
 	REQUIRE(lookup.done);
 	*path = lookup.lookup.path;
+	if (!lookup.err)
+		answer_writer_put(subnet->answers, &query, path, lookup.lookup.valid_until,
+				  subnet->time.now);
 	return lookup.err;
+}
+
+bool fake_is_published(const struct fake_subnet *subnet, struct ibat_query query)
+{
+	struct ibat_path path;
+
+	return answer_writer_find(subnet->answers, &query, subnet->time.now, &path);
 }
 
 struct ibat_query query_for_host(const struct fake_subnet *subnet, unsigned int host)

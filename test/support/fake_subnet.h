@@ -39,6 +39,7 @@ struct fake_subnet {
 	struct port *port;
 	struct partition partition;
 	struct resolver *resolver;
+	struct answer_writer *answers; /* NULL unless the test opens one, before the start */
 
 	struct fake_host hosts[FAKE_HOSTS];
 	struct fake_group groups[FAKE_GROUPS]; /* the first starts as the broadcast group */
@@ -49,7 +50,7 @@ struct fake_subnet {
 	bool sa_dead, sa_busy, sa_forbids_creation, sa_lacks_send_only_full;
 	bool replies_lost, kernel_present, lids_unheard;
 
-	unsigned int mads, path_queries, joins, solicitations, invalidations;
+	unsigned int mads, path_queries, joins, solicitations;
 	struct umad_sa_packet last_mad;
 
 	struct port_driver driver;
@@ -81,8 +82,9 @@ void fake_lookup_start(struct fake_subnet *subnet, struct fake_lookup *lookup,
 		       struct ibat_query query);
 void fake_lookup_start_as(struct fake_subnet *subnet, uid_t user, struct fake_lookup *lookup,
 			  struct ibat_query query);
-/* Runs one to its end. */
+/* Runs one to its end, and publishes its answer. */
 int fake_resolve(struct fake_subnet *subnet, struct ibat_query query, struct ibat_path *path);
+bool fake_is_published(const struct fake_subnet *subnet, struct ibat_query query);
 struct ibat_query query_for_host(const struct fake_subnet *subnet, unsigned int host);
 
 #endif

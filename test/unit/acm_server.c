@@ -50,7 +50,7 @@ static void begin(void)
 	set = (struct adapter_set){ .runtime = &fake.runtime, .adapters = &adapter };
 	settings = (struct settings){ .serve_ibacm = true, .ibacm_directory = "/tmp/ibat-XXXXXX" };
 	started = cancelled = 0;
-	server = acm_server_create(&set, NULL);
+	server = acm_server_create(&set);
 	REQUIRE(fake.runtime.events && server && mkdtemp(settings.ibacm_directory));
 	acm_server_apply(server, &settings);
 }

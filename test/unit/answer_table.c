@@ -230,7 +230,7 @@ static void it_agrees_with_a_model(void)
 		else
 			invalidate(peer);
 		if (step % 150000 == 0) {
-			answer_writer_invalidate(writer, NULL);
+			answer_writer_invalidate_all(writer);
 			memset(model, 0, sizeof(model));
 		}
 	}

@@ -11,6 +11,7 @@ static struct fake_subnet *started(enum path_source_setting source)
 	struct fake_subnet *subnet = fake_subnet_create(1);
 
 	subnet->settings.path_source = source;
+	REQUIRE(!answer_writer_open(&subnet->answers, &(struct why){ "" }));
 	fake_subnet_start(subnet, MEMBER_BROADCAST);
 	return subnet;
 }
@@ -173,15 +174,14 @@ static void sa_mode_never_falls_back(void)
 static void auto_answers_at_once_and_then_better(void)
 {
 	struct fake_subnet *subnet = started(PATHS_AUTO);
-	unsigned int invalidations;
 
 	fake_subnet_hear(subnet, 2);
 	send_to(subnet, 2);
 	CHECK_EQUAL(path_to(subnet, 2).source, IBAT_SOURCE_BROADCAST);
 	CHECK_EQUAL(subnet->hosts[2].routes_given, 1);
-	invalidations = subnet->invalidations;
+	CU_ASSERT(fake_is_published(subnet, query_for_host(subnet, 2)));
 	fake_subnet_run(subnet, 1);
-	CU_ASSERT(subnet->invalidations > invalidations);
+	CU_ASSERT(!fake_is_published(subnet, query_for_host(subnet, 2)));
 	CHECK_EQUAL(path_to(subnet, 2).source, IBAT_SOURCE_SA);
 	CHECK_EQUAL(path_sl(&subnet->hosts[2].route), FAKE_PATH_SL);
 	CHECK_EQUAL(subnet->path_queries, 1);
@@ -237,16 +237,16 @@ static void a_silent_peer_is_asked_for_when_another_takes_its_lid(void)
 {
 	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
 		struct fake_subnet *subnet = started(source);
-		unsigned int invalidations;
 
 		path_to(subnet, 5);
 		send_to(subnet, 5);
 		fake_subnet_run(subnet, 10);
 		subnet->hosts[5].lid = 6;
 		subnet->hosts[6].lid = 5;
-		invalidations = subnet->invalidations;
+		path_to(subnet, 5);
+		CU_ASSERT(fake_is_published(subnet, query_for_host(subnet, 5)));
 		fake_subnet_hear(subnet, 6);
-		CHECK_EQUAL(subnet->invalidations - invalidations, 2); /* 6 as a stranger, and 5 */
+		CU_ASSERT(!fake_is_published(subnet, query_for_host(subnet, 5)));
 		CHECK_EQUAL(subnet->hosts[5].recheck_at, 0);
 		CHECK_EQUAL(be16toh(path_to(subnet, 5).record.dlid), 6);
 		CHECK_EQUAL(be16toh(subnet->hosts[5].route.dlid), 6);

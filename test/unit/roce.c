@@ -15,7 +15,7 @@
 static struct own_netns own;
 static struct settings settings;
 static struct roce_resolver resolver;
-static struct ibat_mac invalidated;
+static struct answer_writer *answers;
 
 struct question {
 	struct lookup lookup;
@@ -26,9 +26,11 @@ static void keep_table(struct roce_resolver *asking)
 {
 }
 
-static void invalidate(struct roce_resolver *asking, const struct ibat_mac *mac)
+static bool is_published(const struct ibat_query *query)
 {
-	invalidated = *mac;
+	struct ibat_path path;
+
+	return answer_writer_find(answers, query, monotonic_now(), &path);
 }
 
 static void add_gid(uint16_t index, const char *gid, enum gid_type type, uint32_t ifindex)
@@ -66,12 +68,12 @@ static void start(void)
 		.ifindex = ifindex_of("near"),
 		.up = true,
 		.read_port = keep_table,
-		.invalidate = invalidate,
 		.port = { .gids.entries = calloc(16, sizeof(struct gid_entry)),
 			  .rate_mbps = 25000 },
 	};
 	REQUIRE(resolver.port.gids.entries);
-	REQUIRE(!roce_resolver_open(&resolver, &own.runtime, own.netns));
+	REQUIRE(!answer_writer_open(&answers, &(struct why){ "" }));
+	REQUIRE(!roce_resolver_open(&resolver, &own.runtime, own.netns, answers));
 }
 
 /* As on a ConnectX port. */
@@ -86,6 +88,7 @@ static void start_with_usual_table(void)
 static void stop(void)
 {
 	roce_resolver_close(&resolver);
+	answer_writer_close(answers);
 	own_netns_leave(&own);
 }
 
@@ -257,8 +260,11 @@ static void lookups_wait_for_the_kernel(void)
 	CU_ASSERT(first.lookup.valid_until > monotonic_now());
 	CHECK_EQUAL(cancelled.result, UNFINISHED);
 
+	answer_writer_put(answers, &first.lookup.query, &first.lookup.path,
+			  first.lookup.valid_until, monotonic_now());
+	CU_ASSERT(is_published(&first.lookup.query));
 	run_ip("neighbour replace 192.0.2.9 lladdr 02:00:00:00:00:0a dev near");
-	RUN_UNTIL(&own, mac_equal(&invalidated, &first.lookup.path.mac));
+	RUN_UNTIL(&own, !is_published(&first.lookup.query));
 
 	ask(&last, to("192.0.2.10"));
 	stop();
