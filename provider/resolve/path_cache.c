@@ -131,9 +131,7 @@ int path_cache_fetch(struct resolver *resolver, const struct path_spec *spec, ui
 		path = add(resolver, spec);
 	if (!path)
 		return -ENOBUFS;
-	if (path->request.transaction) {
-		sa_share(&path->request, user);
-	} else {
+	if (!path->request.transaction) {
 		struct sa_retry_policy retry = { settings->sa_timeout, settings->sa_retries };
 		struct sa_query query =
 			sa_ask_path(&resolver->self.address.gid, partition->pkey, spec);

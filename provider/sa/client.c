@@ -27,7 +27,7 @@ struct sa_counters {
 /* The transactions that wait for a place in flight: one user's paths, or the port's own. */
 struct sa_user_queue {
 	uid_t user;
-	unsigned int length, next_ticket;
+	unsigned int length;
 	struct sa_transaction *queued;
 	struct sa_user_queue *prev, *next;
 };
@@ -38,7 +38,6 @@ struct sa_transaction {
 	struct sa_client *sa;
 	struct sa_request *requests;
 	struct sa_user_queue *queue; /* while queued */
-	unsigned int ticket;	     /* in that queue */
 	struct sa_retry_policy retry;
 	msec_t submitted_at;
 	uint64_t tries;
@@ -121,7 +120,6 @@ static void close_if_empty(struct sa_client *sa, struct sa_user_queue *queue)
 static void join_queue(struct sa_transaction *transaction, struct sa_user_queue *queue)
 {
 	transaction->queue = queue;
-	transaction->ticket = queue->next_ticket++;
 	DL_APPEND(queue->queued, transaction);
 	queue->length++;
 }
@@ -231,27 +229,9 @@ static struct sa_transaction *enqueue(struct sa_client *sa, struct sa_user_queue
 	return transaction;
 }
 
-/* Some of those ahead may have left the queue. */
-static unsigned int most_ahead_of(const struct sa_transaction *transaction)
-{
-	const struct sa_user_queue *queue = transaction->queue;
-
-	return MIN(transaction->ticket - queue->queued->ticket, queue->length - 1);
-}
-
-static void take_shorter_line(struct sa_transaction *transaction, struct sa_user_queue *queue)
-{
-	if (!transaction->queue || most_ahead_of(transaction) <= queue->length)
-		return;
-	leave_queue(transaction);
-	join_queue(transaction, queue);
-}
-
-static void merge(struct sa_transaction *transaction, struct sa_user_queue *queue,
-		  struct sa_retry_policy retry)
+static void merge(struct sa_transaction *transaction, struct sa_retry_policy retry)
 {
 	transaction->sa->counters.sa_merged++;
-	take_shorter_line(transaction, queue);
 	/* Its earlier askers have gone, and the try in flight is the new one's first. */
 	if (!transaction->requests) {
 		transaction->tries = 1;
@@ -267,7 +247,7 @@ static int submit(struct sa_client *sa, struct sa_user_queue *queue, struct sa_r
 
 	HASH_FIND(hh, sa->by_query, query, sizeof(*query), transaction);
 	if (transaction)
-		merge(transaction, queue, retry);
+		merge(transaction, retry);
 	else if (!full)
 		transaction = enqueue(sa, queue, query, retry);
 	close_if_empty(sa, queue);
@@ -291,17 +271,6 @@ int sa_submit_for(struct sa_client *sa, uid_t user, struct sa_request *request,
 	struct sa_user_queue *queue = queue_of(sa, user);
 
 	return queue ? submit(sa, queue, request, query, retry) : -ENOMEM;
-}
-
-void sa_share(struct sa_request *request, uid_t user)
-{
-	struct sa_transaction *transaction = request->transaction;
-	struct sa_user_queue *queue = transaction->queue ? queue_of(transaction->sa, user) : NULL;
-
-	if (!queue)
-		return;
-	take_shorter_line(transaction, queue);
-	close_if_empty(transaction->sa, queue);
 }
 
 /* One in flight keeps its place until its reply or deadline, because the SA still has it. */

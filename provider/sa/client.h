@@ -48,8 +48,6 @@ int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_
 /* For a path. Users take turns at the SA. -ENOBUFS: this one has too many queued. */
 int sa_submit_for(struct sa_client *sa, uid_t user, struct sa_request *request,
 		  const struct sa_query *query, struct sa_retry_policy retry);
-/* This user too now waits for a request that is under way, and may have the shorter line. */
-void sa_share(struct sa_request *request, uid_t user);
 /* Harmless if the request is not under way. */
 void sa_cancel(struct sa_request *request);
 

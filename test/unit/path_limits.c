@@ -66,10 +66,11 @@ static void a_greedy_user_delays_neither_another_nor_the_datapath(void)
 	CHECK_EQUAL(resolver_route(subnet->resolver, &fake_subnet_hear(subnet, 3)->mac), 0);
 	fake_subnet_run(subnet, 2);
 	CU_ASSERT(own.done && !own.err);
-	CU_ASSERT(shared.done && !shared.err);
+	CU_ASSERT_FALSE(shared.done); /* it keeps its place in Alice's queue */
 	CHECK_EQUAL(subnet->hosts[3].routes_given, 1);
 	CU_ASSERT(lookups[100].done && !lookups[200].done);
 	fake_subnet_run(subnet, 200);
+	CU_ASSERT(shared.done && !shared.err);
 	CHECK_EQUAL(subnet->path_queries, 10002);
 	end();
 }
