@@ -11,6 +11,26 @@
 #include "provider/link/verbs.h"
 #include "provider/port/drivers.h"
 
+struct link_config link_config_from_settings(const struct settings *settings)
+{
+	return (struct link_config){
+		.send_depth = settings->send_depth,
+		.receive_depth = settings->receive_depth,
+		.receive_ratio = settings->receive_ratio,
+		.receive_low_watermark = settings->receive_low_watermark,
+	};
+}
+
+struct tap_config tap_config_from_settings(const struct settings *settings)
+{
+	return (struct tap_config){
+		.checksum = settings->send_checksum,
+		.tso_ipv4 = settings->lso && (settings->lso_v1_ipv4 || settings->lso_v2_ipv4),
+		.tso_ipv6 = settings->lso && settings->lso_v2_ipv6,
+		.big_tcp = settings->big_tcp,
+	};
+}
+
 int adapter_link_use_port(struct adapter *adapter, struct why *why)
 {
 	const struct settings *settings = &adapter->settings;
@@ -33,14 +53,15 @@ int adapter_link_open(struct adapter *adapter, struct link **link, struct why *w
 {
 	const struct port_identity *port = port_identity(adapter->port);
 	const struct settings *settings = &adapter->settings;
+	struct link_config config = link_config_from_settings(settings);
 	char own_fabric[PATH_MAX];
 
 	if (settings->link == IBAT_LINK_VERBS)
-		return verbs_link_open(adapter->runtime, port->device, port->number, settings, link,
+		return verbs_link_open(adapter->runtime, port->device, port->number, &config, link,
 				       why);
 	snprintf(own_fabric, sizeof(own_fabric), "%s/fabric", adapter_runtime_dir(adapter));
 	return soft_link_open(adapter->runtime,
-			      *settings->soft_fabric ? settings->soft_fabric : own_fabric, settings,
+			      *settings->soft_fabric ? settings->soft_fabric : own_fabric, &config,
 			      link, why);
 }
 

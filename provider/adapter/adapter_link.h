@@ -4,7 +4,11 @@
 #define PROVIDER_ADAPTER_ADAPTER_LINK_H
 
 #include "provider/adapter/adapter.h"
+#include "provider/host/tap.h"
 #include "provider/link/link.h"
+
+struct link_config link_config_from_settings(const struct settings *settings);
+struct tap_config tap_config_from_settings(const struct settings *settings);
 
 /* Sets adapter->port, which the rest need. */
 int adapter_link_use_port(struct adapter *adapter, struct why *why);

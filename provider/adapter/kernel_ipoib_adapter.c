@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "provider/adapter/adapter_link.h"
 #include "provider/adapter/kernel_interfaces.h"
 #include "provider/kernel/kernel_backend.h"
 #include "provider/link/verbs.h"
@@ -18,7 +19,6 @@ struct kernel_ipoib {
 	struct kernel_backend backend;
 	struct netns_listener listener;
 	struct resolver_self self;
-	struct settings probe_settings;
 	uint16_t pkey;
 };
 
@@ -44,6 +44,7 @@ static void keep_probe_current(struct kernel_ipoib *ipoib)
 	const struct port_identity *port = port_identity(ipoib->adapter->port);
 	struct link_binding binding = link_binding_from_partition(
 		&ipoib->partition, &ipoib->self.address.gid, ipoib->self.gid_index);
+	struct link_config queues = link_config_from_settings(&ipoib->adapter->settings);
 	struct link *link;
 	struct why why;
 	int err;
@@ -53,8 +54,9 @@ static void keep_probe_current(struct kernel_ipoib *ipoib)
 	kernel_probe_stop(&ipoib->backend.probe);
 	if (!ipoib->self.up)
 		return;
-	err = verbs_link_open(runtime, port->device, port->number, &ipoib->probe_settings, &link,
-			      &why);
+	queues.receive_depth = PROBE_RECEIVE_DEPTH;
+	queues.send_depth = PROBE_SEND_DEPTH;
+	err = verbs_link_open(runtime, port->device, port->number, &queues, &link, &why);
 	if (!err)
 		err = kernel_probe_start(&ipoib->backend.probe, link, &binding,
 					 &ipoib->partition.group, &why);
@@ -198,11 +200,8 @@ int kernel_ipoib_adapter_start(struct adapter *adapter, const struct kernel_port
 		.adapter = adapter,
 		.listener.changed = netns_changed,
 		.self = { .address = interface->address.ipoib, .gid_index = port->gid_index },
-		.probe_settings = adapter->settings,
 		.pkey = pkey,
 	};
-	ipoib->probe_settings.receive_depth = PROBE_RECEIVE_DEPTH;
-	ipoib->probe_settings.send_depth = PROBE_SEND_DEPTH;
 	kernel_backend_init(&ipoib->backend, adapter->runtime, &adapter->settings, adapter->netns,
 			    adapter->ifindex);
 	partition_open(&ipoib->partition, adapter->port, pkey, MEMBER_OBSERVER, &adapter->settings,

@@ -232,6 +232,7 @@ static int open_nic(struct tap_adapter *tap, struct why *why)
 int tap_adapter_start(struct adapter *adapter, struct why *why)
 {
 	const struct settings *settings = &adapter->settings;
+	struct tap_config offloads = tap_config_from_settings(settings);
 	struct tap_adapter *tap = malloc(sizeof(*tap));
 	int err;
 
@@ -245,7 +246,7 @@ int tap_adapter_start(struct adapter *adapter, struct why *why)
 		err = capture_link(adapter->set->capture, adapter->number, &tap->link, why);
 	if (err)
 		goto free_adapter;
-	err = tap_open(&tap->tap, adapter->netns, settings->interface, settings, why);
+	err = tap_open(&tap->tap, adapter->netns, settings->interface, &offloads, why);
 	if (err)
 		goto close_link;
 	partition_open(&tap->partition, adapter->port, settings->partition_key, MEMBER_BROADCAST,

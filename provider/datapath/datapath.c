@@ -70,7 +70,7 @@ static void *run(void *context)
 }
 
 int datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
-		  const struct settings *settings, const struct datapath_events *events,
+		  const struct datapath_config *config, const struct datapath_events *events,
 		  void *context, struct datapath **datapath, struct why *why)
 {
 	/* Aligned and zeroed, and the parts of the tables that are never used take no memory. */
@@ -82,12 +82,12 @@ int datapath_open(const struct runtime *runtime, struct link *link, struct frame
 		return fail(why, -ENOMEM, "no memory for the datapath");
 	new->link = link;
 	new->host = host;
-	new->send_checksums = settings->send_checksum != CHECKSUM_BYPASSED;
+	new->send_checksums = config->send_checksum != CHECKSUM_BYPASSED;
 	new->outgoing.segmenter.engine = checksum_engine(0);
 	new->coalescer.engine = checksum_engine(0);
 	new->coalescer.host = host;
-	new->coalescer.mode = settings->receive_checksum;
-	forwarding_init(&new->forwarding, runtime->clock, link, settings->send_depth);
+	new->coalescer.mode = config->receive_checksum;
+	forwarding_init(&new->forwarding, runtime->clock, link, config->send_depth);
 
 	new->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	err = new->wake_fd < 0 ? -errno

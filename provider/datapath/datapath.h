@@ -8,9 +8,9 @@
 #define PROVIDER_DATAPATH_DATAPATH_H
 
 #include "provider/base/runtime.h"
+#include "provider/datapath/checksum_mode.h"
 #include "provider/host/frames.h"
 #include "provider/link/link.h"
-#include "provider/registry/settings.h"
 
 struct datapath;
 
@@ -49,6 +49,11 @@ struct datapath_events {
 	void (*tx_entry_used)(void *context, const struct tx_key *key);
 };
 
+struct datapath_config {
+	enum checksum_mode send_checksum, receive_checksum;
+	uint32_t send_depth; /* of the queue behind datapath_send() */
+};
+
 struct datapath_identity {
 	struct ibat_mac mac;
 	struct ibat_gid broadcast_mgid;
@@ -57,7 +62,7 @@ struct datapath_identity {
 
 /* The link and the host outlive the datapath. */
 int datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
-		  const struct settings *settings, const struct datapath_events *events,
+		  const struct datapath_config *config, const struct datapath_events *events,
 		  void *context, struct datapath **datapath, struct why *why);
 void datapath_close(struct datapath *datapath);
 

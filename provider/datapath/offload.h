@@ -11,14 +11,8 @@
 #include <netinet/tcp.h>
 
 #include "common/address.h"
+#include "provider/datapath/checksum_mode.h"
 #include "provider/wire/checksum_engine.h"
-
-/* The values of SendChksum and RecvChksum. */
-enum checksum_mode {
-	CHECKSUM_BY_HOST = 0,
-	CHECKSUM_OFFLOADED = 1,
-	CHECKSUM_BYPASSED = 2,
-};
 
 /* What precedes the packet in a frame to or from the host. */
 struct frame_header {

@@ -73,15 +73,15 @@ static int attach(void *context)
 }
 
 /* As on Windows, a card that does not compute checksums cannot segment either. */
-static unsigned long offloads(const struct settings *settings)
+static unsigned long offloads(const struct tap_config *config)
 {
 	unsigned long segmentation = 0;
 
-	if (!settings->send_checksum)
+	if (!config->checksum)
 		return 0;
-	if (settings->lso && (settings->lso_v1_ipv4 || settings->lso_v2_ipv4))
+	if (config->tso_ipv4)
 		segmentation |= TUN_F_TSO4 | TUN_F_TSO_ECN;
-	if (settings->lso && settings->lso_v2_ipv6)
+	if (config->tso_ipv6)
 		segmentation |= TUN_F_TSO6 | TUN_F_TSO_ECN;
 	return TUN_F_CSUM | segmentation;
 }
@@ -96,23 +96,23 @@ void tap_offer_big_tcp(struct frame_port *frames, const char *kernel_release)
 	frames->big_tcp_ipv6 = strverscmp(kernel_release, "7.0") >= 0;
 }
 
-static int configure(struct tap *tap, const struct settings *settings)
+static int configure(struct tap *tap, const struct tap_config *config)
 {
 	int header_size = sizeof(struct virtio_net_hdr), little_endian = 1;
 	int fd = tap->frames.fd;
 	struct utsname kernel;
 
-	if (settings->big_tcp && !uname(&kernel))
+	if (config->big_tcp && !uname(&kernel))
 		tap_offer_big_tcp(&tap->frames, kernel.release);
 	if (tap_set_carrier(tap, false) || ioctl(fd, TUNSETVNETHDRSZ, &header_size) ||
-	    ioctl(fd, TUNSETVNETLE, &little_endian) ||
-	    ioctl(fd, TUNSETOFFLOAD, offloads(settings)) || ioctl(fd, TUNSETPERSIST, 1UL))
+	    ioctl(fd, TUNSETVNETLE, &little_endian) || ioctl(fd, TUNSETOFFLOAD, offloads(config)) ||
+	    ioctl(fd, TUNSETPERSIST, 1UL))
 		return -errno;
 	return 0;
 }
 
 int tap_open(struct tap *tap, struct netns *netns, const char *name,
-	     const struct settings *settings, struct why *why)
+	     const struct tap_config *config, struct why *why)
 {
 	struct tap_request request = { tap, name, why };
 	int err;
@@ -121,7 +121,7 @@ int tap_open(struct tap *tap, struct netns *netns, const char *name,
 	why_set(why, "cannot enter the network namespace of %s", name);
 	err = netns_run(netns, attach, &request);
 	if (!err) {
-		err = configure(tap, settings);
+		err = configure(tap, config);
 		if (err)
 			why_set(why, "cannot set up the TAP interface %s: %s", name,
 				strerror(-err));

@@ -5,7 +5,12 @@
 
 #include "provider/host/frames.h"
 #include "provider/host/netns.h"
-#include "provider/registry/settings.h"
+
+/* The offloads to offer the host. Segmentation needs the checksum. */
+struct tap_config {
+	bool checksum, tso_ipv4, tso_ipv6;
+	bool big_tcp; /* if the kernel takes it */
+};
 
 struct tap {
 	struct frame_port frames;
@@ -13,11 +18,11 @@ struct tap {
 };
 
 /*
- * Creates the interface or takes it over, with no carrier and the offloads that the settings allow.
+ * Creates the interface or takes it over, with no carrier and the offloads of config.
  * It is persistent, so that its addresses and routes outlive a restart or a crash.
  */
 int tap_open(struct tap *tap, struct netns *netns, const char *name,
-	     const struct settings *settings, struct why *why);
+	     const struct tap_config *config, struct why *why);
 int tap_set_carrier(struct tap *tap, bool carrier);
 
 /* Part of tap_open(). kernel_release is as from uname(). */

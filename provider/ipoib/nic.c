@@ -116,6 +116,11 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		.datagram = on_datagram,
 		.tx_entry_used = on_tx_entry_used,
 	};
+	const struct datapath_config datapath = {
+		.send_checksum = config->settings->send_checksum,
+		.receive_checksum = config->settings->receive_checksum,
+		.send_depth = config->settings->send_depth,
+	};
 	struct nic *nic = calloc(1, sizeof(*nic));
 	int err;
 
@@ -123,8 +128,8 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		return fail(why, -ENOMEM, "out of memory");
 	nic->config = *config;
 	nic->clock = config->runtime->clock;
-	err = datapath_open(config->runtime, config->link, config->host, config->settings, &events,
-			    nic, &nic->datapath, why);
+	err = datapath_open(config->runtime, config->link, config->host, &datapath, &events, nic,
+			    &nic->datapath, why);
 	if (err) {
 		free(nic);
 		return err;

@@ -9,6 +9,13 @@
 #include "provider/base/why.h"
 #include "provider/wire/ipoib.h"
 
+/* The sizes of the queues. 0 counts as 1. */
+struct link_config {
+	uint32_t send_depth;
+	uint32_t receive_depth, receive_ratio; /* their product is the number of receive buffers */
+	uint32_t receive_low_watermark;	       /* soft link: a divisor of receive_depth */
+};
+
 /* What the port and the broadcast group make of the queue pair. */
 struct link_binding {
 	struct ibat_gid gid;

@@ -541,11 +541,11 @@ static const struct link_ops soft_ops = {
 };
 
 int soft_link_open(const struct runtime *runtime, const char *fabric,
-		   const struct settings *settings, struct link **link, struct why *why)
+		   const struct link_config *config, struct link **link, struct why *why)
 {
-	uint32_t depth = MAX(settings->receive_depth, BUFFERS_BEFORE_HELLO);
-	uint32_t buffers = MIN(depth * MAX(settings->receive_ratio, 1), SOFT_BUFFERS_MAX);
-	uint32_t low = depth / MAX(settings->receive_low_watermark, 1);
+	uint32_t depth = MAX(config->receive_depth, BUFFERS_BEFORE_HELLO);
+	uint32_t buffers = MIN(depth * MAX(config->receive_ratio, 1), SOFT_BUFFERS_MAX);
+	uint32_t low = depth / MAX(config->receive_low_watermark, 1);
 	struct soft_link *soft = calloc(1, sizeof(*soft));
 	int err;
 

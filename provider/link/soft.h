@@ -5,7 +5,6 @@
 
 #include "provider/base/runtime.h"
 #include "provider/link/link.h"
-#include "provider/registry/settings.h"
 
 /*
  * How long reserve goes on answering -EAGAIN for a peer that has no buffer free. The link's fd does
@@ -15,6 +14,6 @@
 
 /* Links reach each other if they name the same directory, which is made if need be. */
 int soft_link_open(const struct runtime *runtime, const char *fabric,
-		   const struct settings *settings, struct link **link, struct why *why);
+		   const struct link_config *config, struct link **link, struct why *why);
 
 #endif

@@ -341,7 +341,7 @@ static int set_up(struct verbs_link *verbs, const struct runtime *runtime, struc
 }
 
 int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t port_number,
-		    const struct settings *settings, struct link **link, struct why *why)
+		    const struct link_config *config, struct link **link, struct why *why)
 {
 	struct verbs_link *verbs = calloc(1, sizeof(*verbs));
 	int err;
@@ -357,9 +357,8 @@ int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t p
 	verbs->wake_fd = verbs->alarm = -1;
 	verbs->queue.log = runtime->log;
 	verbs->queue.port_number = port_number;
-	verbs->queue.send_depth = MAX(settings->send_depth, 1);
-	verbs->queue.receive_depth =
-		MAX(settings->receive_depth, 1) * MAX(settings->receive_ratio, 1);
+	verbs->queue.send_depth = MAX(config->send_depth, 1);
+	verbs->queue.receive_depth = MAX(config->receive_depth, 1) * MAX(config->receive_ratio, 1);
 
 	err = set_up(verbs, runtime, why);
 	if (err) {

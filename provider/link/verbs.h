@@ -5,9 +5,8 @@
 
 #include "provider/base/runtime.h"
 #include "provider/link/link.h"
-#include "provider/registry/settings.h"
 
 int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t port_number,
-		    const struct settings *settings, struct link **link, struct why *why);
+		    const struct link_config *config, struct link **link, struct why *why);
 
 #endif

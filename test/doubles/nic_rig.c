@@ -9,7 +9,7 @@
 struct rig rig;
 
 int datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
-		  const struct settings *settings, const struct datapath_events *events,
+		  const struct datapath_config *config, const struct datapath_events *events,
 		  void *context, struct datapath **datapath, struct why *why)
 {
 	rig.events = *events;

@@ -13,9 +13,9 @@ uint32_t next_tag;
 
 int try_open(void)
 {
-	struct settings settings = { .send_depth = DEPTH, .receive_depth = DEPTH };
+	struct link_config config = { .send_depth = DEPTH, .receive_depth = DEPTH };
 
-	return verbs_link_open(&fake_clock.runtime, "fake0", 1, &settings, &subject, &why);
+	return verbs_link_open(&fake_clock.runtime, "fake0", 1, &config, &subject, &why);
 }
 
 void rig_prepare(uint8_t link_layer)

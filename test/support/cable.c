@@ -12,13 +12,11 @@ void cable_open(struct cable *cable)
 {
 	*cable = (struct cable){
 		.runtime = { &cable->clock.clock, &cable->log, event_base_new() },
-		.settings = {
+		.config = {
 			.receive_depth = 128,
 			.send_depth = 128,
 			.receive_low_watermark = 4,
 			.receive_ratio = 1,
-			.send_checksum = 1,
-			.receive_checksum = 1,
 		},
 		.parent = "/tmp/ibat-cable-XXXXXX",
 	};
@@ -55,7 +53,7 @@ struct link *cable_plug(struct cable *cable, struct link_binding binding)
 	struct link *link;
 	struct why why;
 
-	REQUIRE(!soft_link_open(&cable->runtime, cable->directory, &cable->settings, &link, &why));
+	REQUIRE(!soft_link_open(&cable->runtime, cable->directory, &cable->config, &link, &why));
 	REQUIRE(!link->ops->bind(link, &binding, &why));
 	cable_settle(cable);
 	return link;

@@ -10,9 +10,9 @@ struct cable {
 	struct runtime runtime;
 	struct event_clock clock;
 	struct logger log;
-	struct settings settings;
+	struct link_config config;
 	char parent[32];
-	char directory[SETTING_PATH_SIZE]; /* too long for a socket address */
+	char directory[256]; /* too long for a socket address */
 };
 
 void cable_open(struct cable *cable);

@@ -22,6 +22,9 @@ for i in "${!layers[@]}"; do
 	includes_only "${layers[i]}" common "${layers[@]:0:i}"
 done
 
+assert_eq "the packet path takes small configurations, not the settings" "" \
+	"$(grep -rn 'include "provider/registry/' provider/{datapath,link,host} || true)"
+
 includes_only include
 includes_only samples
 includes_only common

@@ -83,6 +83,8 @@ static void on_tx_entry_used(void *context, const struct tx_key *key)
 static void open_node(struct node *node, uint8_t number)
 {
 	static const struct datapath_events events = { on_frame, on_datagram, on_tx_entry_used };
+	static const struct datapath_config config = { CHECKSUM_OFFLOADED, CHECKSUM_OFFLOADED,
+						       128 };
 	struct link_binding binding = cable_binding(number);
 	struct why why;
 	int ends[2];
@@ -97,8 +99,8 @@ static void open_node(struct node *node, uint8_t number)
 			      mgid_broadcast(PKEY_DEFAULT),
 			      HOST_MTU },
 	};
-	REQUIRE(!datapath_open(&cable.runtime, node->link, &node->port, &cable.settings, &events,
-			       node, &node->datapath, &why));
+	REQUIRE(!datapath_open(&cable.runtime, node->link, &node->port, &config, &events, node,
+			       &node->datapath, &why));
 	REQUIRE(!datapath_start(node->datapath, &node->identity));
 }
 

@@ -69,7 +69,7 @@ static void one_link_too_many_is_refused(void)
 	struct why why;
 
 	add_members(SOFT_PEERS_MAX + 1);
-	CHECK_EQUAL(soft_link_open(&cable.runtime, cable.directory, &cable.settings, &link, &why),
+	CHECK_EQUAL(soft_link_open(&cable.runtime, cable.directory, &cable.config, &link, &why),
 		    -EUSERS);
 	CHECK_CONTAINS(why.text, "is full: it takes 128 links");
 	hide_members(SOFT_PEERS_MAX + 1);

@@ -230,7 +230,7 @@ static void a_link_may_send_as_soon_as_it_is_open(void)
 
 	cable_open(&cable);
 	a = cable_plug(&cable, cable_binding(1));
-	REQUIRE(!soft_link_open(&cable.runtime, cable.directory, &cable.settings, &b, &why));
+	REQUIRE(!soft_link_open(&cable.runtime, cable.directory, &cable.config, &b, &why));
 	rebind(b, binding);
 	go_to_sleep(a);
 	CHECK_EQUAL(send_bytes(b, at(1, a), 100), 1);
@@ -258,8 +258,8 @@ static void the_receiver_sets_the_depth(void)
 {
 	cable_open(&cable);
 	a = cable_plug(&cable, cable_binding(1));
-	cable.settings.receive_depth = 256;
-	cable.settings.receive_ratio = 3;
+	cable.config.receive_depth = 256;
+	cable.config.receive_ratio = 3;
 	b = cable_plug(&cable, cable_binding(2));
 	CHECK_EQUAL(fill(a, at(2, b)), 768);
 	CHECK_EQUAL(fill(b, at(1, a)), 128);
@@ -364,7 +364,7 @@ static void a_directory_that_cannot_be_made_is_named(void)
 	struct why why;
 
 	plug_two();
-	CHECK_EQUAL(soft_link_open(&cable.runtime, "/dev/null/fabric", &cable.settings, &a, &why),
+	CHECK_EQUAL(soft_link_open(&cable.runtime, "/dev/null/fabric", &cable.config, &a, &why),
 		    -ENOTDIR);
 	CHECK_TEXT(why.text, "cannot open the soft fabric /dev/null/fabric: Not a directory");
 	unplug_two();

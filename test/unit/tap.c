@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "provider/adapter/adapter_link.h"
 #include "provider/host/tap.h"
 #include "test/support/own_netns.h"
 #include "test/support/unit.h"
@@ -16,6 +17,13 @@ static struct own_netns own;
 static struct settings settings;
 static struct tap tap;
 static struct why why;
+
+static int open_tap(struct tap *opened, const char *name)
+{
+	struct tap_config config = tap_config_from_settings(&settings);
+
+	return tap_open(opened, own.netns, name, &config, &why);
+}
 
 static void start(void)
 {
@@ -41,7 +49,7 @@ static void the_interface_stays_until_it_is_removed(void)
 	uint32_t ifindex;
 
 	start();
-	REQUIRE(!tap_open(&tap, own.netns, "ibe0", &settings, &why));
+	REQUIRE(!open_tap(&tap, "ibe0"));
 	ifindex = tap.ifindex;
 	run_ip("link set ibe0 up");
 	CHECK_EQUAL(ask_ethtool(ETHTOOL_GLINK), 0);
@@ -49,7 +57,7 @@ static void the_interface_stays_until_it_is_removed(void)
 	CHECK_EQUAL(ask_ethtool(ETHTOOL_GLINK), 1);
 	tap_close(&tap, false);
 
-	REQUIRE(!tap_open(&tap, own.netns, "ibe0", &settings, &why));
+	REQUIRE(!open_tap(&tap, "ibe0"));
 	CHECK_EQUAL(tap.ifindex, ifindex);
 	CHECK_EQUAL(ask_ethtool(ETHTOOL_GLINK), 0);
 	tap_close(&tap, true);
@@ -59,7 +67,7 @@ static void the_interface_stays_until_it_is_removed(void)
 
 static void check_offloads(bool checksum, bool segmentation)
 {
-	REQUIRE(!tap_open(&tap, own.netns, "ibe0", &settings, &why));
+	REQUIRE(!open_tap(&tap, "ibe0"));
 	CHECK_EQUAL(ask_ethtool(ETHTOOL_GTXCSUM), checksum);
 	CHECK_EQUAL(ask_ethtool(ETHTOOL_GTSO), segmentation);
 	tap_close(&tap, false);
@@ -86,11 +94,11 @@ static void a_name_that_cannot_be_had_is_explained(void)
 	struct tap second;
 
 	start();
-	CHECK_EQUAL(tap_open(&tap, own.netns, "near", &settings, &why), -EINVAL);
+	CHECK_EQUAL(open_tap(&tap, "near"), -EINVAL);
 	CHECK_CONTAINS(why.text, "another kind of interface");
-	CHECK_EQUAL(tap_open(&tap, own.netns, "ibe%d", &settings, &why), -EINVAL);
-	REQUIRE(!tap_open(&tap, own.netns, "ibe0", &settings, &why));
-	CHECK_EQUAL(tap_open(&second, own.netns, "ibe0", &settings, &why), -EBUSY);
+	CHECK_EQUAL(open_tap(&tap, "ibe%d"), -EINVAL);
+	REQUIRE(!open_tap(&tap, "ibe0"));
+	CHECK_EQUAL(open_tap(&second, "ibe0"), -EBUSY);
 	CHECK_CONTAINS(why.text, "another ibatd");
 	tap_close(&tap, true);
 	own_netns_leave(&own);

@@ -41,11 +41,11 @@ static void a_batch_is_one_post_with_few_signals(void)
 
 static void the_settings_size_the_queues(void)
 {
-	struct settings settings = { .send_depth = 384, .receive_depth = 256, .receive_ratio = 3 };
+	struct link_config config = { .send_depth = 384, .receive_depth = 256, .receive_ratio = 3 };
 	struct link_ah *ah;
 
 	rig_prepare(IBV_LINK_LAYER_INFINIBAND);
-	REQUIRE(!verbs_link_open(&fake_clock.runtime, "fake0", 1, &settings, &subject, &why));
+	REQUIRE(!verbs_link_open(&fake_clock.runtime, "fake0", 1, &config, &subject, &why));
 	REQUIRE(!bind_link());
 	CHECK_EQUAL(fake.receives_posted, 768);
 	ah = ah_to(1);

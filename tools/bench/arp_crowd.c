@@ -94,10 +94,10 @@ static void insist(struct crowd *crowd, uint32_t host)
 
 static void join_fabric(struct crowd *crowd, const char *fabric)
 {
-	static const struct settings settings = { .receive_depth = 512,
-						  .send_depth = 512,
-						  .receive_low_watermark = 4,
-						  .receive_ratio = 1 };
+	static const struct link_config config = { .receive_depth = 512,
+						   .send_depth = 512,
+						   .receive_low_watermark = 4,
+						   .receive_ratio = 1 };
 	struct ibat_adapter *adapters;
 	struct link_address address;
 	struct why why;
@@ -108,7 +108,7 @@ static void join_fabric(struct crowd *crowd, const char *fabric)
 					 .qpn = adapters->qpn,
 					 .lid = adapters->lid };
 	ibat_free(adapters);
-	if (soft_link_open(&crowd->runtime, fabric, &settings, &crowd->link, &why))
+	if (soft_link_open(&crowd->runtime, fabric, &config, &crowd->link, &why))
 		errx(1, "%s", why.text);
 	if (crowd->link->ops->create_ah(crowd->link, &address, &crowd->ah))
 		errx(1, "out of memory");

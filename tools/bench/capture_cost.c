@@ -25,14 +25,14 @@ struct trial {
 static struct link *plug(const struct runtime *runtime, const char *fabric, uint16_t lid,
 			 struct capture *capture)
 {
-	static const struct settings settings = { .receive_depth = 512,
-						  .receive_low_watermark = 4,
-						  .receive_ratio = 1 };
+	static const struct link_config config = { .receive_depth = 512,
+						   .receive_low_watermark = 4,
+						   .receive_ratio = 1 };
 	struct link_binding binding = { .lid = lid, .pkey = PKEY_DEFAULT, .mtu = LINK_MTU_MAX };
 	struct link *link;
 	struct why why;
 
-	if (soft_link_open(runtime, fabric, &settings, &link, &why) ||
+	if (soft_link_open(runtime, fabric, &config, &link, &why) ||
 	    (capture && capture_link(capture, lid, &link, &why)) ||
 	    link->ops->bind(link, &binding, &why))
 		errx(1, "%s", why.text);

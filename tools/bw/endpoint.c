@@ -10,11 +10,15 @@
 #include "provider/rdma/verbs_device.h"
 
 /* An adapter's defaults. */
-static const struct settings settings = {
+static const struct link_config link_config = {
 	.receive_depth = 512,
 	.send_depth = 512,
 	.receive_low_watermark = 4,
 	.receive_ratio = 1,
+};
+
+static const struct datapath_config datapath_config = {
+	.send_depth = 512,
 	.send_checksum = CHECKSUM_OFFLOADED,
 	.receive_checksum = CHECKSUM_OFFLOADED,
 };
@@ -73,9 +77,9 @@ void endpoint_open(struct endpoint *endpoint, const struct options *options, con
 	if (options->device) {
 		read_port(options, &endpoint->binding);
 		failed = verbs_link_open(runtime, options->device, (uint8_t)options->port,
-					 &settings, &endpoint->link, &why);
+					 &link_config, &endpoint->link, &why);
 	} else {
-		failed = soft_link_open(runtime, fabric, &settings, &endpoint->link, &why);
+		failed = soft_link_open(runtime, fabric, &link_config, &endpoint->link, &why);
 	}
 	if (failed || endpoint->link->ops->bind(endpoint->link, &endpoint->binding, &why))
 		errx(1, "%s", why.text);
@@ -104,8 +108,8 @@ void endpoint_start(struct endpoint *endpoint, const struct link_address *peer, 
 	int failed;
 
 	traffic_init(&endpoint->traffic, role, size, large_frames, &identity.mac, &peer_mac);
-	if (datapath_open(&endpoint->runtime, endpoint->link, &endpoint->traffic.port, &settings,
-			  &events, NULL, &endpoint->datapath, &why))
+	if (datapath_open(&endpoint->runtime, endpoint->link, &endpoint->traffic.port,
+			  &datapath_config, &events, NULL, &endpoint->datapath, &why))
 		errx(1, "%s", why.text);
 	failed = datapath_set_tx_entry(endpoint->datapath, &key, peer, MSEC_NEVER);
 	if (!failed)

@@ -45,11 +45,10 @@ __attribute__((weak)) void __lsan_register_root_region(const void *start, size_t
 
 /* The search for leaks does not look in mapped memory unless it is told to. */
 int __wrap_datapath_open(const struct runtime *runtime, struct link *link, struct frame_port *host,
-			 const struct settings *settings, const struct datapath_events *events,
+			 const struct datapath_config *config, const struct datapath_events *events,
 			 void *context, struct datapath **datapath, struct why *why)
 {
-	int err =
-		__real_datapath_open(runtime, link, host, settings, events, context, datapath, why);
+	int err = __real_datapath_open(runtime, link, host, config, events, context, datapath, why);
 
 	if (!err && __lsan_register_root_region)
 		__lsan_register_root_region(*datapath, sizeof(**datapath));
