@@ -37,6 +37,13 @@ static int set_mac(struct adapter *adapter, const struct ibat_mac *mac)
 	return netns_set_mac(adapter->netns, adapter->ifindex, mac);
 }
 
+/* An InfiniBand port stays the same under a new subnet prefix. */
+static bool is_same_port(const struct adapter *adapter, const struct ibat_gid *a,
+			 const struct ibat_gid *b)
+{
+	return port_identity(adapter->port)->roce ? gid_equal(a, b) : gid_guid(a) == gid_guid(b);
+}
+
 static int choose_mac(struct tap_adapter *tap, struct why *why)
 {
 	struct adapter *adapter = tap->adapter;
@@ -45,7 +52,7 @@ static int choose_mac(struct tap_adapter *tap, struct why *why)
 	int err;
 
 	if (port_attr(adapter->port)->state == PORT_UNKNOWN ||
-	    (gid_equal(&tap->mac_gid, gid) &&
+	    (is_same_port(adapter, &tap->mac_gid, gid) &&
 	     pkey_same_partition(tap->mac_pkey, tap->partition.pkey)))
 		return 0;
 	if (mac_is_zero(&mac))

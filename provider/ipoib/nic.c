@@ -151,7 +151,6 @@ void nic_close(struct nic *nic)
 	if (nic->config.netns)
 		netns_unlisten(nic->config.netns, &nic->listener);
 	announce_free(nic);
-	unicast_free(nic);
 	datapath_close(nic->datapath);
 	free(nic);
 }

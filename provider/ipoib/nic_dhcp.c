@@ -105,7 +105,7 @@ static int reply_to_link(struct nic *nic, const struct dhcp_message *reply,
 	if (original)
 		return rename_reply(reply, *original, packet, copy);
 	/* When a whole cluster boots, there are more requests than we remember. */
-	if (dhcp_client_mac(&reply->client, &mac) && resolver_peer(nic->resolver, &mac))
+	if (dhcp_client_mac(&reply->client, &mac) && !resolver_peer(nic->resolver, &mac, NULL))
 		return rename_reply(reply, usual, packet, copy);
 	return unchanged(packet, copy);
 }
@@ -127,22 +127,18 @@ int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, uint8_t copy[
  * of its port. The server is told the port's MAC, which is what a reservation names, unless it is
  * going to send its reply there.
  */
-static const struct ibat_mac *mac_for_server(struct nic *nic, const struct dhcp_message *request,
-					     const struct ibat_mac *sender)
+static struct ibat_mac mac_for_server(struct nic *nic, const struct dhcp_message *request,
+				      const struct ibat_mac *sender)
 {
-	const struct peer *peer = resolver_peer(nic->resolver, sender);
-
-	if (peer && request->client.broadcast)
-		peer = resolver_first_peer(nic->resolver, &peer->address.gid);
-	return peer ? &peer->mac : sender;
+	return request->client.broadcast ? resolver_port_mac(nic->resolver, sender) : *sender;
 }
 
 static int request_to_host(struct nic *nic, const struct dhcp_message *request,
 			   const struct ibat_mac *sender, const struct packet *packet,
 			   uint8_t *copy)
 {
-	struct dhcp_client client =
-		dhcp_client_on_ethernet(request, mac_for_server(nic, request, sender));
+	struct ibat_mac named = mac_for_server(nic, request, sender);
+	struct dhcp_client client = dhcp_client_on_ethernet(request, &named);
 	struct ibat_mac mac;
 
 	if (request->client.hardware_type == ARPHRD_INFINIBAND)

@@ -66,9 +66,6 @@ struct nic {
 	struct link_binding binding;
 	struct datapath_identity identity;
 
-	/* nic_unicast.c */
-	struct destination *destinations;
-
 	/* nic_multicast.c */
 	struct umad_sa_mcmember_record broadcast;
 	struct multicast_group *broadcast_group;
@@ -145,7 +142,6 @@ int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct 
 /* nic_unicast.c */
 
 void unicast_init(struct nic *nic);
-void unicast_free(struct nic *nic);
 bool unicast_routed(struct nic *nic, const struct tx_key *key);
 /* Holds the frame and looks for its transmit entry. */
 void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
@@ -153,7 +149,7 @@ void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
 /* resolver_learn(), and then the frames that waited for this peer's MAC get their transmit entry.
  */
 int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,
-		  uint16_t lid, struct ibat_mac *mac);
+		  struct peer_origin origin, struct ibat_mac *mac);
 
 /* nic_multicast.c */
 

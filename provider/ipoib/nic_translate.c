@@ -13,31 +13,31 @@
 /* Fills in the address that the link address's MAC stands for. */
 static bool find_address(struct nic *nic, struct lladdr_pair *lladdr)
 {
-	const struct peer *peer;
+	struct peer peer;
 
 	if (mac_equal(&lladdr->mac, &nic->self.mac)) {
 		lladdr->address = nic->self.address;
 		return true;
 	}
-	peer = resolver_peer(nic->resolver, &lladdr->mac);
-	if (peer)
-		lladdr->address = peer->address;
-	return peer != NULL;
+	if (resolver_peer(nic->resolver, &lladdr->mac, &peer))
+		return false;
+	lladdr->address = peer.address;
+	return true;
 }
 
 /* The reverse. */
 static bool find_mac(struct nic *nic, struct lladdr_pair *lladdr)
 {
-	const struct peer *peer;
+	struct peer peer;
 
 	if (!memcmp(&lladdr->address, &nic->self.address, sizeof(lladdr->address))) {
 		lladdr->mac = nic->self.mac;
 		return true;
 	}
-	peer = resolver_peer_at(nic->resolver, &lladdr->address);
-	if (peer)
-		lladdr->mac = peer->mac;
-	return peer != NULL;
+	if (resolver_peer_at(nic->resolver, &lladdr->address, &peer))
+		return false;
+	lladdr->mac = peer.mac;
+	return true;
 }
 
 /* A packet's LID is its sender's, and a GRH may show that the interface named is someone else. */
@@ -46,7 +46,8 @@ static int learn_sender(struct nic *nic, const struct link_origin *origin, const
 {
 	bool third_party = origin->global && !gid_equal(&origin->sgid, &lladdr->address.gid);
 
-	return unicast_learn(nic, ip, &lladdr->address, third_party ? 0 : origin->lid,
+	return unicast_learn(nic, ip, &lladdr->address,
+			     third_party ? (struct peer_origin){ 0 } : peer_origin_of(origin),
 			     &lladdr->mac);
 }
 
@@ -130,8 +131,8 @@ static int nd_to_host(struct nic *nic, const struct packet *packet,
 			return -EBADMSG;
 		*sender = nd.source.mac;
 	} else if (nd.has_target && nd.type == ND_REDIRECT) {
-		nd.has_target =
-			!unicast_learn(nic, &nd.target_ip, &nd.target.address, 0, &nd.target.mac);
+		nd.has_target = !unicast_learn(nic, &nd.target_ip, &nd.target.address,
+					       (struct peer_origin){ 0 }, &nd.target.mac);
 	} else if (nd.has_target) {
 		if (learn_answerer(nic, origin, &nd.target_ip, nd.flags & ND_FLAG_OVERRIDE,
 				   &nd.target))
@@ -149,7 +150,8 @@ static int dhcp_to_host(struct nic *nic, const struct packet *packet,
 	if (origin->global) {
 		struct ipoib_address address = ipoib_address_make(origin->qpn, &origin->sgid);
 
-		if (unicast_learn(nic, &(struct ibat_ip){ { 0 } }, &address, origin->lid, sender))
+		if (unicast_learn(nic, &(struct ibat_ip){ { 0 } }, &address, peer_origin_of(origin),
+				  sender))
 			return -EBADMSG;
 	}
 	return nic_dhcp_to_host(nic, packet, sender, copy);

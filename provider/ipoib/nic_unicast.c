@@ -4,22 +4,11 @@
 #include <stdlib.h>
 
 #include "common/path_record.h"
-#include "provider/base/hash.h"
 #include "provider/ipoib/nic_private.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/ip_packet.h"
 
 #define SOLICIT_INTERVAL_MSEC 1000
-/* After a path is refused, a stream of frames must not become a stream of queries. */
-#define NO_PATH_MSEC 1000
-
-/* A peer that the resolver has given, or refused, a path to. */
-struct destination {
-	struct tx_key key;
-	struct installed_tx_entry tx;
-	msec_t refused_until;
-	UT_hash_handle hh;
-};
 
 static struct ibat_mac mac_of_key(const struct tx_key *key)
 {
@@ -27,43 +16,6 @@ static struct ibat_mac mac_of_key(const struct tx_key *key)
 
 	memcpy(&mac, key->raw, sizeof(mac));
 	return mac;
-}
-
-static struct destination *find_destination(struct nic *nic, const struct tx_key *key)
-{
-	struct destination *destination;
-
-	HASH_FIND(hh, nic->destinations, key, sizeof(*key), destination);
-	return destination;
-}
-
-static struct destination *need_destination(struct nic *nic, const struct tx_key *key)
-{
-	struct destination *destination = find_destination(nic, key);
-
-	if (destination)
-		return destination;
-	destination = calloc(1, sizeof(*destination));
-	if (!destination)
-		return NULL;
-	destination->key = *key;
-	HASH_ADD(hh, nic->destinations, key, sizeof(*key), destination);
-	if (HASH_ADDED(destination->hh))
-		return destination;
-	free(destination);
-	return NULL;
-}
-
-static void forget_destination(struct nic *nic, const struct ibat_mac *mac)
-{
-	struct tx_key key = tx_key_for_mac(mac);
-	struct destination *destination = find_destination(nic, &key);
-
-	if (!destination)
-		return;
-	nic_remove_tx_entry(nic, &key, &destination->tx);
-	HASH_DEL(nic->destinations, destination);
-	free(destination);
 }
 
 static struct link_address address_by_path(struct nic *nic, const struct peer *peer,
@@ -82,25 +34,25 @@ static struct link_address address_by_path(struct nic *nic, const struct peer *p
 	};
 }
 
-static void on_route(struct neighbour_backend *backend, const struct peer *peer,
-		     const struct ibat_path_record *path, msec_t recheck_at)
+static int on_set_path(struct neighbour_backend *backend, const struct peer *peer,
+		       const struct ibat_path_record *path, msec_t recheck_at)
 {
 	struct nic *nic = container_of(backend, struct nic, backend);
+	struct link_address address = address_by_path(nic, peer, path);
 	struct tx_key key = tx_key_for_mac(&peer->mac);
-	struct destination *destination = need_destination(nic, &key);
+	int err = datapath_set_tx_entry(nic->datapath, &key, &address, recheck_at);
 
-	if (!destination)
-		return;
-	if (path) {
-		struct link_address address = address_by_path(nic, peer, path);
+	if (!err)
+		nic_release(nic, &key);
+	return err;
+}
 
-		if (!nic_install_tx_entry(nic, &key, &destination->tx, &address, recheck_at)) {
-			nic_release(nic, &key);
-			return;
-		}
-	}
-	nic_remove_tx_entry(nic, &key, &destination->tx);
-	destination->refused_until = clock_now(nic->clock) + NO_PATH_MSEC;
+static void on_remove_path(struct neighbour_backend *backend, const struct ibat_mac *mac)
+{
+	struct nic *nic = container_of(backend, struct nic, backend);
+	struct tx_key key = tx_key_for_mac(mac);
+
+	datapath_remove_tx_entry(nic->datapath, &key);
 	nic->counters.tx_no_path += held_drop(&nic->held, &key);
 }
 
@@ -114,8 +66,6 @@ static void on_peer_changed(struct neighbour_backend *backend, const struct peer
 	/* If this fails its packets still arrive, from the MAC of all unknown senders. */
 	if (after)
 		datapath_set_sender(nic->datapath, after->lid, &after->address, &after->mac);
-	else if (before)
-		forget_destination(nic, &before->mac);
 }
 
 static void on_solicit(struct neighbour_backend *backend, const struct ibat_ip *target)
@@ -136,23 +86,17 @@ void unicast_init(struct nic *nic)
 	nic->backend = (struct neighbour_backend){
 		.solicit = on_solicit,
 		.peer_changed = on_peer_changed,
-		.route = on_route,
+		.set_path = on_set_path,
+		.remove_path = on_remove_path,
 		.congested = is_congested,
 	};
 }
 
-void unicast_free(struct nic *nic)
-{
-	struct destination *destination;
-
-	HASH_DRAIN(hh, nic->destinations, destination, free(destination));
-}
-
 bool unicast_routed(struct nic *nic, const struct tx_key *key)
 {
-	const struct destination *destination = find_destination(nic, key);
+	struct ibat_mac mac = mac_of_key(key);
 
-	return destination && destination->tx.present;
+	return resolver_has_path(nic->resolver, &mac);
 }
 
 /* The host's table comes first, because a packet for a gateway does not name the gateway. */
@@ -175,21 +119,25 @@ static int next_hop(struct nic *nic, const struct ibat_mac *mac, const struct pa
 	return 0;
 }
 
+static int need_path(struct nic *nic, const struct tx_key *key)
+{
+	struct ibat_mac mac = mac_of_key(key);
+	int err = resolver_need_path(nic->resolver, &mac);
+
+	if (err && err != -ENXIO)
+		nic->counters.tx_no_path += held_drop(&nic->held, key);
+	return err;
+}
+
 void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
-	const struct destination *destination = find_destination(nic, key);
 	struct packet packet = packet_of_frame(frame, length);
 	struct ibat_mac mac = mac_of_key(key);
 	struct ibat_ip ip;
 
-	if (destination && clock_now(nic->clock) < destination->refused_until) {
-		nic->counters.tx_no_path++;
-		return;
-	}
 	held_add(&nic->held, key, frame, length);
-	if (resolver_route(nic->resolver, &mac) != -ENXIO)
+	if (need_path(nic, key) != -ENXIO)
 		return;
-
 	/* The host remembers a peer from before we started. Found again, it gets the same MAC. */
 	nic->counters.unknown_mac_frames++;
 	if (held_ask_due(&nic->held, key, SOLICIT_INTERVAL_MSEC) &&
@@ -199,26 +147,21 @@ void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *fram
 
 void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key)
 {
-	struct destination *destination = find_destination(nic, key);
-	struct ibat_mac mac = mac_of_key(key);
-
-	if (!destination)
-		return;
-	destination->tx.report_at = MSEC_NEVER;
-	resolver_route(nic->resolver, &mac);
+	need_path(nic, key);
 }
 
 int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,
-		  uint16_t lid, struct ibat_mac *mac)
+		  struct peer_origin origin, struct ibat_mac *mac)
 {
-	const struct peer *peer = resolver_learn(nic->resolver, ip, address, lid);
 	struct tx_key key;
+	struct peer peer;
+	int err = resolver_learn(nic->resolver, ip, address, origin, &peer);
 
-	if (!peer)
-		return -ENXIO;
-	*mac = peer->mac;
+	if (err)
+		return err;
+	*mac = peer.mac;
 	key = tx_key_for_mac(mac);
 	if (held_any(&nic->held, &key))
-		resolver_route(nic->resolver, mac);
+		need_path(nic, &key);
 	return 0;
 }

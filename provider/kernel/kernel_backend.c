@@ -58,7 +58,7 @@ static void take_kernels_word(struct kernel_backend *kernel, struct solicitation
 	struct ipoib_address address = datagram_address(neighbour);
 
 	drop(kernel, solicitation);
-	resolver_learn(kernel->resolver, &neighbour->ip, &address, 0);
+	resolver_learn(kernel->resolver, &neighbour->ip, &address, (struct peer_origin){ 0 }, NULL);
 }
 
 static void ask_kernel(struct kernel_backend *kernel, struct solicitation *solicitation)
@@ -145,7 +145,7 @@ static void heard(struct kernel_probe *probe, const struct ibat_ip *ip,
 	solicitation = find(kernel, ip);
 	if (solicitation)
 		drop(kernel, solicitation);
-	resolver_learn(kernel->resolver, ip, address, lid);
+	resolver_learn(kernel->resolver, ip, address, (struct peer_origin){ .lid = lid }, NULL);
 }
 
 static void note_entry(void *context, const struct neighbour *neighbour)

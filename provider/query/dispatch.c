@@ -6,7 +6,8 @@
 
 #include "common/cause.h"
 #include "provider/query/choose.h"
-#include "provider/sa/client.h"
+#include "provider/resolve/path_cache.h"
+#include "provider/resolve/solicit.h"
 
 #define SL_MAX 15
 #define QOS_CLASS_MAX 0xfff
@@ -84,7 +85,7 @@ static void explain(const struct dispatch *dispatch, int err, struct why *why)
 		why_set(why,
 			"%s: an adapter asks for at most %u neighbours and %u paths at once, "
 			"and a user may have %u queued for the SA",
-			why->text, RESOLVER_PEERS_MAX, RESOLVER_PATHS_MAX, SA_QUEUED_PER_USER_MAX);
+			why->text, SOLICITATIONS_MAX, RESOLVER_PATHS_MAX, SA_QUEUED_PER_USER_MAX);
 	else if (err == -ENXIO && lookup->query.by == IBAT_BY_GID && adapter->resolver)
 		why_set(why, "%s; only the SA can give a path to a GID that has not been heard",
 			why->text);

@@ -1,10 +1,12 @@
 ibat_layer(resolve
-  answer.c
-  endpoints.c
-  lookup.c
+  lookup_steps.c
+  path_builder.c
   path_cache.c
+  peer_learn.c
+  peer_path.c
+  peer_table.c
   resolver.c
-  routes.c
   solicit.c
   solicit_limiter.c
+  waiters.c
 )

@@ -18,7 +18,7 @@ enum destination_kind {
 	DESTINATION_BEHIND_GATEWAY,
 };
 
-/* Embedded, zeroed, by the asker, who fills in the first part. */
+/* Embedded, zeroed, by the caller, who fills in the first part. */
 struct lookup {
 	struct ibat_query query; /* by IP, source is filled in */
 	uid_t user;		 /* whose turn at the SA it takes */
@@ -27,7 +27,7 @@ struct lookup {
 	/* Once, unless cancelled. err is a cause's errno. It may free this lookup, but no other. */
 	void (*done)(struct lookup *lookup, int err);
 
-	/* The answer; the asker completes what describes the adapter and its port. */
+	/* The answer; the caller completes what describes the adapter and its port. */
 	struct ibat_path path;
 	msec_t valid_until; /* 0 if it must not be reused */
 
@@ -37,10 +37,11 @@ struct lookup {
 	msec_t started_at;
 	bool neighbour_confirmed;
 	bool for_datapath;
+	unsigned int solicitations; /* that it has waited for */
 	struct lookup *prev, *next;
 };
 
-/* For the asker, while a lookup waits. done is not called. */
+/* For the caller, while a lookup waits. done is not called. */
 static inline void lookup_cancel(struct lookup *lookup)
 {
 	lookup->cancel(lookup);

@@ -8,7 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/assert.sh"
 source "$source_dir/tools/lab/cache.sh"
 
 cross_tests=(arp checksum classify dhcp nd ud_packet reg_settings reg_store win32_records
-	guid_mac sa_client groups endpoints resolver simulation)
+	guid_mac sa_client groups peer_table resolver simulation)
 
 # The cross compiler's own libc has no iconv modules. Package lists of our own leave the machine's
 # architectures as they are.

@@ -26,12 +26,14 @@ static bool chance(struct fake_subnet *subnet, unsigned int percent)
 	return unit_random(&subnet->time.seed) % 100 < percent;
 }
 
-const struct peer *fake_subnet_hear(struct fake_subnet *subnet, unsigned int host)
+struct ibat_mac fake_subnet_hear(struct fake_subnet *subnet, unsigned int host)
 {
 	const struct fake_host *sender = &subnet->hosts[host];
+	struct peer_origin origin = { .lid = subnet->lids_unheard ? 0 : sender->lid };
+	struct peer peer = { 0 };
 
-	return resolver_learn(subnet->resolver, &sender->ip, &sender->address,
-			      subnet->lids_unheard ? 0 : sender->lid);
+	resolver_learn(subnet->resolver, &sender->ip, &sender->address, origin, &peer);
+	return peer.mac;
 }
 
 static void deliver(struct timer *timer)
@@ -192,28 +194,35 @@ static void solicit(struct neighbour_backend *backend, const struct ibat_ip *tar
 			post(subnet, 1)->host = i;
 }
 
-static void route(struct neighbour_backend *backend, const struct peer *peer,
-		  const struct ibat_path_record *path, msec_t recheck_at)
+static int set_path(struct neighbour_backend *backend, const struct peer *peer,
+		    const struct ibat_path_record *path, msec_t recheck_at)
 {
 	struct fake_subnet *subnet = container_of(backend, struct fake_subnet, backend);
 	struct fake_host *host = host_with_gid(subnet, &peer->address.gid);
 
 	REQUIRE(host);
+	host->sent_to = *peer;
+	host->path = *path;
 	host->recheck_at = recheck_at;
-	host->routes_given += path != NULL;
-	host->routes_failed += !path;
-	if (path)
-		host->route = *path;
+	host->paths_set++;
+	return 0;
+}
+
+static void remove_path(struct neighbour_backend *backend, const struct ibat_mac *mac)
+{
+	struct fake_subnet *subnet = container_of(backend, struct fake_subnet, backend);
+
+	for (struct fake_host *host = subnet->hosts; host < subnet->hosts + FAKE_HOSTS; host++) {
+		if (mac_equal(&host->sent_to.mac, mac)) {
+			host->recheck_at = 0;
+			host->paths_removed++;
+		}
+	}
 }
 
 static void peer_changed(struct neighbour_backend *backend, const struct peer *before,
 			 const struct peer *after)
 {
-	struct fake_subnet *subnet = container_of(backend, struct fake_subnet, backend);
-	struct fake_host *host = after ? NULL : host_with_gid(subnet, &before->address.gid);
-
-	if (host)
-		host->recheck_at = 0;
 }
 
 static void on_partition(struct partition *partition, bool stale)
@@ -271,7 +280,8 @@ struct fake_subnet *fake_subnet_create(uint64_t seed)
 					       .close = close_driver };
 	subnet->backend = (struct neighbour_backend){ .solicit = solicit,
 						      .peer_changed = peer_changed,
-						      .route = route };
+						      .set_path = set_path,
+						      .remove_path = remove_path };
 	return subnet;
 }
 

@@ -7,6 +7,7 @@
 #define TEST_SUPPORT_FAKE_SUBNET_H
 
 #include "provider/resolve/resolver.h"
+#include "provider/resolve/resolver_state.h"
 #include "provider/wire/sa_mad.h"
 #include "test/support/fake_clock.h"
 
@@ -22,9 +23,10 @@ struct fake_host {
 	uint16_t lid;
 	bool dead;
 	/* The last that the resolver gave the datapath for it. */
-	struct ibat_path_record route;
+	struct peer sent_to;
+	struct ibat_path_record path;
 	msec_t recheck_at;
-	unsigned int routes_given, routes_failed;
+	unsigned int paths_set, paths_removed;
 };
 
 struct fake_group {
@@ -68,8 +70,8 @@ void fake_subnet_run(struct fake_subnet *subnet, msec_t span);
 /* Has the port read attr. */
 void fake_subnet_event(struct fake_subnet *subnet, bool reregister);
 void fake_subnet_restart_sm(struct fake_subnet *subnet);
-/* We overhear an ARP of that host. */
-const struct peer *fake_subnet_hear(struct fake_subnet *subnet, unsigned int host);
+/* We overhear an ARP of that host. Returns its MAC, or zero if it is refused. */
+struct ibat_mac fake_subnet_hear(struct fake_subnet *subnet, unsigned int host);
 
 struct fake_lookup {
 	struct lookup lookup;

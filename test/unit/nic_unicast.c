@@ -77,13 +77,12 @@ static void any_hop_limit_asks_for_a_grh(void)
 static void a_lid_is_not_taken_from_a_third_party(void)
 {
 	struct ibat_mac mac = test_mac(PEER_MAC);
-	const struct peer *peer;
+	struct peer peer;
 
 	rig_start();
 	peer_asks("fe80::2:c903:0:3");
-	peer = resolver_peer(rig.resolver, &mac);
-	REQUIRE(peer);
-	CHECK_EQUAL(peer->lid, 0);
+	REQUIRE(!resolver_peer(rig.resolver, &mac, &peer));
+	CHECK_EQUAL(peer.lid, 0);
 	rig_finish();
 }
 

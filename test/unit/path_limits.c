@@ -63,11 +63,13 @@ static void a_greedy_user_delays_neither_another_nor_the_datapath(void)
 	ask_for(ALICE, 0, 10000);
 	fake_lookup_start_as(subnet, BOB, &own, path_number(10000));
 	fake_lookup_start_as(subnet, BOB, &shared, path_number(9999));
-	CHECK_EQUAL(resolver_route(subnet->resolver, &fake_subnet_hear(subnet, 3)->mac), 0);
+	CHECK_EQUAL(resolver_need_path(subnet->resolver,
+				       (struct ibat_mac[]){ fake_subnet_hear(subnet, 3) }),
+		    0);
 	fake_subnet_run(subnet, 2);
 	CU_ASSERT(own.done && !own.err);
 	CU_ASSERT_FALSE(shared.done); /* it keeps its place in Alice's queue */
-	CHECK_EQUAL(subnet->hosts[3].routes_given, 1);
+	CHECK_EQUAL(subnet->hosts[3].paths_set, 1);
 	CU_ASSERT(lookups[100].done && !lookups[200].done);
 	fake_subnet_run(subnet, 200);
 	CU_ASSERT(shared.done && !shared.err);

@@ -28,7 +28,7 @@ static void send_to(struct fake_subnet *subnet, unsigned int host)
 {
 	struct ibat_mac mac = { { 0, 2, 0, 0, 0, (uint8_t)host } };
 
-	CHECK_EQUAL(resolver_route(subnet->resolver, &mac), 0);
+	CHECK_EQUAL(resolver_need_path(subnet->resolver, &mac), 0);
 }
 
 static void a_group_path_has_the_originals_bytes_and_is_reversible(void)
@@ -178,12 +178,12 @@ static void auto_answers_at_once_and_then_better(void)
 	fake_subnet_hear(subnet, 2);
 	send_to(subnet, 2);
 	CHECK_EQUAL(path_to(subnet, 2).source, IBAT_SOURCE_BROADCAST);
-	CHECK_EQUAL(subnet->hosts[2].routes_given, 1);
+	CHECK_EQUAL(subnet->hosts[2].paths_set, 1);
 	CU_ASSERT(fake_is_published(subnet, query_for_host(subnet, 2)));
 	fake_subnet_run(subnet, 1);
 	CU_ASSERT(!fake_is_published(subnet, query_for_host(subnet, 2)));
 	CHECK_EQUAL(path_to(subnet, 2).source, IBAT_SOURCE_SA);
-	CHECK_EQUAL(path_sl(&subnet->hosts[2].route), FAKE_PATH_SL);
+	CHECK_EQUAL(path_sl(&subnet->hosts[2].path), FAKE_PATH_SL);
 	CHECK_EQUAL(subnet->path_queries, 1);
 	fake_subnet_destroy(subnet);
 }
@@ -227,7 +227,7 @@ static void a_peer_heard_at_a_new_lid_is_reached_there(void)
 		fake_subnet_run(subnet, 10);
 		subnet->hosts[5].lid = 9;
 		fake_subnet_hear(subnet, 5);
-		CHECK_EQUAL(be16toh(subnet->hosts[5].route.dlid), 9);
+		CHECK_EQUAL(be16toh(subnet->hosts[5].path.dlid), 9);
 		CHECK_EQUAL(be16toh(path_to(subnet, 5).record.dlid), 9);
 		fake_subnet_destroy(subnet);
 	}
@@ -249,7 +249,7 @@ static void a_silent_peer_is_asked_for_when_another_takes_its_lid(void)
 		CU_ASSERT(!fake_is_published(subnet, query_for_host(subnet, 5)));
 		CHECK_EQUAL(subnet->hosts[5].recheck_at, 0);
 		CHECK_EQUAL(be16toh(path_to(subnet, 5).record.dlid), 6);
-		CHECK_EQUAL(be16toh(subnet->hosts[5].route.dlid), 6);
+		CHECK_EQUAL(be16toh(subnet->hosts[5].path.dlid), 6);
 		fake_subnet_destroy(subnet);
 	}
 }
@@ -267,7 +267,7 @@ static void a_dead_peers_packets_do_not_go_to_the_heir_of_its_lid(void)
 		fake_subnet_hear(subnet, 6);
 		send_to(subnet, 5);
 		fake_subnet_run(subnet, 3100);
-		CHECK_EQUAL(subnet->hosts[5].routes_failed, 1);
+		CHECK_EQUAL(subnet->hosts[5].paths_removed, 1);
 		fake_subnet_destroy(subnet);
 	}
 }
@@ -330,8 +330,8 @@ static void a_silently_restarted_peer_is_found_at_its_new_qpn(void)
 	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
 		struct fake_subnet *subnet = started(source);
 		struct fake_host *host = &subnet->hosts[2];
-		const struct peer *peer = fake_subnet_hear(subnet, 2);
 
+		fake_subnet_hear(subnet, 2);
 		/* So the SA's path is the younger. */
 		fake_subnet_run(subnet, 100000);
 		host->address = ipoib_address_make(0x999, &host->address.gid);
@@ -340,14 +340,14 @@ static void a_silently_restarted_peer_is_found_at_its_new_qpn(void)
 				send_to(subnet, 2);
 			fake_subnet_run(subnet, 1000);
 		}
-		CHECK_EQUAL(ipoib_address_qpn(&peer->address), 0x999);
+		CHECK_EQUAL(ipoib_address_qpn(&host->sent_to.address), 0x999);
 		CHECK_EQUAL(subnet->solicitations, 1);
-		CHECK_EQUAL(host->routes_failed, 0);
+		CHECK_EQUAL(host->paths_removed, 0);
 		fake_subnet_destroy(subnet);
 	}
 }
 
-static void a_route_outlasts_a_mute_sa(void)
+static void a_path_outlasts_a_mute_sa(void)
 {
 	struct fake_subnet *subnet = started(PATHS_FROM_SA);
 	const struct fake_host *peer = &subnet->hosts[2];
@@ -362,8 +362,8 @@ static void a_route_outlasts_a_mute_sa(void)
 		fake_subnet_run(subnet, 1000);
 		CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
 	}
-	CHECK_EQUAL(peer->routes_failed, 0);
-	CHECK_EQUAL(be16toh(peer->route.dlid), 2);
+	CHECK_EQUAL(peer->paths_removed, 0);
+	CHECK_EQUAL(be16toh(peer->path.dlid), 2);
 	fake_subnet_destroy(subnet);
 }
 
@@ -469,7 +469,7 @@ UNIT_MAIN(TEST(a_group_path_has_the_originals_bytes_and_is_reversible),
 	  TEST(peers_that_share_a_lid_settle),
 	  TEST(a_new_lid_from_the_sa_ends_the_peers_other_paths),
 	  TEST(another_lid_of_the_same_port_is_no_move),
-	  TEST(a_silently_restarted_peer_is_found_at_its_new_qpn), TEST(a_route_outlasts_a_mute_sa),
+	  TEST(a_silently_restarted_peer_is_found_at_its_new_qpn), TEST(a_path_outlasts_a_mute_sa),
 	  TEST(a_late_answer_for_a_former_owner_is_not_used),
 	  TEST(a_change_of_source_frees_waiting_lookups),
 	  TEST(a_service_id_is_part_of_the_cache_key),

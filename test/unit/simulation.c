@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The control side under random events and lost, late and repeated MADs. Once the faults stop it
- * must be joined, and every lookup and route must be true. IBAT_SIMULATIONS sets how many seeds.
+ * must be joined, and every lookup and path must be true. IBAT_SIMULATIONS sets how many seeds.
  */
 #include <stdlib.h>
 
@@ -63,7 +63,7 @@ static void send_a_packet(struct world *world)
 {
 	struct ibat_mac mac = mac_of(any_peer(world));
 
-	resolver_route(world->subnet->resolver, &mac);
+	resolver_need_path(world->subnet->resolver, &mac);
 }
 
 static void forget_a_peer(struct world *world)
@@ -169,11 +169,11 @@ static void check_settled(struct world *world)
 	for (unsigned int host = FIRST_PEER; host < FIRST_PEER + PEERS; host++) {
 		CHECK_EQUAL(fake_resolve(subnet, query_for_host(subnet, host), &path), 0);
 		check_record(subnet, &path.record, host);
-		/* As the datapath does: only a route that is due is asked about. */
+		/* As the datapath does: only a path that is due is asked about. */
 		if (subnet->time.now >= subnet->hosts[host].recheck_at)
-			CHECK_EQUAL(resolver_route(subnet->resolver, &path.mac), 0);
+			CHECK_EQUAL(resolver_need_path(subnet->resolver, &path.mac), 0);
 		fake_subnet_run(subnet, 10);
-		check_record(subnet, &subnet->hosts[host].route, host);
+		check_record(subnet, &subnet->hosts[host].path, host);
 	}
 }
 

@@ -256,7 +256,7 @@ struct listing {
 	struct replay *replay;
 	struct bystander *bystander;
 	json_t *rows;
-	const struct peer *last_peer;
+	struct ibat_mac last_peer;
 };
 
 static void list_endpoint(void *context, const struct neighbour_view *neighbour)
@@ -289,9 +289,9 @@ static void list_path(void *context, const struct neighbour_view *neighbour)
 		.done = note_outcome,
 	};
 
-	if (neighbour->peer == listing->last_peer || !neighbour->peer->lid)
+	if (mac_equal(&neighbour->peer->mac, &listing->last_peer) || !neighbour->peer->lid)
 		return;
-	listing->last_peer = neighbour->peer;
+	listing->last_peer = neighbour->peer->mac;
 	resolver_lookup(bystander->resolver, &lookup);
 	if (lookup.cancel)
 		lookup_cancel(&lookup);

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: MIT
-/*
- * From a query to a path. A lookup holds no pointer into the tables while it waits: each time it
- * wakes it starts over, so whatever changed meanwhile is taken into account.
- */
+#include "provider/resolve/lookup_steps.h"
+
 #include <errno.h>
 #include <sys/param.h>
 
-#include "provider/resolve/internal.h"
+#include "provider/resolve/path_builder.h"
+#include "provider/resolve/peer_learn.h"
 
 /* PathCacheTimeout=0 makes every lookup ask, but not every packet. */
 #define DATAPATH_MIN_AGE 2000
 /* Under Auto nobody waits for the SA, so nothing else would space out the queries that fail. */
 #define FAILURE_HOLD_OFF 5000
+/* A peer may have given up some of its addresses, or restart while the lookup waits for the SA. */
+#define SOLICITATIONS_PER_LOOKUP 3
+#define VERIFIED_PER_PASS 16
 
 /* One pass over a lookup. A step returns 0 with the answer made, an error, or one of these. */
 enum {
@@ -25,36 +27,14 @@ struct pass {
 	const struct cached_path *fetched;
 	msec_t max_age;
 	struct peer peer;
-	struct endpoint
-		*endpoint; /* NULL for ourselves, a group, or a GID that we have not heard */
+	/* NULL for ourselves, a group, or a GID that we have not heard. */
+	struct peer_interface *interface;
 	const struct umad_sa_mcmember_record *group; /* if the destination is one */
-	struct ibat_ip to_solicit;
-	bool solicit_anyway; /* though the answer is made */
+	struct ibat_ip to_solicit;		     /* with WAITS_FOR_NEIGHBOUR */
+	/* These are asked for too, but not waited for. */
+	struct ibat_ip to_verify[VERIFIED_PER_PASS];
+	size_t to_verify_count;
 };
-
-static void leave_waiters(struct lookup *lookup)
-{
-	struct lookup **waiters = lookup->waiting_on;
-
-	DL_DELETE(*waiters, lookup);
-	lookup->waiting_on = NULL;
-}
-
-void lookup_wait_in(struct lookup **waiters, struct lookup *lookup)
-{
-	lookup->cancel = leave_waiters;
-	lookup->waiting_on = waiters;
-	DL_APPEND(*waiters, lookup);
-}
-
-struct lookup *lookup_take(struct lookup **waiters)
-{
-	struct lookup *lookup = *waiters;
-
-	if (lookup)
-		leave_waiters(lookup);
-	return lookup;
-}
 
 void lookup_finish(struct resolver *resolver, struct lookup *lookup, int err)
 {
@@ -72,17 +52,17 @@ static bool heard_lately(const struct pass *pass, struct stamp heard)
 {
 	const struct lookup *lookup = pass->lookup;
 
-	return stamp_fresh(pass->resolver, heard, pass->max_age) ||
-	       (lookup->neighbour_confirmed && heard.epoch == pass->resolver->epoch &&
+	return stamp_fresh(&pass->resolver->time, heard, pass->max_age) ||
+	       (lookup->neighbour_confirmed && heard.epoch == pass->resolver->time.epoch &&
 		heard.at >= lookup->started_at);
 }
 
 static int confirm(struct pass *pass, const struct ibat_ip *ip)
 {
-	if (pass->lookup->neighbour_confirmed)
+	if (pass->lookup->solicitations >= SOLICITATIONS_PER_LOOKUP)
 		return -EHOSTDOWN;
 	if (pass->lookup->query.flags & IBAT_QUERY_NO_WAIT &&
-	    solicitation_under_way(pass->resolver, ip))
+	    solicitation_under_way(&pass->resolver->solicitations, ip))
 		return -EINPROGRESS;
 	pass->to_solicit = *ip;
 	return WAITS_FOR_NEIGHBOUR;
@@ -93,19 +73,21 @@ static int aim_at_self(struct pass *pass)
 	const struct resolver *resolver = pass->resolver;
 
 	pass->peer = (struct peer){ .mac = resolver->self.mac,
-				    .lid = port_attr(resolver->config.partition->port)->lid,
+				    .lid = resolver_port(&resolver->config)->lid,
 				    .address = resolver->self.address };
 	return 0;
 }
 
-static int aim_at_endpoint(struct pass *pass, struct endpoint *endpoint)
+static int aim_at_interface(struct pass *pass, struct peer_interface *interface)
 {
-	if (!endpoint)
+	if (!interface)
 		return -ENXIO;
 	if (!pass->lookup->for_datapath)
-		endpoint->used_at = resolver_now(pass->resolver);
-	pass->endpoint = endpoint;
-	pass->peer = endpoint->peer;
+		interface->used_at = resolver_now(pass->resolver);
+	pass->interface = interface;
+	pass->peer = peer_describe(interface);
+	pass->to_verify_count =
+		peer_unconfirmed_addresses(interface->peer, pass->to_verify, VERIFIED_PER_PASS);
 	return 0;
 }
 
@@ -130,7 +112,7 @@ static int aim_at_group(struct pass *pass, struct ibat_mac mac, const struct iba
 static int aim_by_ip(struct pass *pass)
 {
 	const struct ibat_ip *ip = &pass->lookup->query.destination;
-	struct endpoint_ip *entry;
+	struct peer_address *address;
 
 	if (ip_is_multicast(ip)) {
 		struct ibat_gid mgid =
@@ -145,12 +127,12 @@ static int aim_by_ip(struct pass *pass)
 	if (pass->lookup->kind == DESTINATION_BEHIND_GATEWAY)
 		return -ENETUNREACH;
 
-	entry = endpoint_ip_find(pass->resolver, ip);
-	if (!entry || !heard_lately(pass, entry->heard))
+	address = peer_by_ip(&pass->resolver->peers, ip);
+	if (!address || !heard_lately(pass, address->heard) || !peer_address_confirmed(address))
 		return confirm(pass, ip);
-	entry->used_at = resolver_now(pass->resolver);
-	rests_on(pass, entry->heard);
-	return aim_at_endpoint(pass, entry->endpoint);
+	address->used_at_s = (uint32_t)(resolver_now(pass->resolver) / MSEC_PER_SEC);
+	rests_on(pass, address->heard);
+	return aim_at_interface(pass, address->interface);
 }
 
 static int aim_by_mac(struct pass *pass)
@@ -161,49 +143,51 @@ static int aim_by_mac(struct pass *pass)
 		return aim_at_self(pass);
 	if (mac_is_multicast(mac))
 		return aim_at_group(pass, *mac, NULL);
-	return aim_at_endpoint(pass, endpoint_by_mac(pass->resolver, mac));
+	return aim_at_interface(pass, peer_by_mac(&pass->resolver->peers, mac));
 }
 
 static int aim_by_gid(struct pass *pass)
 {
 	const struct ibat_gid *gid = &pass->lookup->query.gid;
+	const struct peer_entry *peer = peer_by_gid(&pass->resolver->peers, gid);
 
 	if (gid_equal(gid, &pass->resolver->self.address.gid))
 		return aim_at_self(pass);
 	if (gid_is_multicast(gid))
 		return aim_at_group(pass, mac_for_mgid(gid), gid);
-	if (aim_at_endpoint(pass, endpoint_by_gid(pass->resolver, gid)))
-		pass->peer.address.gid = *gid;
+	if (peer)
+		return aim_at_interface(pass, peer_main_interface(peer));
+	pass->peer.address.gid = *gid;
 	return 0;
 }
 
 static struct path_spec wanted_spec(const struct pass *pass)
 {
-	return path_spec_for(pass->resolver, &pass->peer.address.gid, &pass->lookup->query);
+	return path_spec_for(&pass->resolver->paths, &pass->peer.address.gid, &pass->lookup->query);
 }
 
 /* Whether, since the SA gave this path, the peer has been found elsewhere, or another there. */
 static bool overtaken(const struct pass *pass, const struct cached_path *path)
 {
-	const struct endpoint *endpoint = pass->endpoint;
+	const struct peer_entry *peer = pass->interface ? pass->interface->peer : NULL;
 
-	if (!endpoint || !endpoint->latest_lid)
+	if (!peer || !peer->latest_lid)
 		return false;
-	return endpoint->displaced ||
-	       !lids_of_one_port(pass->resolver, be16toh(path->record.dlid), endpoint->latest_lid);
+	return peer->displaced || !lids_of_one_port(&pass->resolver->config,
+						    be16toh(path->record.dlid), peer->latest_lid);
 }
 
 /* The SA's path if there is one fit for use, or the outcome that this lookup waited for. */
 static const struct cached_path *usable_sa_path(struct pass *pass)
 {
 	struct path_spec spec = wanted_spec(pass);
-	const struct cached_path *path = path_cache_find(pass->resolver, &spec);
+	const struct cached_path *path = path_cache_find(&pass->resolver->paths, &spec);
 
 	if (!path)
 		return NULL;
 	if (path != pass->fetched) {
 		if (path->err || pass->lookup->query.flags & IBAT_QUERY_FRESH ||
-		    !stamp_fresh(pass->resolver, path->answered, pass->max_age) ||
+		    !stamp_fresh(&pass->resolver->time, path->answered, pass->max_age) ||
 		    overtaken(pass, path))
 			return NULL;
 		pass->resolver->counters.path_cache_hits++;
@@ -215,7 +199,7 @@ static const struct cached_path *usable_sa_path(struct pass *pass)
 static int await_sa(struct pass *pass)
 {
 	struct path_spec spec = wanted_spec(pass);
-	int err = path_cache_fetch(pass->resolver, &spec, pass->lookup->user, pass->lookup);
+	int err = path_cache_fetch(&pass->resolver->paths, &spec, pass->lookup->user, pass->lookup);
 
 	pass->resolver->counters.path_cache_misses++;
 	return err ? err : WAITS_FOR_SA;
@@ -224,15 +208,15 @@ static int await_sa(struct pass *pass)
 /* The SA knows no QPNs. Only the peer can say that it has a new one, but it is not waited for. */
 static void watch_qpn(struct pass *pass)
 {
-	const struct endpoint_ip *latest = pass->endpoint ? pass->endpoint->ips : NULL;
+	const struct peer_address *latest = pass->interface ? pass->interface->addresses : NULL;
 
 	if (!latest || pass->lookup->query.by == IBAT_BY_IP)
 		return;
-	if (stamp_fresh(pass->resolver, latest->heard, pass->max_age)) {
+	if (stamp_fresh(&pass->resolver->time, latest->heard, pass->max_age)) {
 		rests_on(pass, latest->heard);
-	} else if (!stamp_fresh(pass->resolver, latest->heard, DATAPATH_MIN_AGE)) {
-		pass->to_solicit = latest->ip;
-		pass->solicit_anyway = true;
+	} else if (!pass->to_verify_count &&
+		   !stamp_fresh(&pass->resolver->time, latest->heard, DATAPATH_MIN_AGE)) {
+		pass->to_verify[pass->to_verify_count++] = latest->ip;
 	}
 }
 
@@ -252,17 +236,35 @@ static int path_from_sa(struct pass *pass)
 	return path ? take_sa_path(pass, path) : await_sa(pass);
 }
 
+/* The address to ask for, so that a packet shows the peer's LID; or NULL if that has been tried. */
+static const struct ibat_ip *address_for_lid(const struct pass *pass)
+{
+	const struct lookup *lookup = pass->lookup;
+	const struct peer_address *first = pass->interface ? pass->interface->addresses : NULL;
+	bool by_ip = lookup->query.by == IBAT_BY_IP;
+
+	if (!first ||
+	    (lookup->neighbour_confirmed && (by_ip || pass->resolver->config.lid_from_sa)))
+		return NULL;
+	if (by_ip)
+		return &lookup->query.destination;
+	if (lookup->solicitations &&
+	    (first->unanswered || lookup->solicitations >= SOLICITATIONS_PER_LOOKUP))
+		return NULL;
+	return &first->ip;
+}
+
 static int find_lid(struct pass *pass)
 {
-	const struct ibat_query *query = &pass->lookup->query;
-	const struct endpoint *endpoint = pass->endpoint;
+	const struct peer_entry *peer = pass->interface ? pass->interface->peer : NULL;
+	const struct ibat_ip *ip = address_for_lid(pass);
 	bool may_ask_sa = pass->resolver->config.lid_from_sa;
 	const struct cached_path *path;
 
-	if (!endpoint && pass->peer.lid)
+	if (!peer && pass->peer.lid)
 		return 0;
-	if (endpoint && heard_lately(pass, endpoint->lid_heard)) {
-		rests_on(pass, endpoint->lid_heard);
+	if (peer && heard_lately(pass, peer->lid_heard)) {
+		rests_on(pass, peer->lid_heard);
 		return 0;
 	}
 	path = may_ask_sa ? usable_sa_path(pass) : NULL;
@@ -270,18 +272,17 @@ static int find_lid(struct pass *pass)
 		pass->peer.lid = be16toh(path->record.dlid);
 		return path->err;
 	}
-	if (endpoint && endpoint->ips && !pass->lookup->neighbour_confirmed)
-		return confirm(pass,
-			       query->by == IBAT_BY_IP ? &query->destination : &endpoint->ips->ip);
+	if (ip)
+		return confirm(pass, ip);
 	if (may_ask_sa)
 		return await_sa(pass);
-	return endpoint ? -EHOSTDOWN : -ENXIO;
+	return peer ? -EHOSTDOWN : -ENXIO;
 }
 
 static int path_from_group(struct pass *pass)
 {
 	const struct umad_sa_mcmember_record *broadcast = &pass->resolver->config.partition->group;
-	int outcome = pass->group || resolver_is_roce(pass->resolver) ? 0 : find_lid(pass);
+	int outcome = pass->group || resolver_on_roce(&pass->resolver->config) ? 0 : find_lid(pass);
 
 	if (!outcome)
 		answer_from_group(pass->resolver, pass->lookup, &pass->peer,
@@ -303,10 +304,11 @@ static int path_from_either(struct pass *pass)
 	if (outcome)
 		return outcome;
 
-	path = path_cache_find(pass->resolver, &spec);
-	if (!path || !path->err || !stamp_fresh(pass->resolver, path->answered, FAILURE_HOLD_OFF)) {
+	path = path_cache_find(&pass->resolver->paths, &spec);
+	if (!path || !path->err ||
+	    !stamp_fresh(&pass->resolver->time, path->answered, FAILURE_HOLD_OFF)) {
 		pass->resolver->counters.path_cache_misses++;
-		path_cache_fetch(pass->resolver, &spec, pass->lookup->user, NULL);
+		path_cache_fetch(&pass->resolver->paths, &spec, pass->lookup->user, NULL);
 	}
 	pass->lookup->valid_until =
 		MIN(pass->lookup->valid_until, resolver_now(pass->resolver) + FAILURE_HOLD_OFF);
@@ -317,7 +319,8 @@ static enum path_source_setting source_for(const struct pass *pass)
 {
 	uint32_t flags = pass->lookup->query.flags;
 
-	if (pass->group || resolver_is_roce(pass->resolver) || flags & IBAT_QUERY_FROM_BROADCAST)
+	if (pass->group || resolver_on_roce(&pass->resolver->config) ||
+	    flags & IBAT_QUERY_FROM_BROADCAST)
 		return PATHS_FROM_BROADCAST;
 	if (flags & IBAT_QUERY_FROM_SA)
 		return PATHS_FROM_SA;
@@ -361,24 +364,38 @@ static void run_pass(struct resolver *resolver, struct lookup *lookup,
 	lookup->valid_until = resolver_now(resolver) + pass.max_age;
 	outcome = take_steps(&pass);
 	resolver->counters.lookups_cached += first && !outcome && !lookup->for_datapath;
-	if (outcome == WAITS_FOR_NEIGHBOUR)
-		solicitation_await(resolver, &pass.to_solicit, lookup);
-	else if (outcome != WAITS_FOR_SA)
+	if (outcome == WAITS_FOR_NEIGHBOUR) {
+		if (solicitation_start(&resolver->solicitations, &pass.to_solicit, lookup))
+			lookup_finish(resolver, lookup, -ENOBUFS);
+	} else if (outcome != WAITS_FOR_SA) {
 		lookup_finish(resolver, lookup, outcome);
-	if (pass.solicit_anyway)
-		solicitation_await(resolver, &pass.to_solicit, NULL);
+	}
+	for (size_t i = 0; i < pass.to_verify_count; i++)
+		solicitation_start(&resolver->solicitations, &pass.to_verify[i], NULL);
 }
 
-void lookup_advance(struct resolver *resolver, struct lookup *lookup,
-		    const struct cached_path *fetched)
+void lookup_resume(struct resolver *resolver, struct lookup *lookup,
+		   const struct cached_path *fetched)
 {
 	run_pass(resolver, lookup, fetched, false);
 }
 
-void resolver_lookup(struct resolver *resolver, struct lookup *lookup)
+void lookup_resume_solicited(struct resolver *resolver, struct lookup *lookup, int err)
+{
+	lookup->solicitations++;
+	lookup->neighbour_confirmed = !err;
+	/* A peer that is wanted by MAC or GID may have other addresses. */
+	if (!err || (err == -EHOSTDOWN && lookup->query.by != IBAT_BY_IP))
+		lookup_resume(resolver, lookup, NULL);
+	else
+		lookup_finish(resolver, lookup, err);
+}
+
+void lookup_start(struct resolver *resolver, struct lookup *lookup)
 {
 	resolver->counters.lookups += !lookup->for_datapath;
 	lookup->started_at = resolver_now(resolver);
 	lookup->neighbour_confirmed = false;
+	lookup->solicitations = 0;
 	run_pass(resolver, lookup, NULL, true);
 }

@@ -8,6 +8,7 @@ static struct fake_subnet *started(void)
 {
 	struct fake_subnet *subnet = fake_subnet_create(1);
 
+	REQUIRE(!answer_writer_open(&subnet->answers, &(struct why){ "" }));
 	fake_subnet_start(subnet, MEMBER_BROADCAST);
 	return subnet;
 }
@@ -18,12 +19,13 @@ static struct address_text hear(struct fake_subnet *subnet, const char *ip, cons
 	struct ibat_gid its_gid = test_gid(gid);
 	struct ipoib_address address = ipoib_address_make(qpn, &its_gid);
 	struct ibat_ip its_ip = test_ip(ip);
-	const struct peer *peer = resolver_learn(subnet->resolver, &its_ip, &address, lid);
+	struct peer peer;
 
-	if (!peer)
+	if (resolver_learn(subnet->resolver, &its_ip, &address, (struct peer_origin){ .lid = lid },
+			   &peer))
 		return (struct address_text){ "refused" };
-	CHECK_EQUAL(ipoib_address_qpn(&peer->address), qpn);
-	return mac_text(&peer->mac);
+	CHECK_EQUAL(ipoib_address_qpn(&peer.address), qpn);
+	return mac_text(&peer.mac);
 }
 
 #define GID "fe80::2:c902:11:2233"
@@ -58,6 +60,69 @@ static void an_address_moves_between_live_interfaces_of_one_gid(void)
 	CHECK_TEXT(hear(subnet, "192.0.2.7", GID, 0x405, 5).chars, MAC);
 	CHECK_TEXT(hear(subnet, "192.0.2.9", GID, 0x406, 5).chars, second.chars);
 	CHECK_TEXT(hear(subnet, "192.0.2.7", GID, 0x405, 5).chars, MAC);
+	fake_subnet_destroy(subnet);
+}
+
+static struct ibat_path path_by(struct fake_subnet *subnet, struct ibat_query query)
+{
+	struct ibat_path path;
+
+	CHECK_EQUAL(fake_resolve(subnet, query, &path), 0);
+	return path;
+}
+
+static void count(void *context, const struct neighbour_view *neighbour)
+{
+	++*(size_t *)context;
+}
+
+static size_t rows_of(struct fake_subnet *subnet)
+{
+	size_t rows = 0;
+
+	resolver_visit(subnet->resolver, count, &rows);
+	return rows;
+}
+
+static void a_peer_that_restarts_with_a_new_address_gets_its_mac_back(void)
+{
+	struct fake_subnet *subnet = started();
+	struct ibat_query by_gid = { .by = IBAT_BY_GID, .gid = test_gid(GID) };
+	struct ibat_query by_mac = { .by = IBAT_BY_MAC };
+
+	hear(subnet, "198.51.100.7", GID, 0x405, 5);
+	by_mac.mac = test_mac(hear(subnet, "198.51.100.8", GID, 0x999, 5).chars);
+	fake_subnet_run(subnet, 10000);
+	CHECK_EQUAL(subnet->solicitations, 0);
+	CHECK_EQUAL(path_by(subnet, by_gid).qpn, 0x999);
+	fake_subnet_run(subnet, 3000);
+	CHECK_EQUAL(rows_of(subnet), 1);
+	CHECK_TEXT(hear(subnet, "198.51.100.8", GID, 0x999, 5).chars, MAC);
+	/* Whoever was told the other MAC meanwhile can go on using it. */
+	CHECK_EQUAL(path_by(subnet, by_mac).qpn, 0x999);
+	fake_subnet_destroy(subnet);
+}
+
+static void a_peer_keeps_its_mac_under_a_new_subnet_prefix(void)
+{
+	struct fake_subnet *subnet = started();
+	struct ibat_query query = { .by = IBAT_BY_MAC, .mac = test_mac(MAC) };
+	struct ibat_gid gid = test_gid("fec0::2:c902:11:2233"), former = test_gid(GID);
+	struct ipoib_address old_entry = ipoib_address_make(0x405, &former);
+	struct ibat_ip ip = test_ip("192.0.2.7");
+	struct ibat_path path;
+
+	hear(subnet, "192.0.2.7", GID, 0x405, 5);
+	path_by(subnet, query);
+	CHECK_TEXT(hear(subnet, "192.0.2.7", "fec0::2:c902:11:2233", 0x405, 5).chars, MAC);
+	CU_ASSERT(!fake_is_published(subnet, query));
+	subnet->hosts[1].address.gid.raw[1] = 0xc0;
+	fake_subnet_event(subnet, false);
+	resolver_hint(subnet->resolver, &ip, &old_entry);
+	query.flags = IBAT_QUERY_ADDRESS_ONLY;
+	path = path_by(subnet, query);
+	CU_ASSERT(gid_equal(&path.record.dgid, &gid));
+	CHECK_EQUAL(rows_of(subnet), 1);
 	fake_subnet_destroy(subnet);
 }
 
@@ -99,13 +164,8 @@ static void impossible_senders_are_refused(void)
 	CHECK_TEXT(hear(subnet, "192.0.2.7", GID, 9, 0xc000).chars, "refused");
 	CHECK_TEXT(hear(subnet, "192.0.2.7", "::", 9, 5).chars, "refused");
 	CHECK_TEXT(hear(subnet, "192.0.2.7", "ff12::1", 9, 5).chars, "refused");
-	CU_ASSERT_PTR_NULL(fake_subnet_hear(subnet, 1));
+	CU_ASSERT(mac_is_zero((struct ibat_mac[]){ fake_subnet_hear(subnet, 1) }));
 	fake_subnet_destroy(subnet);
-}
-
-static void count(void *context, const struct neighbour_view *neighbour)
-{
-	++*(size_t *)context;
 }
 
 /* Forged senders: each with a GID of its own, all on one GID, or all on one interface. */
@@ -114,7 +174,7 @@ static size_t rows_after_flood(bool vary_gid, bool vary_qpn, uint32_t packets)
 	struct fake_subnet *subnet = started();
 	struct fake_lookup lookup;
 	struct ibat_path path;
-	size_t rows = 0;
+	size_t rows;
 
 	CHECK_EQUAL(fake_resolve(subnet, query_for_host(subnet, 2), &path), 0);
 	for (uint32_t i = 0; i < packets; i++) {
@@ -123,9 +183,10 @@ static size_t rows_after_flood(bool vary_gid, bool vary_qpn, uint32_t packets)
 		struct ipoib_address address = ipoib_address_make(9 + vary_qpn * i, &gid);
 		struct ibat_ip ip = ip_from_v4(htobe32(0x0a000000 + i));
 
-		resolver_learn(subnet->resolver, &ip, &address, 77);
+		resolver_learn(subnet->resolver, &ip, &address, (struct peer_origin){ .lid = 77 },
+			       NULL);
 	}
-	resolver_visit(subnet->resolver, count, &rows);
+	rows = rows_of(subnet);
 
 	fake_lookup_start(subnet, &lookup, query_for_host(subnet, 2));
 	CU_ASSERT(lookup.done && !lookup.err);
@@ -146,7 +207,7 @@ static void a_flood_is_bounded_and_evicts_no_peer_in_use(void)
 static void a_forgotten_peer_is_unknown(void)
 {
 	struct fake_subnet *subnet = started();
-	struct ibat_query query = { .by = IBAT_BY_MAC, .mac = fake_subnet_hear(subnet, 2)->mac };
+	struct ibat_query query = { .by = IBAT_BY_MAC, .mac = fake_subnet_hear(subnet, 2) };
 	struct ibat_path path;
 
 	CHECK_EQUAL(resolver_forget(subnet->resolver, &query.mac), 0);
@@ -158,6 +219,8 @@ static void a_forgotten_peer_is_unknown(void)
 
 UNIT_MAIN(TEST(a_restarted_peer_keeps_its_mac),
 	  TEST(an_address_moves_between_live_interfaces_of_one_gid),
+	  TEST(a_peer_that_restarts_with_a_new_address_gets_its_mac_back),
+	  TEST(a_peer_keeps_its_mac_under_a_new_subnet_prefix),
 	  TEST(a_prober_does_not_take_its_ports_mac),
 	  TEST(colliding_guids_get_distinct_and_repeatable_macs),
 	  TEST(impossible_senders_are_refused), TEST(a_flood_is_bounded_and_evicts_no_peer_in_use),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The path builders. */
+#include "provider/resolve/path_builder.h"
+
 #include "common/path_record.h"
-#include "provider/resolve/internal.h"
 
 #define FLOW_AND_HOP 0x0fffffff
 
@@ -9,7 +9,7 @@ void answer_with_address(const struct resolver *resolver, struct lookup *lookup,
 			 const struct peer *peer)
 {
 	const struct resolver_self *self = &resolver->self;
-	bool roce = resolver_is_roce(resolver);
+	bool roce = resolver_on_roce(&resolver->config);
 
 	lookup->path = (struct ibat_path){
 		.record = { .dgid = peer->address.gid, .sgid = self->address.gid },
@@ -65,7 +65,7 @@ void answer_from_group(const struct resolver *resolver, struct lookup *lookup,
 
 	answer_with_address(resolver, lookup, peer);
 	record->dlid = htobe16(peer->lid);
-	record->slid = htobe16(port_attr(resolver->config.partition->port)->lid);
+	record->slid = htobe16(resolver_port(&resolver->config)->lid);
 	record->flow_hop = group->sl_flow_hop & htobe32(FLOW_AND_HOP);
 	record->traffic_class = group->tclass;
 	record->reversible_paths = PATH_REVERSIBLE | 1;

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+#include "provider/resolve/peer_path.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "provider/resolve/lookup_steps.h"
+
+/* A path that is still used after this long is no mere reply to an ARP, so its peer is in use. */
+#define RECHECK_SOONEST 1000
+#define RECHECK_LATEST 300000
+#define RECHECK_AFTER_FAILURE 3000
+/* With no path, a stream of frames must not become a stream of queries. */
+#define RETRY_WITHOUT_PATH 1000
+/* No user has this ID. */
+#define USER_DATAPATH ((uid_t)-1)
+
+struct peer_path {
+	struct resolver *resolver;
+	struct peer_interface *interface;
+	struct lookup lookup;
+	struct ibat_path_record record;
+	msec_t recheck_at; /* without a record, nothing is looked up before this */
+	bool has_record, searching;
+};
+
+static void remove_from_backend(struct peer_path *path)
+{
+	struct neighbour_backend *backend = path->resolver->config.backend;
+	const struct peer_interface *interface = path->interface;
+
+	path->has_record = false;
+	path->recheck_at = resolver_now(path->resolver) + RETRY_WITHOUT_PATH;
+	backend->remove_path(backend, &interface->mac);
+	if (interface->alias)
+		backend->remove_path(backend, &interface->alias->mac);
+}
+
+static void give_to_backend(struct peer_path *path, msec_t recheck_at)
+{
+	struct neighbour_backend *backend = path->resolver->config.backend;
+	struct peer peer = peer_describe(path->interface);
+	int err = backend->set_path(backend, &peer, &path->record, recheck_at);
+
+	if (!err && path->interface->alias) {
+		peer.mac = path->interface->alias->mac;
+		err = backend->set_path(backend, &peer, &path->record, recheck_at);
+	}
+	path->recheck_at = recheck_at;
+	if (err)
+		remove_from_backend(path);
+}
+
+static void on_found(struct lookup *lookup, int err)
+{
+	struct peer_path *path = container_of(lookup, struct peer_path, lookup);
+	const struct peer_interface *interface = path->interface;
+	msec_t now = resolver_now(path->resolver);
+	msec_t latest = now + (interface->used_at ? RECHECK_LATEST : RECHECK_SOONEST);
+	/* Then its packets would reach whoever has its LID now. */
+	bool gone = interface->peer->displaced && (err == -EHOSTDOWN || err == -EHOSTUNREACH);
+
+	path->searching = false;
+	if (!err) {
+		path->record = lookup->path.record;
+		path->has_record = true;
+		give_to_backend(path, MIN(lookup->valid_until, latest));
+	} else if (path->has_record && !gone) {
+		give_to_backend(path, now + RECHECK_AFTER_FAILURE);
+	} else {
+		remove_from_backend(path);
+	}
+}
+
+static void search(struct peer_path *path)
+{
+	if (path->searching)
+		return;
+	path->searching = true;
+	lookup_start(path->resolver, &path->lookup);
+}
+
+int peer_path_need(struct resolver *resolver, struct peer_interface *interface)
+{
+	struct peer_path *path = interface->path;
+
+	if (!path) {
+		path = interface->path = malloc(sizeof(*path));
+		if (!path)
+			return -ENOMEM;
+		*path = (struct peer_path){
+			.resolver = resolver,
+			.interface = interface,
+			.lookup = { .query = { .by = IBAT_BY_MAC, .mac = interface->mac },
+				    .user = USER_DATAPATH,
+				    .done = on_found,
+				    .for_datapath = true },
+		};
+	} else if (path->has_record) {
+		interface->used_at = resolver_now(resolver);
+		path->recheck_at = MSEC_NEVER; /* the datapath asks only once */
+	} else if (resolver_now(resolver) < path->recheck_at) {
+		return -EHOSTUNREACH;
+	}
+	search(path);
+	return 0;
+}
+
+bool peer_path_usable(const struct peer_interface *interface)
+{
+	return interface->path && interface->path->has_record;
+}
+
+/* An old LID or prefix is known to be wrong, so the new one is used before the SA confirms it. */
+void peer_path_follow(struct peer_interface *interface)
+{
+	const struct peer_entry *peer = interface->peer;
+	struct peer_path *path = interface->path;
+
+	if (!peer_path_usable(interface))
+		return;
+	if (peer->lid_heard.epoch &&
+	    !lids_of_one_port(&path->resolver->config, be16toh(path->record.dlid), peer->lid))
+		path->record.dlid = htobe16(peer->lid);
+	path->record.dgid = peer->gid;
+	give_to_backend(path, 0);
+}
+
+void peer_path_mark_stale(struct peer_interface *interface)
+{
+	if (peer_path_usable(interface) && interface->path->recheck_at)
+		give_to_backend(interface->path, 0);
+}
+
+/* Only a packet may cause a query, but this one is answered already. */
+void peer_path_refresh(struct peer_interface *interface, const struct cached_path *cached)
+{
+	struct peer_path *path = interface->path;
+	struct path_spec used;
+
+	if (!path || path->resolver->config.settings->path_source == PATHS_FROM_BROADCAST)
+		return;
+	used = path_spec_for(&path->resolver->paths, &cached->spec.dgid, &path->lookup.query);
+	if (!memcmp(&used, &cached->spec, sizeof(used)))
+		search(path);
+}
+
+void peer_path_free(struct peer_interface *interface)
+{
+	if (interface->path && interface->path->searching)
+		lookup_cancel(&interface->path->lookup);
+	free(interface->path);
+	interface->path = NULL;
+}
