@@ -58,11 +58,12 @@ on h2 ip link add other type veth
 on h2 ip address add 192.0.2.77/32 dev other
 on h2 ip link set other up
 refused=$(counter h2 tx_untranslatable)
-assert_fails "we do not answer for another interface's address" '' reaches h1 192.0.2.77
-assert_ge "though Linux tried to" $((refused + 1)) "$(counter h2 tx_untranslatable)"
-on h2 ip neighbour flush dev ibe0
-on h2 ping -c 1 -W 1 -I 192.0.2.77 192.0.2.1 >/dev/null || true
+assert_unreachable "we do not answer for another interface's address" h1 192.0.2.77
+wait_until "though Linux tried to" counter_reaches h2 tx_untranslatable $((refused + 1))
+
+# Nobody has 192.0.2.78, so nothing else asks for it.
+on h2 ping -c 1 -W 1 -I 192.0.2.77 192.0.2.78 >/dev/null || true
+wait_until "we ask in our own name" \
+	has_captured overheard 'arp.src.proto_ipv4 == 192.0.2.2 && arp.dst.proto_ipv4 == 192.0.2.78'
 capture_stop overheard
-assert_eq "nor ask in its name" '' "$(dissect overheard 'arp.src.proto_ipv4 == 192.0.2.77' frame.number)"
-assert_ne "but in our own" '' \
-	"$(dissect overheard 'arp.src.proto_ipv4 == 192.0.2.2 && arp.dst.proto_ipv4 == 192.0.2.1' frame.number)"
+assert_silent "and never in that one" dissect overheard 'arp.src.proto_ipv4 == 192.0.2.77' frame.number

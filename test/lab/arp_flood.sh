@@ -26,5 +26,9 @@ end_job $forger
 
 assert_le "the table holds no more than its limit" 65536 \
 	$(($(counter h1 peers_learned) - $(counter h1 peers_evicted)))
-sanitized || assert_le "and the daemon less than 128 MB" 131072 \
-	"$(awk '$1 == "VmHWM:" { print $2 }' "/proc/$daemon/status")"
+if sanitized; then
+	skip_check "the daemon's size" "a sanitizer holds on to freed memory"
+else
+	assert_le "and the daemon less than 128 MB" 131072 \
+		"$(awk '$1 == "VmHWM:" { print $2 }' "/proc/$daemon/status")"
+fi

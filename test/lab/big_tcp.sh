@@ -32,7 +32,11 @@ assert_big() { # WHAT TO ADDRESS
 }
 
 assert_big "IPv4 arrives whole" h2 192.0.2.2
-! linux_at_least 7.0 || assert_big "IPv6 arrives whole" h2 '[2001:db8::2]'
+if linux_at_least 7.0; then
+	assert_big "IPv6 arrives whole" h2 '[2001:db8::2]'
+else
+	skip_check "IPv6 frames beyond 64 KiB" "Linux $(uname -r) is too old"
+fi
 
 on h2 sh -c 'echo 1 >/proc/sys/net/ipv4/ip_forward && echo 0 | tee /proc/sys/net/ipv4/conf/*/send_redirects' >/dev/null
 on h1 ip route add 192.0.2.3 via 192.0.2.2

@@ -36,20 +36,23 @@ joins() { # CAPTURE PKEY
 		infiniband.mcmemberrecord.mgid == ff12:401b:$2::ffff:ffff" frame.number | wc -l
 }
 
-four_joins() { # CAPTURE PKEY
-	(($(joins "$@") >= 4))
+joins_reach() { # CAPTURE PKEY COUNT
+	(($(joins "$1" "$2") >= $3))
 }
 
+no_sa_retries h2
+no_sa_retries h6
 set_on h6 BCJoinRetry 2
 set_on h6 Enabled 0
 capture_start h6 limited
 capture_start h2 usual
 set_on h6 Enabled 1
+wait_until "a refused join is tried again" joins_reach limited ffff 2
 add_adapter h2 2 8004
-wait_until "a refused join is tried again and again" four_joins usual 8004
-assert_eq "but only BCJoinRetry times" 2 "$(joins limited ffff)"
+wait_until "and again" joins_reach usual 8004 4
 capture_stop limited
 capture_stop usual
+assert_eq "but only BCJoinRetry times" 2 "$(joins limited ffff)"
 
 assert_eq "a 2K group gives an IP MTU of 2044" 2044 "$(interface_mtu h1)"
 set_on h1 PayloadMtu 1500

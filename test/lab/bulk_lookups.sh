@@ -39,6 +39,7 @@ printf '%s\n' '192.0.2.2 two' '203.0.113.3 three' '192.0.2.3 three' >"$scratch/n
 echo 'hosts: files' >"$scratch/nsswitch"
 lab_up --hosts h1,h2,h3
 
+no_sa_retries h1
 before=$(path_queries h1)
 assert_json "GIDs that were never heard" '[[15,"sa"],[14,"sa"],[15,"sa"]]' 'map([.dlid, .source])' \
 	"$(resolve --json --from sa --gid fe80::2:0:0:{51,41,51})"
@@ -48,7 +49,7 @@ assert_fails "an IP address is no GID" 'is not a GID' resolve --gid 192.0.2.2
 
 assert_json "a failure keeps its place" '[["192.0.2.9",null,true],["2001:db8::3",13,false]]' \
 	'map([.destination, .dlid, has("error")])' \
-	"$(resolve --json --timeout 2500 192.0.2.9 2001:db8::3 2>/dev/null || true)"
+	"$(resolve --json 192.0.2.9 2001:db8::3 2>/dev/null || true)"
 assert_fails "and sets the status" '198.51.100.1 is not on.*1 of 2 destinations' \
 	resolve 192.0.2.2 198.51.100.1
 assert_match "people get a table" $'^Destination +Source.*\n192.0.2.2 +broadcast +fe80::2:0:0:21 +12 ' \
@@ -101,7 +102,7 @@ assert_json "and no solicitation was dropped on its way out" 0 \
 	'[.[].counters.tx_queue_overflow // empty] | add' "$(on h1 ibatctl stats --json)"
 assert_match "too many are refused" 'at most 65536' "$(client submit 0 198.18.1.0 65537)"
 
-signal_daemon STOP
+suspend_process "$(<"$lab/h1/ibatd.pid")"
 submit 100 192.0.2.100 1
 submit 0 192.0.2.101 1
 assert_eq "a stopped provider hangs nothing" "ETIME:1 ECONNREFUSED:1" "$(client collect 2)"

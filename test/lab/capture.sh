@@ -65,12 +65,14 @@ if ((EUID == 0)); then
 	cp "$(type -P ibatctl)" "$scratch/ibatctl"
 	assert_fails "another user may not capture" 'only root' \
 		on h1 setpriv --reuid 65534 "$scratch/ibatctl" capture -
+else
+	skip_check "another user may not capture" "only root can become another user"
 fi
 assert_eq "a refusal leaves the file alone" 5 "$(dissect five frame frame.number | wc -l)"
 end_job "$pinger"
 
 capture_start h2 stalled
-kill -STOP "${capture_pid[stalled]}"
+suspend_process "${capture_pid[stalled]}"
 assert_tcp "a stalled capture does not stall traffic" h1 h2 192.0.2.2 20000000
 for name in second third fourth; do
 	capture_start h2 $name

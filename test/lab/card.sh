@@ -40,13 +40,18 @@ assert_tcp "TCP with SendChksum=0" h1 h2 192.0.2.2 300000
 checksum_errors() {
 	on h2 nstat -asz TcpInCsumErrors | awk 'NR == 2 { print $2 }'
 }
+
+checksum_errors_exceed() { # COUNT
+	(($(checksum_errors) > $1))
+}
+
 change h1 SendChksum 2
 for mode in 0 1; do
 	change h2 RecvChksum $mode
 	before=$(checksum_errors)
 	assert_fails "RecvChksum=$mode refuses what SendChksum=2 sends" 'timed out' \
 		on h1 socat -u /dev/null TCP:192.0.2.2:5001,connect-timeout=0.5
-	assert_ge "for its checksum" $((before + 1)) "$(checksum_errors)"
+	wait_until "for its checksum" checksum_errors_exceed "$before"
 done
 change h2 RecvChksum 2
 assert_tcp "RecvChksum=2 takes it" h1 h2 192.0.2.2 300000

@@ -41,7 +41,7 @@ assert_fails "nor an endless one" 'limit.* 8 MiB' ibatctl reg import /dev/zero
 
 for capture in 1 2 3 4; do
 	ibatctl capture "$scratch/$capture.pcap" 2>"$scratch/$capture.log" &
-	wait_until "capture $capture runs" test -s "$scratch/$capture.log"
+	wait_until "capture $capture runs" grep -q capturing "$scratch/$capture.log"
 done
 assert_fails "a fifth does not" '4 captures.*limit' ibatctl capture "$scratch/5.pcap"
 daemon_stop

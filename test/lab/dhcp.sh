@@ -54,8 +54,8 @@ assert_dissects dhcp dhcp
 sent='dhcp && !icmp'
 assert_eq "on the link every message is as in RFC 4390" '0x20 0' \
 	"$(dissect dhcp "$sent" dhcp.hw.type dhcp.hw.len | sed 's/,[^ ]*//' | sort -u)"
-assert_eq "with no hardware address" '' \
-	"$(dissect dhcp "$sent && dhcp[28:8] != 00:00:00:00:00:00:00:00" frame.number)"
+assert_silent "with no hardware address" \
+	dissect dhcp "$sent && dhcp[28:8] != 00:00:00:00:00:00:00:00" frame.number
 assert_eq "a client without an address asks for broadcast" 1 \
 	"$(dissect dhcp 'dhcp.type == 1 && dhcp.ip.client == 0.0.0.0' dhcp.flags.bc)"
 assert_eq "the renewal's reply was unicast" 12 \

@@ -52,7 +52,7 @@ findings() {
 
 mkdir "$place"
 lab_up --partitions partitions.conf --qos qos-policy.conf --hosts h1,h2,h3 --set "IbacmDirectory=$place"
-assert_eq "nothing is served unasked" "" "$(ls "$place")"
+assert_silent "nothing is served unasked" ls "$place"
 
 socat "UNIX-LISTEN:$place/ibacm-unix.sock,unlink-close=0" /dev/null &
 holder=$!
@@ -87,6 +87,7 @@ assert_eq "requests in pieces and run together" "$answer$answer$answer" \
 assert_eq "by GID" "$answer" "$(exchange "$(request "$(entry 00000000 10 "0000000000000000$h2$h1")")")"
 assert_eq "none of that asked the SA" 0 "$(path_queries h1)"
 
+no_sa_retries h1
 for count in 1 2; do
 	answer=$(exchange "$(request "$from_h1" "$(entry $ask_sa 02 C0000202)")")
 	assert_eq "a request for the SA goes there, time $count" $count "$(path_queries h1)"

@@ -5,6 +5,7 @@
 source "$(dirname "$0")/../support/device.sh"
 
 device_lab_up
+no_sa_retries h1
 
 ctl() {
 	on h1 ibatctl "$@"

@@ -37,6 +37,7 @@ on h3 ip link set lo up
 on h3 ip address add 2001:db8:3::1/128 dev lo
 on h2 ip route add 2001:db8:3::/64 via "$(link_local h3 ibe0)" dev ibe0
 dhcp_serve h2 ibe0 2001:db8:: ra-only --enable-ra
+advertiser=$!
 default_router() {
 	json '.[0].gateway' on h1 ip -j -6 route show default
 }
@@ -56,17 +57,18 @@ capture_stop nd
 assert_dissects nd icmpv6 tcp
 assert_eq "all five messages crossed the link" '133 134 135 136 137' \
 	"$(dissect nd 'icmpv6.type >= 133 && icmpv6.type <= 137' icmpv6.type | cut -d, -f1 | sort -u | xargs)"
-assert_eq "every link address has IPoIB's length" '' \
-	"$(dissect nd 'icmpv6.opt.type <= 2 && !(icmpv6.opt.length == 3)' frame.number)"
+assert_silent "every link address has IPoIB's length" \
+	dissect nd 'icmpv6.opt.type <= 2 && !(icmpv6.opt.length == 3)' frame.number
 
 # An advertisement without the router flag would make h1 drop the route.
-received=$(counter h1 nd_received)
-end_job "$(jobs -p)"
+end_job "$advertiser"
 capture_start h1 restart
 ibat-lab restart "$lab" h2
 announced() {
-	dissect restart 'icmpv6.type == 136 && ipv6.dst == ff02::1' icmpv6.nd.na.flag.r
+	# h3, whose interface has just come up, may still be announcing itself.
+	dissect restart "icmpv6.nd.na.target_address == $router && ipv6.dst == ff02::1" icmpv6.nd.na.flag.r
 }
 wait_until "a router that restarts announces itself as one" prints 1 announced
-wait_until "h1 has heard it" counter_reaches h1 nd_received $((received + 1))
+# h1's host gets this reply after the announcement.
+wait_until "h1 reaches it again" reaches h1 2001:db8::2
 assert_eq "and keeps its route" "$router" "$(default_router)"

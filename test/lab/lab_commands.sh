@@ -17,6 +17,7 @@ refuses() { # REGEX IBAT-LAB-ARGUMENT...
 
 cd "$scratch"
 require_lab
+require socat
 at_exit ibat-lab down "$scratch/bad"
 refuses 'no command start' start bad
 refuses 'no lab is up' exec bad h1 true
@@ -34,7 +35,7 @@ echo 'not = a policy {' >nonsense
 refuses 'no hosts' up bad --topology nonsense
 refuses 'OpenSM rejects' up bad --partitions nonsense
 refuses 'OpenSM rejects' up bad --qos nonsense
-assert_eq "a failed start leaves no lab" '' "$(find bad -name live -o -name '*.pid')"
+assert_silent "a failed start leaves no lab" find bad -name live -o -name '*.pid'
 
 # A relative directory with awkward characters, too long for a socket's path; files from Windows.
 lab="a \"lab\" of \$mine/$(printf 'long%.0s' {1..40})"
@@ -80,5 +81,5 @@ live=$(readlink "$lab/live")
 lab_down
 assert_ok "down ends every process" gone "${pids[@]}"
 assert_ok "and removes the sockets" test ! -e "$live"
-assert_eq "leaving only logs and settings" '' "$(find "$lab" ! -type f ! -type d -o -name '*.pid')"
+assert_silent "leaving only logs and settings" find "$lab" ! -type f ! -type d -o -name '*.pid'
 assert_ok "down may be repeated" lab_down

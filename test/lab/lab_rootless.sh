@@ -39,9 +39,13 @@ assert_eq "a peer resolves" '["sa",100,2]' "$(json '[.source, .rate_gbps, .sl]' 
 as_nobody ibat-lab restart home/lab h2
 wait_until "and answers a ping" as_nobody ibat-lab exec home/lab h1 ping -c 1 -W 1 192.0.2.2
 as_nobody ibat-lab down home/lab
-assert_eq "down removes the lab" '' "$(find home/lab -name live -o -name '*.pid')"
+assert_silent "down removes the lab" find home/lab -name live -o -name '*.pid'
 
 rm prefix/bin/opensm
 [[ ! -d $system_cache ]] || mount -t tmpfs empty "$system_cache"
-[[ -e /usr/sbin/opensm ]] || assert_fails "without OpenSM it says how to get it" \
-	'Do not install.*ibat-lab fetch-opensm' as_nobody ibat-lab up home/lab
+if [[ -e /usr/sbin/opensm ]]; then
+	skip_check "a start without OpenSM" "OpenSM is installed"
+else
+	assert_fails "without OpenSM it says how to get it" \
+		'Do not install.*ibat-lab fetch-opensm' as_nobody ibat-lab up home/lab
+fi

@@ -15,10 +15,11 @@ read -ra native < <(package_flags "$prefix" --cflags --libs ibat)
 cc -Wall -Wextra -Werror -o "$scratch/resolve" "$source_dir/samples/resolve.c" "${native[@]}"
 
 for library in ibat ibat-win32; do
-	assert_eq "lib$library needs only libc" "" \
-		"$(readelf -d "$libdir/lib$library.so" | sed -n '/NEEDED/{/\[libc\.so\|\[ld/!p}')"
-	assert_eq "it exports no name of Win32's, and no internal one" "" \
-		"$(nm -D --defined-only "$libdir/lib$library.so" | sed '/ \(ibat_\|Ibat\|IBAT_\)/d')"
+	dynamic=$(readelf -d "$libdir/lib$library.so")
+	assert_silent "lib$library needs only libc" sed -n '/NEEDED/{/\[libc\.so\|\[ld/!p}' <<<"$dynamic"
+	symbols=$(nm -D --defined-only "$libdir/lib$library.so")
+	assert_silent "it exports no name of Win32's, and no internal one" \
+		sed '/ \(ibat_\|Ibat\|IBAT_\)/d' <<<"$symbols"
 done
 
 device_lab_up

@@ -18,7 +18,7 @@ ibsim_console 'Unlink "h3"'
 wait_until "h3 sees its port go down" prints port-down link_state h3
 wait_until "and so does its interface" prints false carrier h3
 assert_fails "its lookups fail" 'down' on h3 ibatctl resolve 192.0.2.1
-assert_ok "the others carry on" reaches h1 192.0.2.2
+assert_reaches "the others carry on" h1 192.0.2.2
 ibsim_console 'ReLink "h3"'
 wait_until "OpenSM finds h3 again" port_active h3
 recovers "a pulled cable" h1 h2 h3

@@ -68,6 +68,6 @@ assert_multicast h1 ibe0 h2 ibe0 239.9.9.9
 
 ibat-lab stop "$lab" h1
 for mgid in ff12:401b:ffff::{ffff:ffff,1,f09:909} ff12:601b:ffff::{1,1:ff00:1}; do
-	assert_eq "a clean stop leaves $mgid" '' "$(join_state "$mgid" h1)"
+	wait_until "a clean stop leaves $mgid" prints '' join_state "$mgid" h1
 done
 assert_eq "and nobody else's membership" 0x1 "$(join_state ff12:401b:ffff::1 h2)"

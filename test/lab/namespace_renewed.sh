@@ -35,11 +35,11 @@ wait_until "the interface is in the first" has_interface
 
 make_namespace
 wait_until "it moves to one that has taken the name" has_interface
-assert_eq "and the first is let go" 1 "$(namespaces_held)"
+wait_until "and the first is let go" prints 1 namespaces_held
 
 kill $!
 wait_until "with none the adapter is down" prints failed json '.[0].state' ibatctl ports --json
-assert_eq "and holds none" 0 "$(namespaces_held)"
+wait_until "and holds none" prints 0 namespaces_held
 assert_fails "a lookup is refused" . ibatctl resolve 192.0.2.2
 
 make_namespace

@@ -63,8 +63,8 @@ check_rows() { # COLUMN: of the SL
 check_rows 9
 assert_fails "two limited members are told why they cannot talk" 'limited' \
 	on h3 ibatctl resolve 198.51.100.4
-assert_ok "a limited member reaches a full one" reaches h3 198.51.100.1
-assert_fails "but not another limited one" '' reaches h3 198.51.100.4
+assert_reaches "a limited member reaches a full one" h3 198.51.100.1
+assert_unreachable "but not another limited one" h3 198.51.100.4
 
 # The policy's three rules give 2, 3 and 4, and the groups have 0, 1 and 0.
 levels_on_the_wire() {

@@ -5,6 +5,11 @@
 source "$(dirname "$0")/../support/lab.sh"
 
 lab_up --partitions partitions.conf --qos qos-policy.conf --hosts h1,h2,h3,h4
+no_sa_retries h1
+# Five seconds after a ping, a host would probe its neighbour by unicast, which needs a path too.
+for host in h1 h2 h3; do
+	on $host sysctl -qw net.ipv4.neigh.ibe0.delay_first_probe_time=3600
+done
 
 on h1 device_lookup -n 100 192.0.2.2 >/dev/null
 wait_until "Broadcast carries a ping" reaches h1 192.0.2.2
@@ -23,6 +28,7 @@ for _ in 1 2 3; do
 done
 assert_eq "with no cache, every lookup asks" 4 "$(path_queries h1)"
 
+set_on h1 SaTimeout 250
 sm kill
 assert_fails "without an SA, SA mode does not fall back" '^MAC_TO_PATH: error 121$' \
 	on h1 device_lookup 192.0.2.3

@@ -21,7 +21,7 @@ assert_eq "going back forgets the SA's answer" '["broadcast",10,0]' \
 	"$(resolved h1 192.0.2.2 '[.source, .rate_gbps, .sl]')"
 
 set_on h1 PathRecordSource Auto
-kill -STOP "$(<"$lab/opensm.pid")"
+suspend_process "$(<"$lab/opensm.pid")"
 assert_eq "Auto does not wait for the SA" '["broadcast",14,10,0]' \
 	"$(resolved h1 192.0.2.4 '[.source, .dlid, .rate_gbps, .sl]')"
 kill -CONT "$(<"$lab/opensm.pid")"

@@ -29,7 +29,7 @@ assert_fails "and gives no path" 'down' on h2 ibatctl resolve 192.0.2.1
 repartition limited
 in_time "back as a limited member, its record lacks the bit" prints 1 resolved h2 192.0.2.1 .pkey
 in_time "it reaches the full member" reaches h2 192.0.2.1
-assert_fails "but not the other limited one" '' reaches h2 192.0.2.3
+assert_unreachable "but not the other limited one" h2 192.0.2.3
 
 repartition full
 in_time "as a full member again, it does" reaches h2 192.0.2.3

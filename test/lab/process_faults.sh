@@ -27,7 +27,7 @@ wait_until "a remembered MAC finds its peer" reaches h1 192.0.2.2
 wait_until "and peers find us" reaches h3 192.0.2.1
 
 stopped=$(<"$lab/h3/ibatd.pid")
-kill -STOP "$stopped"
+suspend_process "$stopped"
 start_on h1 socat -u -b 1400 /dev/zero UDP-SENDTO:192.0.2.3:9
 sender=$!
 wait_until "what is sent to a stopped peer is dropped" counter_reaches h1 tx_undeliverable 1000

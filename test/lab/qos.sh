@@ -31,6 +31,7 @@ qos-match-rules
 end-qos-match-rules
 END
 lab_up --qos "$scratch/policy" --set PathRecordSource=SA
+no_sa_retries h1
 
 level() { # OPTION...
 	json '"\(.source) \(.sl)"' on h1 ibatctl resolve --json "$@" 192.0.2.2

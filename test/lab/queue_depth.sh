@@ -27,7 +27,7 @@ assert_holds() { # RQDEPTH RECVRATIO
 	set_on h2 RecvRatio "$2"
 	adapter_up h2 ibe0
 	wait_until "h1 reaches h2" reaches h1 192.0.2.2
-	kill -STOP "$receiver"
+	suspend_process "$receiver"
 	sent=$(counter h1 tx_datagrams)
 	wait_until "h2's queue fills" overflows "$(counter h1 tx_undeliverable)"
 	sent=$(($(counter h1 tx_datagrams) - sent))

@@ -15,7 +15,7 @@ adapters() {
 # With Link set for the whole service, no adapter goes looking for this machine's own devices.
 lab_up --no-sm --hosts h1 --set Link=soft
 
-assert_eq "PartitionKey adds an adapter" "" "$(reg set PartitionKey ffff --adapter 2)"
+assert_silent "PartitionKey adds an adapter" reg set PartitionKey ffff --adapter 2
 wait_until "which comes up" prints "0:ibe0:up 2:ibe1:up" adapters
 assert_match "a renaming is pointed out" "adapter 2 is now ibe2; ibe1's addresses are gone" \
 	"$(reg set Link soft --adapter 1)"

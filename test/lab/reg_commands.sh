@@ -13,9 +13,9 @@ service_file '"SaRetries"="0"' '"SaTimout"="500"' >"$config"
 daemon_start
 assert_match "a file's bad value is logged" 'ibat.reg:5: SaRetries must be 1 to' "$(<"$scratch/ibatd.log")"
 assert_eq "and means the default" 10 "$(reg get SaRetries)"
-assert_eq "a misspelt value can be deleted" "" "$(reg delete SaTimout)"
+assert_silent "a misspelt value can be deleted" reg delete SaTimout
 
-assert_eq "set is silent" "" "$(reg set pathrecordsource 1)"
+assert_silent "set is silent" reg set pathrecordsource 1
 assert_eq "get prints the name" SA "$(reg get PathRecordSource)"
 assert_json "get --json" '["SA","Broadcast","service","live"]' '[.value,.default,.origin,.effect]' \
 	"$(reg get PathRecordSource --json)"

@@ -12,8 +12,8 @@ daemon_start
 
 # round_trip EXPECTED [IMPORT-OPTION...] <FILE: the export is of the class key's contents alone.
 round_trip() {
-	printf '%s\n' REGEDIT4 '[-HKLM\SYSTEM\CurrentControlSet\Control]' | ibatctl reg import -
-	ibatctl reg import - "${@:2}"
+	printf '%s\n' REGEDIT4 '[-HKLM\SYSTEM\CurrentControlSet\Control]' | ibatctl reg import - || return
+	ibatctl reg import - "${@:2}" || return
 	ibatctl reg export - | iconv -f UTF-16 -t UTF-8 | sed '/Services/,/^\r$/d' |
 		diff - <(iconv -f UTF-16 -t UTF-8 "$1")
 }

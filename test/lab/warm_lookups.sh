@@ -80,7 +80,7 @@ sm start
 wait_until "the old LID is withdrawn" prints cold client peek "${calls[0]}"
 all_warm "at a new LID" '42 0'
 
-signal_daemon STOP
+suspend_process "$(<"$lab/h1/ibatd.pid")"
 sleep 1
 all_cold "a second after a stop"
 signal_daemon CONT

@@ -11,8 +11,8 @@ prefix=$scratch/usr
 build_for_windows x86_64 "$prefix"
 x86_64-w64-mingw32-gcc -o "$scratch/device_ask.exe" "$source_dir/test/programs/device_ask.c"
 x86_64-w64-mingw32-gcc -o "$scratch/neighbour_table.exe" "$legacy/neighbour_table.c" -lws2_32 -liphlpapi
-assert_eq "those that use only the device import nothing of ours" "" \
-	"$(x86_64-w64-mingw32-objdump -p "$scratch"/{device,neighbour}*.exe | sed -n '/DLL Name: ibat/Ip')"
+imports=$(x86_64-w64-mingw32-objdump -p "$scratch"/{device,neighbour}*.exe)
+assert_silent "those that use only the device import nothing of ours" sed -n '/DLL Name: ibat/Ip' <<<"$imports"
 
 # Wine runs in h1, and so ends with the lab.
 device_lab_up
@@ -34,7 +34,7 @@ on h1 wine wineboot >/dev/null 2>&1
 
 asker=(wine "$scratch/device_ask.exe")
 af_inet6=1700
-assert_eq "nothing listens unless asked to" "" "$(on h1 ss -Hltn)"
+assert_silent "nothing listens unless asked to" on h1 ss -Hltn
 expect "so there is no provider" "error 2" $PORTS $v5 32
 
 start_on h1 ibat-wine-relay
@@ -63,7 +63,7 @@ rm "$scratch/iphlpapi.dll"
 # This lookup waits for an SA that is frozen until the other has been answered.
 set_on h1 PathCacheTimeout 0
 set_on h1 SaRetries 60
-kill -STOP "$(<"$lab/opensm.pid")"
+suspend_process "$(<"$lab/opensm.pid")"
 ask $MAC_TO_PATH "$(by_mac "$mac2")" 64 >"$scratch/slow" &
 slow=$!
 relaying() { [[ -n $(on h1 ss -Htn state established 'sport = :7079') ]]; }

@@ -41,6 +41,14 @@ skip() { # REASON...
 	exit 77
 }
 
+# The rest of the test goes on. ctest lists what is in $IBAT_REPORTS/skipped after its summary.
+skip_check() { # WHAT REASON
+	local name=${0%.sh}
+	printf 'SKIP: %s: %s\n' "$1" "$2" >&2
+	[[ -z ${IBAT_REPORTS-} ]] ||
+		printf 'skipped check: %s: %s (%s)\n' "${name##*/test/}" "$1" "$2" >>"$IBAT_REPORTS/skipped"
+}
+
 pass() { # WHAT
 	printf 'ok: %s\n' "$1" >&2
 }
@@ -61,8 +69,9 @@ assert_eq() { # WHAT EXPECTED ACTUAL
 	pass "$1"
 }
 
+# An empty value is refused too, since a command that failed gives one.
 assert_ne() { # WHAT UNWANTED ACTUAL
-	[[ $3 != "$2" ]] || mismatch "$1" "anything but $2" "$3"
+	[[ -n $3 && $3 != "$2" ]] || mismatch "$1" "a value other than '$2'" "$3"
 	pass "$1"
 }
 
@@ -91,6 +100,12 @@ assert_ok() { # WHAT COMMAND...
 	local output
 	output=$("${@:2}" 2>&1) || mismatch "$1" "success of ${*:2}" "status $?: $output"
 	pass "$1"
+}
+
+assert_silent() { # WHAT COMMAND...: it succeeds, and prints nothing on standard output
+	local output
+	output=$("${@:2}") || mismatch "$1" "success of ${*:2}" "status $?: $output"
+	assert_eq "$1" '' "$output"
 }
 
 assert_fails() { # WHAT REGEX COMMAND...: it fails, and says so on standard error
@@ -122,6 +137,16 @@ prints() {
 # json JQ-FILTER COMMAND...: filters what COMMAND prints.
 json() {
 	"${@:2}" | jq -rc "$1"
+}
+
+threads_stopped() { # PID
+	awk '$1 == "State:" && $2 != "T" { exit 1 }' "/proc/$1"/task/*/status
+}
+
+# kill returns at once, and a process's threads may run on for a while.
+suspend_process() { # PID
+	kill -STOP "$1"
+	pause=0.01 wait_until "process $1 has stopped" threads_stopped "$1"
 }
 
 # Naming the component spares install_manifest.txt, which lists the user's own installation and,

@@ -68,6 +68,8 @@ device_lab_up() {
 	lab_up --partitions partitions.conf --qos qos-policy.conf
 	add_blue_adapter h1 198.51.100.1
 	add_blue_adapter h2 198.51.100.2
+	# Linux adds its own a moment after the carrier, and must not do so after the flush.
+	wait_until "h1 has a link-local address" on h1 grep -q '^fe80.* ibe0$' /proc/net/if_inet6
 	on h1 ip -6 address flush scope link
 	on h1 ip address add fe80::1/64 dev ibe0 nodad
 	wait_until "the provider has the addresses" prints 4 \

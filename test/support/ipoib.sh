@@ -114,8 +114,9 @@ capture_stop() { # NAME
 	wait "${capture_pid[$1]}"
 }
 
+# Left to itself, tshark takes random bytes from a random port for some protocol, and malformed.
 dissect() { # NAME FILTER FIELD...: each different line once
-	local field options=()
+	local field options=(-d "tcp.port==5001,data" -d "udp.port==5002,data")
 	for field in "${@:3}"; do
 		options+=(-e "$field")
 	done
@@ -124,16 +125,20 @@ dissect() { # NAME FILTER FIELD...: each different line once
 		2> >(grep -v '^Running as user' >&2) | sort -u
 }
 
+has_captured() { # NAME FILTER
+	[[ -n $(dissect "$1" "$2" frame.number) ]]
+}
+
 assert_dissects() { # NAME PROTOCOL...: the capture has those, and tshark finds no fault in it
 	local protocol seen
 	seen=$(dissect "$1" frame frame.protocols)
 	for protocol in "${@:2}"; do
 		assert_match "the capture has $protocol" ":$protocol([:[:space:]]|$)" "$seen"
 	done
-	assert_eq "nothing is malformed or undissected, and no checksum is bad" '' \
-		"$(dissect "$1" '_ws.malformed || !(arp || ip || ipv6 || infiniband.mad) ||
+	assert_silent "nothing is malformed or undissected, and no checksum is bad" \
+		dissect "$1" '_ws.malformed || !(arp || ip || ipv6 || infiniband.mad) ||
 			ip.checksum.status == 0 || tcp.checksum.status == 0 ||
 			udp.checksum.status == 0 || icmp.checksum.status == 0 ||
 			icmpv6.checksum.status == 0 || igmp.checksum.status == 0' \
-			frame.number frame.protocols)"
+			frame.number frame.protocols
 }

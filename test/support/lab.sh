@@ -65,6 +65,14 @@ reaches() { # HOST ADDRESS
 	on "$1" ping -c 1 -W 1 "$2"
 }
 
+assert_reaches() { # WHAT HOST ADDRESS: at the first try, however long the answer takes
+	assert_ok "$1" on "$2" ping -c 1 -W 60 "$3"
+}
+
+assert_unreachable() { # WHAT HOST ADDRESS
+	assert_match "$1" '1 packets transmitted, 0 received' "$(reaches "$2" "$3" 2>&1)"
+}
+
 link_state() { # HOST: of its first adapter
 	json '.[0].state' on "$1" ibatctl ports --json
 }
@@ -74,6 +82,11 @@ path_queries() {
 	local guid=${1:+0x20000000000${1#h}1}
 	awk -v guid="$guid" '/osm_pr_rcv_process: Requester port GUID/ && (!guid || $NF == guid) { n++ }
 		END { print n + 0 }' "$lab/opensm.log"
+}
+
+# For tests that count a host's SA requests: it sends none again because OpenSM was slow.
+no_sa_retries() { # HOST
+	set_on "$1" SaTimeout 60000
 }
 
 set_on() { # HOST NAME VALUE
