@@ -54,6 +54,13 @@ foreach(source ${program_sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endforeach()
 
+# A script that passes may have skipped some of its checks. ctest lists those after its summary.
+set(reports ${CMAKE_CURRENT_BINARY_DIR}/reports)
+file(MAKE_DIRECTORY ${reports})
+file(WRITE ${PROJECT_BINARY_DIR}/CTestCustom.cmake
+  "set(CTEST_CUSTOM_PRE_TEST [[truncate -s 0 \"${reports}/skipped\"]])\n"
+  "set(CTEST_CUSTOM_POST_TEST [[sort -u \"${reports}/skipped\"]])\n")
+
 # Each script in these directories is a test. ctest's timeout would not let it clean up.
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lab/*.sh guest/*.sh portable/*.sh
   system/*.sh)
@@ -63,10 +70,25 @@ foreach(script ${scripts})
   add_test(NAME ${name}
     COMMAND timeout --foreground --verbose 600 bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 660
-    ENVIRONMENT IBAT_BUILD_DIR=${PROJECT_BINARY_DIR})
+    ENVIRONMENT "IBAT_BUILD_DIR=${PROJECT_BINARY_DIR};IBAT_REPORTS=${reports}")
 endforeach()
 
+get_directory_property(tests TESTS)
+
+# Most tests wait more than they compute, so ./run gives ctest four slots to a processor. Those that
+# keep one busy take three and start first, and the others run in the slots that are left.
+set(busy ${tests})
+list(FILTER busy INCLUDE REGEX "^(guest|portable)/|^system/(libraries|packager)$|\
+^lab/(arp_flood|big_tcp|bw|demo|legacy_programs|reg_wine|sm_outage|transfer|wine)$")
+set_tests_properties(${busy} PROPERTIES PROCESSORS 3 COST 1000)
+
 # An emulated guest keeps its bound of 3 s only with a processor to itself.
-set_tests_properties(guest/verbs_recovery PROPERTIES RUN_SERIAL TRUE)
+set_tests_properties(guest/verbs_recovery PROPERTIES RUN_SERIAL TRUE COST 2000)
+
+# ./run test --quick installs only what a lab needs, so these may use nothing else.
+set(quick ${tests})
+list(FILTER quick INCLUDE REGEX "^unit/|^system/layers$|\
+^lab/(device|errors|ibatctl|macs|path_queries|path_sources|qos|reg_commands|warm_lookups)$")
+set_property(TEST ${quick} APPEND PROPERTY LABELS quick)
 
 add_subdirectory(fuzz)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# The promised times of recovery. A test's own checks count against them, so they are not held to
-# on an overloaded machine or under a sanitizer, unless IBAT_BOUNDS=strict.
+# The promised times of recovery. A test's own checks count against them, so on an overloaded machine
+# or under a sanitizer a missed one is a skipped check, not a failure, unless IBAT_BOUNDS=strict.
 
 bounds_mode() {
 	local load
@@ -18,7 +18,8 @@ bounds_mode() {
 within_bound() { # WHAT SECONDS MILLISECONDS-TAKEN
 	(($3 > $2 * 1000)) || return 0
 	[[ $(bounds_mode) == lenient ]] || fail "$1: $3 ms, and the bound is $2 s"
-	echo "$1: $3 ms is over the bound of $2 s, on a machine too slow to tell" >&2
+	echo "$1: $3 ms" >&2
+	skip_check "recovery within $2 s" "it took longer, on a machine too slow to tell"
 }
 
 now_ms() {

@@ -19,11 +19,13 @@ enter_guest() { # ARGUMENT...
 	rm -rf "$scratch"
 	# The guest's own load says nothing of this machine's.
 	IBAT_BOUNDS=$(bounds_mode)
+	[[ -z ${IBAT_REPORTS-} ]] || export VMLAB_OUT=$IBAT_REPORTS
 	exec "$source_dir/test/guest/vmlab" "IBAT_BUILD_DIR=$build_dir" "PATH=$PATH:${opensm%/*}" \
 		"IBAT_IBACM=$(cached ibacm)" "IBAT_BOUNDS=$IBAT_BOUNDS" bash "$0" "$@"
 }
 
 [[ -n ${VMLAB_SIMIB-} ]] || enter_guest "$@"
+export IBAT_REPORTS=$VMLAB_OUT
 
 # Emulated programs are slow, and slower still on a busy machine.
 patience=120
