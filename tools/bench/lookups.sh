@@ -29,10 +29,9 @@ speedup() {
 }
 
 # The crowd answers no ARP, so what is known of it lasts only for PathCacheTimeout.
-compare_warm() { # MEASURE UNIT SAMPLER CONTENDER...
+start_afresh() {
 	ibat-lab restart "$lab" h1
 	meet_crowd
-	compare "$@"
 }
 
 daemon_bytes() {
@@ -104,6 +103,11 @@ logged_queries() {
 	grep -c 'osm_pr_rcv_process: Requester port GUID' "$lab/opensm.log" || true
 }
 
+# OpenSM's default: writing each request to the log would be all that we measured.
+stop_logging_queries() {
+	ibat-lab sm "$lab" 'loglevel 0x03' >/dev/null
+}
+
 queries_per_peer() {
 	local before
 	ibat-lab restart "$lab" h1 >&2
@@ -112,25 +116,27 @@ queries_per_peer() {
 	jq -n "($(logged_queries) - $before) / ${#gids[@]}"
 }
 
-lab_up --no-sm
-compare "ibatd, idle" "% of a core" idle_share 'ibat<=0.5'
-compare "ibatd with one adapter" MiB resident 'ibat<=32'
-compare "ibatd, more per peer" bytes per_peer 'looked up by IP<=512' 'only heard'
+with_each_build lab_up --no-sm
+compare_builds "ibatd, idle" "% of a core" idle_share 'ibat<=0.5'
+compare_builds "ibatd with one adapter" MiB resident 'ibat<=32'
+compare_builds "ibatd, more per peer" bytes per_peer 'looked up by IP<=512' 'only heard'
 compare "ibatd, more per peer with two answers" bytes per_peer 'by IP and by MAC<=512'
 for call in legacy mac-to-path; do
 	name=MAC_TO_PATH
 	[[ $call != legacy ]] || name=IbatResolve
-	compare_warm "Warm $name" thousand/s warm ibat 'socket>=200'
-	compare_warm "Warm $name, a full subnet" thousand/s warm '48,000 peers' \
+	with_each_build start_afresh
+	compare_builds "Warm $name" thousand/s warm ibat 'socket>=200'
+	with_each_build start_afresh
+	compare_builds "Warm $name, a full subnet" thousand/s warm '48,000 peers' \
 		'48 peers>=0.333' 'one random read in 3 MB'
-	compare_warm "Warm $name, in parallel" 'times one thread' speedup 'two threads>=1.8'
+	start_afresh
+	compare "Warm $name, in parallel" 'times one thread' speedup 'two threads>=1.8'
 done
 
 mapfile -t gids < <(seq 33 16 $((648 * 16 + 1)) | xargs printf 'fe80::2:0:0:%x\n')
 fat_tree >"$work/fat-tree.topo"
-lab_up --topology "$work/fat-tree.topo" --hosts h1
+with_each_build lab_up --topology "$work/fat-tree.topo" --hosts h1
 compare "Cold SA paths to 647 hosts" "queries per peer" queries_per_peer 'ibat<=1'
-# OpenSM's default: writing each request to the log would be all that we measured.
-ibat-lab sm "$lab" 'loglevel 0x03' >/dev/null
-compare "Cold SA paths to 647 hosts" thousand/s cold 'ibat, all at once' \
+with_each_build stop_logging_queries
+compare_builds "Cold SA paths to 647 hosts" thousand/s cold 'ibat, all at once' \
 	'libibumad, one at a time>=3' 'ibat, one at a time'
