@@ -54,7 +54,7 @@ int adapter_link_open(struct adapter *adapter, struct link **link, struct why *w
 	const struct port_identity *port = port_identity(adapter->port);
 	const struct settings *settings = &adapter->settings;
 	struct link_config config = link_config_from_settings(settings);
-	char own_fabric[PATH_MAX];
+	char own_fabric[PATH_MAX + sizeof("/fabric")];
 
 	if (settings->link == IBAT_LINK_VERBS)
 		return verbs_link_open(adapter->runtime, port->device, port->number, &config, link,

@@ -12,9 +12,9 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#include "common/unix_socket.h"
 #include "provider/base/hash.h"
 
 #define SOFT_VERSION 1
@@ -53,16 +53,6 @@ static struct socket_name socket_name(const char *prefix, uint32_t qpn)
 
 	snprintf(name.chars, sizeof(name.chars), "%s%06x", prefix, qpn);
 	return name;
-}
-
-/* By way of the open directory, since its own path may not fit in a socket address. */
-static struct sockaddr_un socket_address(const struct soft_fabric *fabric, const char *name)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s",
-		 fabric->directory, name);
-	return address;
 }
 
 static int send_hello(struct soft_connection *connection, int ring)
@@ -263,20 +253,19 @@ static void on_incoming(evutil_socket_t listener, short what, void *context)
 static int connect_to(struct soft_fabric *fabric, uint32_t qpn)
 {
 	struct socket_name name = socket_name(SOCKET_PREFIX, qpn);
-	struct sockaddr_un address = socket_address(fabric, name.chars);
 	struct soft_connection *connection;
 	int fd = socket(AF_UNIX, SOCKET_KIND, 0);
+	int err;
 
 	if (fd < 0)
 		return -errno;
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address))) {
-		int err = errno;
-
+	err = unix_connect_at(fd, fabric->directory, name.chars);
+	if (err) {
 		close(fd);
 		/* Nobody listens: its owner was killed. */
-		if (err == ECONNREFUSED)
+		if (err == -ECONNREFUSED)
 			unlinkat(fabric->directory, name.chars, 0);
-		return err == ECONNREFUSED || err == ENOENT || err == EAGAIN ? 0 : -err;
+		return err == -ECONNREFUSED || err == -ENOENT || err == -EAGAIN ? 0 : err;
 	}
 	connection = add_connection(fabric, fd);
 	return connection ? add_peer(connection, qpn) : -ENOMEM;
@@ -332,7 +321,6 @@ static int claim_qpn(struct soft_fabric *fabric, const char *draft)
 /* The socket gets its name only once it listens, lest another link take it for a dead one's. */
 static int start_listening(struct soft_fabric *fabric)
 {
-	struct sockaddr_un address;
 	struct socket_name draft;
 	uint32_t number;
 	int err = random_qpn(&number);
@@ -340,11 +328,11 @@ static int start_listening(struct soft_fabric *fabric)
 	if (err)
 		return err;
 	draft = socket_name(".new-", number);
-	address = socket_address(fabric, draft.chars);
 	fabric->listener = socket(AF_UNIX, SOCKET_KIND, 0);
-	if (fabric->listener < 0 ||
-	    bind(fabric->listener, (struct sockaddr *)&address, sizeof(address)))
-		return -errno;
+	err = fabric->listener < 0 ? -errno
+				   : unix_bind_at(fabric->listener, fabric->directory, draft.chars);
+	if (err)
+		return err;
 	err = listen(fabric->listener, SOMAXCONN) ? -errno : claim_qpn(fabric, draft.chars);
 	unlinkat(fabric->directory, draft.chars, 0);
 	if (err)
@@ -355,22 +343,28 @@ static int start_listening(struct soft_fabric *fabric)
 	return !fabric->incoming || event_add(fabric->incoming, NULL) ? -ENOMEM : 0;
 }
 
-/* A directory that we make is private: whoever can enter it is on the cable. */
+/*
+ * A directory that we make is private: whoever can enter it is on the cable. This goes a name at a
+ * time, since a path below the runtime directory may be longer than PATH_MAX.
+ */
 static int open_directory(const char *path)
 {
-	char parent[PATH_MAX];
+	int directory = open(*path == '/' ? "/" : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	if (snprintf(parent, sizeof(parent), "%s", path) >= (int)sizeof(parent)) {
-		errno = ENAMETOOLONG;
-		return -1;
+	for (path += strspn(path, "/"); *path && directory >= 0;) {
+		size_t length = strcspn(path, "/");
+		char name[NAME_MAX + 2]; /* so that one too long stays so */
+		int parent = directory, err;
+
+		snprintf(name, sizeof(name), "%.*s", (int)length, path);
+		path += length + strspn(path + length, "/");
+		err = mkdirat(parent, name, *path ? 0755 : 0700) && errno != EEXIST ? errno : 0;
+		directory = openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (directory < 0 && err)
+			errno = err;
+		close(parent);
 	}
-	for (char *slash = parent; (slash = strchr(slash, '/')) && slash[1]; *slash++ = '/') {
-		*slash = '\0';
-		mkdir(parent, 0755);
-	}
-	if (mkdir(path, 0700) && errno != EEXIST)
-		return -1;
-	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return directory;
 }
 
 static int join(struct soft_fabric *fabric, const char *path, struct why *why)
@@ -379,16 +373,17 @@ static int join(struct soft_fabric *fabric, const char *path, struct why *why)
 
 	fabric->directory = open_directory(path);
 	if (fabric->directory < 0)
-		return fail(why, -errno, "cannot open the soft fabric %s: %m", path);
+		return fail(why, -errno, "cannot open the soft fabric %.300s: %m", path);
 	fabric->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	err = fabric->wake_fd < 0 ? -errno : start_listening(fabric);
 	if (!err)
 		err = connect_to_all(fabric);
 	if (err == -EUSERS)
-		return fail(why, err, "the soft fabric %s is full: it takes %d links", path,
+		return fail(why, err, "the soft fabric %.300s is full: it takes %d links", path,
 			    SOFT_PEERS_MAX + 1);
 	if (err)
-		return fail(why, err, "cannot join the soft fabric %s: %s", path, strerror(-err));
+		return fail(why, err, "cannot join the soft fabric %.300s: %s", path,
+			    strerror(-err));
 	return 0;
 }
 
