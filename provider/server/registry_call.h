@@ -5,8 +5,10 @@
 
 #include <jansson.h>
 
+#include "provider/registry/config.h"
 #include "provider/registry/keys.h"
-#include "provider/server/registry_requests.h"
+#include "provider/server/registry_hooks.h"
+#include "provider/server/request.h"
 
 struct registry_call {
 	const struct config *config;
@@ -39,8 +41,5 @@ struct registry_handler {
 	/* Makes the reply's body, which the caller frees. */
 	int (*answer)(struct registry_call *call, struct bytes *reply, struct why *why);
 };
-
-/* Each ends with operation 0. */
-extern const struct registry_handler setting_handlers[], key_handlers[];
 
 #endif

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The operations on keys and values, for programs that use the registry as Windows has it. */
+#include "provider/server/registry_keys.h"
+
 #include <errno.h>
 #include <sys/param.h>
-
-#include "provider/server/registry_call.h"
 
 static int find_key(const struct registry_call *call, const struct store *store,
 		    struct store_key **key, struct why *why)

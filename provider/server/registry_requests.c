@@ -5,7 +5,8 @@
 
 #include "provider/base/mailbox.h"
 #include "provider/base/thread.h"
-#include "provider/server/registry_call.h"
+#include "provider/server/registry_keys.h"
+#include "provider/server/registry_settings.h"
 
 #define WAITING_CHANGES_MAX 1024
 

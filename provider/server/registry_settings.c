@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The operations on settings, behind "ibatctl reg". */
+#include "provider/server/registry_settings.h"
+
 #include <errno.h>
 
 #include "provider/registry/review.h"
-#include "provider/server/registry_call.h"
 
 /* Notes and lookups by interface consider this many; the provider runs far fewer. */
 #define ADAPTERS_CONSIDERED 1024
