@@ -8,31 +8,26 @@
 
 #include <errno.h>
 #include <event2/event.h>
-#include <event2/listener.h>
 #include <stdio.h>
-#include <sys/param.h>
-#include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "provider/acm/acm_message.h"
 #include "provider/acm/acm_sockets.h"
-#include "provider/base/hash.h"
+#include "provider/base/fair_share.h"
 #include "provider/query/dispatch.h"
 
 #define DIRECTORY_DEFAULT "/run"
 /* Long enough for one lost ARP or SA request. */
 #define ANSWER_WITHIN 2500
-#define CLIENTS_MAX 16384
 #define BACKGROUND_CALLS_MAX 65536
-#define ACCEPT_PAUSE 100
 
 /* A client has one request served in each turn, and is not read from while that waits. */
 struct acm_client {
 	struct acm_server *server;
 	int fd;
-	uid_t user;
+	struct fair_client fair;
 	struct event *readable;
-	struct timer next_turn; /* for input that has been read already */
 	struct acm_call *call;
 	struct acm_question question;
 	struct acm_message message; /* the request being served, and then its reply */
@@ -52,11 +47,10 @@ struct acm_server {
 	struct adapter_set *set;
 	char directory[SETTING_PATH_SIZE]; /* "" unless the sockets are ours */
 	struct acm_sockets sockets;
-	struct evconnlistener *listeners[ACM_SOCKETS];
-	struct timer resume;
+	struct fair_share share;
 	struct acm_client *clients;
 	struct acm_call *background; /* the oldest first */
-	size_t client_count, background_count;
+	size_t background_count;
 	bool crowded;
 	struct why refusal;
 	struct acm_counters counters;
@@ -65,11 +59,7 @@ struct acm_server {
 /* These clients get an eighth of our descriptors. */
 static size_t client_limit(void)
 {
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files))
-		return CLIENTS_MAX;
-	return (size_t)MIN(files.rlim_cur / 8, CLIENTS_MAX);
+	return fair_client_limit(1, 8);
 }
 
 /*
@@ -78,7 +68,7 @@ static size_t client_limit(void)
  */
 static void review_admission(struct acm_server *server)
 {
-	bool crowded = server->client_count >= client_limit() * 3 / 4;
+	bool crowded = server->share.client_count >= client_limit() * 3 / 4;
 
 	if (crowded == server->crowded || !*server->directory)
 		return;
@@ -107,9 +97,8 @@ static void client_close(struct acm_client *client)
 {
 	if (client->call)
 		call_cancel(client->call);
-	timer_cancel(client->server->set->runtime->clock, &client->next_turn);
 	DL_DELETE(client->server->clients, client);
-	client->server->client_count--;
+	fair_leave(&client->fair);
 	review_admission(client->server);
 	event_free(client->readable);
 	close(client->fd);
@@ -147,7 +136,7 @@ static void answer(struct acm_client *client, const struct ibat_path *path)
 static void come_back_for_input(struct acm_client *client)
 {
 	if (client->received)
-		timer_arm(client->server->set->runtime->clock, &client->next_turn, 0);
+		fair_wait(&client->fair);
 }
 
 static void resume_reading(struct acm_client *client)
@@ -199,7 +188,8 @@ static void start_call(struct acm_client *client)
 	call->client = client;
 	client->call = call;
 	question->query.timeout_ms = ANSWER_WITHIN;
-	dispatch_start(&call->dispatch, server->set, &question->query, client->user, on_resolved);
+	dispatch_start(&call->dispatch, server->set, &question->query, client->fair.user->uid,
+		       on_resolved);
 
 	if (!client->call)
 		return;
@@ -279,42 +269,52 @@ static int receive(struct acm_client *client)
 	return 0;
 }
 
-/* -EAGAIN until one is whole. */
-static int take_request(struct acm_client *client)
+/* -EAGAIN until a request is whole. */
+static int check_input(const struct acm_client *client)
 {
 	size_t length = acm_length(&client->input.header);
 
 	if (client->received < sizeof(client->input.header))
 		return -EAGAIN;
-	client->message.header = client->input.header;
 	if (length < sizeof(client->input.header) || length > sizeof(client->input))
 		return -EBADMSG;
-	if (client->received < length)
-		return -EAGAIN;
+	return client->received < length ? -EAGAIN : 0;
+}
+
+static void take_request(struct acm_client *client)
+{
+	size_t length = acm_length(&client->input.header);
+
 	memcpy(&client->message, &client->input, length);
 	client->received -= length;
 	memmove(&client->input, (char *)&client->input + length, client->received);
-	return 0;
+	fair_count_request(&client->fair);
 }
 
 /* What came earlier is served first, since the client may have shut its end after sending it. */
 static void take_turn(struct acm_client *client, bool readable)
 {
-	int err = take_request(client);
+	int err = check_input(client);
 
 	if (err == -EAGAIN && readable) {
 		err = receive(client);
 		if (!err)
-			err = take_request(client);
+			err = check_input(client);
 	}
-	if (err == -EBADMSG) /* and there is no telling where the next one starts */
+	if (err == -EBADMSG) { /* and there is no telling where the next one starts */
+		client->message.header = client->input.header;
 		refuse(client, ACM_INVALID);
-	if (!err) {
-		serve(client);
-		come_back_for_input(client);
-	} else if (err != -EAGAIN) {
-		client_close(client);
 	}
+	if (err) {
+		if (err != -EAGAIN)
+			client_close(client);
+		return;
+	}
+	if (fair_may_serve(&client->fair)) {
+		take_request(client);
+		serve(client);
+	}
+	come_back_for_input(client);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -322,101 +322,70 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 	take_turn(context, true);
 }
 
-static void on_next_turn(struct timer *timer)
+static void on_next_turn(struct fair_client *fair)
 {
-	struct acm_client *client = container_of(timer, struct acm_client, next_turn);
+	struct acm_client *client = container_of(fair, struct acm_client, fair);
 
 	if (!client->call)
 		take_turn(client, false);
 }
 
-/* Any one user but ours gets half of the places. */
-static bool has_room(const struct acm_server *server, uid_t user)
+/* Takes the descriptor if it succeeds. */
+static struct acm_client *client_create(struct acm_server *server, int fd, uid_t user)
 {
-	size_t limit = client_limit(), own = 0;
-	const struct acm_client *client;
+	struct acm_client *client = malloc(sizeof(*client));
+	size_t limit = client_limit();
+	struct why why; /* the protocol has no way to say it */
 
-	DL_FOREACH(server->clients, client)
-		own += client->user == user;
-	return server->client_count < limit && (own < limit / 2 || !user || user == geteuid());
+	if (!client)
+		return NULL;
+	*client = (struct acm_client){
+		.server = server,
+		.fd = fd,
+		.readable = event_new(server->set->runtime->events, fd, EV_READ | EV_PERSIST,
+				      on_readable, client),
+	};
+	if (client->readable) {
+		if (!fair_join(&server->share, &client->fair, user,
+			       (struct fair_limits){ limit, limit }, &why))
+			return client;
+		event_free(client->readable);
+	}
+	free(client);
+	return NULL;
 }
 
-static void on_connection(struct evconnlistener *listener, int fd, struct sockaddr *address,
-			  int address_length, void *context)
+static void on_connection(void *context, int fd, uid_t user)
 {
 	struct acm_server *server = context;
-	struct acm_client *client = NULL;
-	struct ucred peer;
-	socklen_t length = sizeof(peer);
+	struct acm_client *client = client_create(server, fd, user);
 
-	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) && has_room(server, peer.uid))
-		client = malloc(sizeof(*client));
-	if (client) {
-		*client = (struct acm_client){
-			.server = server, .fd = fd, .user = peer.uid, .next_turn.fire = on_next_turn
-		};
-		client->readable = event_new(server->set->runtime->events, fd, EV_READ | EV_PERSIST,
-					     on_readable, client);
-	}
-	if (!client || !client->readable) {
-		free(client);
+	if (!client) {
 		close(fd);
 		return;
 	}
 	DL_APPEND(server->clients, client);
-	server->client_count++;
 	review_admission(server);
 	if (event_add(client->readable, NULL))
 		client_close(client);
-}
-
-static void resume_accepting(struct timer *timer)
-{
-	struct acm_server *server = container_of(timer, struct acm_server, resume);
-
-	for (size_t i = 0; i < ACM_SOCKETS; i++)
-		evconnlistener_enable(server->listeners[i]);
-}
-
-static void on_accept_error(struct evconnlistener *listener, void *context)
-{
-	struct acm_server *server = context;
-
-	evconnlistener_disable(listener);
-	timer_arm(server->set->runtime->clock, &server->resume, ACCEPT_PAUSE);
 }
 
 static void stop_listening(struct acm_server *server)
 {
 	if (!*server->directory)
 		return;
-	timer_cancel(server->set->runtime->clock, &server->resume);
-	for (size_t i = 0; i < ACM_SOCKETS; i++) {
-		if (server->listeners[i])
-			evconnlistener_free(server->listeners[i]);
-		server->listeners[i] = NULL;
-	}
 	acm_sockets_close(&server->sockets);
 	*server->directory = '\0';
 }
 
 static int start_listening(struct acm_server *server, const char *directory, struct why *why)
 {
-	int err = acm_sockets_open(&server->sockets, directory, why);
+	struct listener_owner owner = { server->set->runtime, on_connection, server };
+	int err = acm_sockets_open(&server->sockets, &owner, directory, why);
 
 	if (err)
 		return err;
 	snprintf(server->directory, sizeof(server->directory), "%s", directory);
-	for (size_t i = 0; i < ACM_SOCKETS; i++) {
-		server->listeners[i] =
-			evconnlistener_new(server->set->runtime->events, on_connection, server,
-					   LEV_OPT_CLOSE_ON_EXEC, 0, server->sockets.fds[i]);
-		if (!server->listeners[i]) {
-			stop_listening(server);
-			return fail(why, -ENOMEM, "out of memory");
-		}
-		evconnlistener_set_error_cb(server->listeners[i], on_accept_error);
-	}
 	server->crowded = false;
 	review_admission(server);
 	return 0;
@@ -449,7 +418,10 @@ struct acm_server *acm_server_create(struct adapter_set *set)
 	struct acm_server *server = malloc(sizeof(*server));
 
 	if (server)
-		*server = (struct acm_server){ set, .resume.fire = resume_accepting };
+		*server = (struct acm_server){
+			.set = set,
+			.share = { .runtime = set->runtime, .resume = on_next_turn },
+		};
 	return server;
 }
 

@@ -7,9 +7,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/un.h>
+#include <string.h>
 #include <unistd.h>
+
+#include "common/unix_socket.h"
 
 #define LOCK_NAME "ibacm.pid"
 
@@ -17,26 +18,17 @@ static const char *const socket_names[ACM_SOCKETS] = { "ibacm.sock", "ibacm-unix
 /* While one of these names a TCP port, clients go there and not to the sockets. */
 static const char *const port_file_names[ACM_SOCKETS] = { "ibacm.port", "ibacm-tcp.port" };
 
-static struct sockaddr_un address_of(const struct acm_sockets *sockets, const char *name)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s",
-		 sockets->directory, name);
-	return address;
-}
-
 /* With the wrong type of socket: a real connection would have systemd start ibacm. */
 static bool socket_is_taken(const struct acm_sockets *sockets, const char *name)
 {
-	struct sockaddr_un address = address_of(sockets, name);
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	bool vacant = fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) &&
-		      (errno == ENOENT || errno == ECONNREFUSED);
+	int err;
 
-	if (fd >= 0)
-		close(fd);
-	return !vacant;
+	if (fd < 0)
+		return true;
+	err = unix_connect_at(fd, sockets->directory, name);
+	close(fd);
+	return err != -ENOENT && err != -ECONNREFUSED;
 }
 
 static uint16_t read_port(const struct acm_sockets *sockets, const char *name)
@@ -70,10 +62,11 @@ static bool port_is_taken(uint16_t port)
 
 static int refuse(const char *directory, const char *name, struct why *why)
 {
-	return fail(why, -EADDRINUSE,
-		    "ibacm or another stand-in holds %s/%s; stop it first, with \"systemctl stop "
-		    "ibacm.socket ibacm\"",
-		    directory, name);
+	return fail(
+		why, -EADDRINUSE,
+		"ibacm or another stand-in holds %.300s/%s; stop it first, with \"systemctl stop "
+		"ibacm.socket ibacm\"",
+		directory, name);
 }
 
 static int claim(struct acm_sockets *sockets, const char *directory, struct why *why)
@@ -87,43 +80,43 @@ static int claim(struct acm_sockets *sockets, const char *directory, struct why 
 	sockets->lock = openat(sockets->directory, LOCK_NAME,
 			       O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0640);
 	if (sockets->lock < 0)
-		return fail(why, -errno, "cannot open %s/" LOCK_NAME ": %m", directory);
+		return fail(why, -errno, "cannot open %.300s/" LOCK_NAME ": %m", directory);
 	if (fcntl(sockets->lock, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }))
 		return refuse(directory, LOCK_NAME, why);
 	/* It names no process, or a script that stops ibacm would stop us. */
 	if (ftruncate(sockets->lock, 0))
-		return fail(why, -errno, "cannot empty %s/" LOCK_NAME ": %m", directory);
+		return fail(why, -errno, "cannot empty %.300s/" LOCK_NAME ": %m", directory);
 	return 0;
 }
 
-static int listen_at(struct acm_sockets *sockets, size_t index, const char *directory,
-		     struct why *why)
+static int listen_at(struct acm_sockets *sockets, size_t index, const struct listener_owner *owner,
+		     const char *directory, struct why *why)
 {
 	const char *name = socket_names[index];
-	struct sockaddr_un address = address_of(sockets, name);
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int err;
 
-	sockets->fds[index] = fd;
 	unlinkat(sockets->directory, port_file_names[index], 0);
-	unlinkat(sockets->directory, name, 0);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    fchmodat(sockets->directory, name, 0666, 0) || listen(fd, SOMAXCONN))
-		return fail(why, -errno, "cannot listen on %s/%s: %m", directory, name);
+	err = listener_open(&sockets->listeners[index], owner, sockets->directory, name);
+	if (err)
+		return fail(why, err, "cannot listen on %.300s/%s: %s", directory, name,
+			    strerror(-err));
 	return 0;
 }
 
-int acm_sockets_open(struct acm_sockets *sockets, const char *directory, struct why *why)
+int acm_sockets_open(struct acm_sockets *sockets, const struct listener_owner *owner,
+		     const char *directory, struct why *why)
 {
 	int err;
 
-	*sockets = (struct acm_sockets){ open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
-					 -1,
-					 { -1, -1 } };
+	*sockets = (struct acm_sockets){
+		.directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+		.lock = -1,
+	};
 	if (sockets->directory < 0)
-		return fail(why, -errno, "cannot use %s: %m", directory);
+		return fail(why, -errno, "cannot use %.300s: %m", directory);
 	err = claim(sockets, directory, why);
 	for (size_t i = 0; i < ACM_SOCKETS && !err; i++)
-		err = listen_at(sockets, i, directory, why);
+		err = listen_at(sockets, i, owner, directory, why);
 	if (err)
 		acm_sockets_close(sockets);
 	return err;
@@ -132,17 +125,13 @@ int acm_sockets_open(struct acm_sockets *sockets, const char *directory, struct 
 void acm_sockets_admit(const struct acm_sockets *sockets, bool others)
 {
 	for (size_t i = 0; i < ACM_SOCKETS; i++)
-		fchmodat(sockets->directory, socket_names[i], others ? 0666 : 0600, 0);
+		listener_admit_others(&sockets->listeners[i], others);
 }
 
 void acm_sockets_close(struct acm_sockets *sockets)
 {
-	for (size_t i = 0; i < ACM_SOCKETS; i++) {
-		if (sockets->fds[i] < 0)
-			continue;
-		unlinkat(sockets->directory, socket_names[i], 0);
-		close(sockets->fds[i]);
-	}
+	for (size_t i = 0; i < ACM_SOCKETS; i++)
+		listener_close(&sockets->listeners[i]);
 	if (sockets->lock >= 0)
 		close(sockets->lock);
 	close(sockets->directory);

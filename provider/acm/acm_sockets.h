@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "provider/base/listener.h"
 #include "provider/base/why.h"
 
 /* librdmacm uses one, and ib_acme the other. */
@@ -12,13 +13,13 @@
 
 struct acm_sockets {
 	int directory, lock;
-	int fds[ACM_SOCKETS]; /* listening, and not blocking */
+	struct listener listeners[ACM_SOCKETS];
 };
 
 /* -EADDRINUSE, with nothing of its touched, if ibacm is there. Until we leave, it cannot start. */
-int acm_sockets_open(struct acm_sockets *sockets, const char *directory, struct why *why);
-/* Whether other users can connect. librdmacm takes a failure to as a sign that there is no ibacm.
- */
+int acm_sockets_open(struct acm_sockets *sockets, const struct listener_owner *owner,
+		     const char *directory, struct why *why);
+/* Whether other users can connect. If librdmacm cannot, it takes it that there is no ibacm. */
 void acm_sockets_admit(const struct acm_sockets *sockets, bool others);
 void acm_sockets_close(struct acm_sockets *sockets);
 

@@ -12,15 +12,13 @@
 #include "common/cause.h"
 #include "common/protocol.h"
 
-/* For all of a user's clients together, so that opening more of them gains nothing. */
-#define REQUESTS_PER_ROUND 64
 /* A client that has not read this much is not read from. */
 #define CLIENT_BACKLOG_MAX (64 << 10)
 #define PARTS_PER_SEND 16
 
 struct client {
-	struct server *server;
-	struct account *account;
+	struct connections *connections;
+	struct fair_client fair;
 	int fd;
 	int fd_to_pass;
 	bool in_turn, broken;
@@ -29,7 +27,6 @@ struct client {
 	struct request *requests;
 	size_t request_count;
 	struct client *prev, *next;
-	struct client *ahead, *behind; /* in its account's line; ahead is NULL if it is not there */
 };
 
 static struct message_header reply_header(uint16_t operation, uint64_t id, int err, size_t length)
@@ -41,7 +38,8 @@ static struct message_header reply_header(uint16_t operation, uint64_t id, int e
 					.cause = cause_from_errno(err) };
 }
 
-void client_refuse(int fd, const char *sentence)
+/* Under request ID 0. */
+static void refuse_connection(int fd, const char *sentence)
 {
 	struct message_header header = reply_header(0, 0, -ENOBUFS, strlen(sentence));
 	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)sentence, header.length } };
@@ -52,14 +50,14 @@ void client_refuse(int fd, const char *sentence)
 
 static void queue_reply(struct client *client, struct message_header header, const void *body)
 {
-	client->server->counters.requests_failed += header.cause != IBAT_OK;
+	client->connections->counters.requests_failed += header.cause != IBAT_OK;
 	if (evbuffer_expand(client->output, sizeof(header) + header.length)) {
 		client->broken = true;
 	} else {
 		evbuffer_add(client->output, &header, sizeof(header));
 		if (header.length)
 			evbuffer_add(client->output, body, header.length);
-		client->account->backlog += sizeof(header) + header.length;
+		client->fair.user->unsent_bytes += sizeof(header) + header.length;
 	}
 	if (!client->in_turn)
 		event_active(client->turn, EV_TIMEOUT, 0);
@@ -71,7 +69,7 @@ static void request_free(struct request *request)
 
 	DL_DELETE(client->requests, request);
 	client->request_count--;
-	client->account->requests--;
+	client->fair.user->requests--;
 	free(request);
 }
 
@@ -95,7 +93,7 @@ void request_reply(struct request *request, const void *body, size_t length)
 	struct why why;
 
 	if (length > REQUEST_BODY_MAX &&
-	    request->client->account->backlog + length > USER_BACKLOG_MAX) {
+	    request->client->fair.user->unsent_bytes + length > USER_BACKLOG_MAX) {
 		why_set(&why, "this user is at the limit of %u MiB of unread replies",
 			USER_BACKLOG_MAX >> 20);
 		request_fail(request, -ENOBUFS, &why);
@@ -121,26 +119,16 @@ void request_reply_with_fd(struct request *request, const void *body, size_t len
 		request_reply(request, body, length);
 }
 
-static void leave_line(struct client *client)
-{
-	if (!client->ahead)
-		return;
-	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the client is in this line */
-	DL_DELETE2(client->account->line, client, ahead, behind);
-	client->ahead = NULL;
-}
-
 static void client_close(struct client *client)
 {
 	struct request *request, *next;
 
-	leave_line(client);
 	DL_FOREACH_SAFE(client->requests, request, next) {
 		request->abandon(request);
 		request_free(request);
 	}
 	if (client->output) {
-		client->account->backlog -= evbuffer_get_length(client->output);
+		client->fair.user->unsent_bytes -= evbuffer_get_length(client->output);
 		evbuffer_free(client->output);
 	}
 	if (client->input)
@@ -153,26 +141,24 @@ static void client_close(struct client *client)
 		event_free(client->turn);
 	if (client->fd_to_pass >= 0)
 		close(client->fd_to_pass);
-	DL_DELETE(client->server->clients, client);
+	DL_DELETE(client->connections->clients, client);
+	fair_leave(&client->fair);
 	free(client);
 }
 
 static void hang_up(struct client *client)
 {
-	struct server *server = client->server;
-	struct account *account = client->account;
 	int fd = client->fd;
 
 	client_close(client);
 	close(fd);
-	account_release(server, account);
 }
 
-void clients_close_all(struct server *server)
+void connections_close_all(struct connections *connections)
 {
 	struct client *client, *next;
 
-	DL_FOREACH_SAFE(server->clients, client, next)
+	DL_FOREACH_SAFE(connections->clients, client, next)
 		hang_up(client);
 }
 
@@ -204,7 +190,7 @@ static int send_output(struct client *client)
 		close(client->fd_to_pass);
 	client->fd_to_pass = -1;
 	evbuffer_drain(client->output, (size_t)sent);
-	client->account->backlog -= (size_t)sent;
+	client->fair.user->unsent_bytes -= (size_t)sent;
 	return 0;
 }
 
@@ -219,7 +205,7 @@ static void refuse(struct client *client, const struct message_header *header, i
 static int check_header(const struct client *client, const struct message_header *header,
 			struct why *why)
 {
-	bool privileged = client->account->privileged;
+	bool privileged = client->fair.user->privileged;
 	uint32_t limit = privileged ? PRIVILEGED_BODY_MAX : REQUEST_BODY_MAX;
 
 	if (header->version != PROTOCOL_VERSION)
@@ -237,8 +223,8 @@ static void dispatch(struct client *client, const struct message_header *header,
 	struct request *request = NULL;
 	struct why why;
 
-	client->server->counters.requests++;
-	if (body && client->account->requests < USER_REQUESTS_MAX)
+	client->connections->counters.requests++;
+	if (body && client->fair.user->requests < USER_REQUESTS_MAX)
 		request = malloc(sizeof(*request));
 	if (!request) {
 		why_set(&why, "this user is at the limit of %u requests in flight",
@@ -247,16 +233,16 @@ static void dispatch(struct client *client, const struct message_header *header,
 		return;
 	}
 	*request = (struct request){ .operation = header->operation,
-				     .user = client->account->user,
-				     .privileged = client->account->privileged,
+				     .user = client->fair.user->uid,
+				     .privileged = client->fair.user->privileged,
 				     .body = body,
 				     .length = header->length,
 				     .id = header->id,
 				     .client = client };
 	DL_APPEND(client->requests, request);
 	client->request_count++;
-	client->account->requests++;
-	client->server->handle(client->server->context, request);
+	client->fair.user->requests++;
+	client->connections->handle(client->connections->context, request);
 }
 
 /* False if no whole request has arrived. */
@@ -272,7 +258,7 @@ static bool serve_one(struct client *client)
 		return false;
 	err = check_header(client, &header, &why);
 	if (err) {
-		client->server->counters.requests_malformed++;
+		client->connections->counters.requests_malformed++;
 		refuse(client, &header, err, &why);
 		client->broken = true;
 		return false;
@@ -280,6 +266,7 @@ static bool serve_one(struct client *client)
 	size = sizeof(header) + header.length;
 	if (evbuffer_get_length(client->input) < size)
 		return false;
+	fair_count_request(&client->fair);
 	message = evbuffer_pullup(client->input, (ssize_t)size);
 	dispatch(client, &header, message ? message + sizeof(header) : NULL);
 	evbuffer_drain(client->input, size);
@@ -300,40 +287,6 @@ static void watch(struct event *event, bool wanted)
 		event_del(event);
 }
 
-static void take_turn(evutil_socket_t fd, short what, void *context);
-
-static void start_round(struct timer *timer)
-{
-	struct account *account = container_of(timer, struct account, round);
-	struct server *server = account->server;
-
-	/* As one more client, so that the account outlives any that hang up. */
-	account->clients++;
-	server->client_count++;
-	for (account->served = 0; account->line && account->served < REQUESTS_PER_ROUND;) {
-		struct client *client = account->line;
-
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): misled by utlist's links */
-		leave_line(client);
-		take_turn(-1, 0, client);
-	}
-	if (account->line)
-		timer_arm(server->runtime->clock, timer, 0);
-	account_release(server, account);
-}
-
-static void join_line(struct client *client)
-{
-	struct account *account = client->account;
-
-	if (!account->line) {
-		account->round.fire = start_round;
-		timer_arm(client->server->runtime->clock, &account->round, 0);
-	}
-	if (!client->ahead)
-		DL_APPEND2(account->line, client, ahead, behind);
-}
-
 /* All reading, serving and writing happens here, so a handler never sees its client go. */
 static void take_turn(evutil_socket_t fd, short what, void *context)
 {
@@ -346,10 +299,8 @@ static void take_turn(evutil_socket_t fd, short what, void *context)
 		client->broken |= !length || (length < 0 && errno != EAGAIN);
 	}
 	client->in_turn = true;
-	while (more && has_room(client) && client->account->served < REQUESTS_PER_ROUND) {
+	while (more && has_room(client) && fair_may_serve(&client->fair))
 		more = serve_one(client);
-		client->account->served += more;
-	}
 	client->in_turn = false;
 
 	if (send_output(client) || client->broken) {
@@ -359,31 +310,64 @@ static void take_turn(evutil_socket_t fd, short what, void *context)
 	watch(client->readable, !more);
 	watch(client->writable, evbuffer_get_length(client->output));
 	if (more && has_room(client))
-		join_line(client);
+		fair_wait(&client->fair);
 }
 
-int client_open(struct server *server, struct account *account, int fd)
+static void resume(struct fair_client *fair)
 {
-	struct event_base *events = server->runtime->events;
+	take_turn(-1, 0, container_of(fair, struct client, fair));
+}
+
+/* Takes the descriptor if it succeeds. */
+static int client_open(struct connections *connections, int fd, uid_t user, struct why *why)
+{
+	struct fair_limits limits = { connections->limit, connections->limit / 4 * 3 };
+	struct event_base *events = connections->share.runtime->events;
 	struct client *client = malloc(sizeof(*client));
+	int err;
 
 	if (!client)
-		return -ENOMEM;
-	*client = (struct client){
-		.server = server,
-		.account = account,
-		.fd = fd,
-		.fd_to_pass = -1,
-		.input = evbuffer_new(),
-		.output = evbuffer_new(),
-		.readable = event_new(events, fd, EV_READ | EV_PERSIST, take_turn, client),
-		.writable = event_new(events, fd, EV_WRITE | EV_PERSIST, take_turn, client),
-		.turn = evtimer_new(events, take_turn, client),
-	};
-	DL_APPEND(server->clients, client);
+		return fail(why, -ENOMEM, "the provider is out of memory");
+	*client = (struct client){ .connections = connections, .fd = fd, .fd_to_pass = -1 };
+	err = fair_join(&connections->share, &client->fair, user, limits, why);
+	if (err) {
+		free(client);
+		return err;
+	}
+	DL_APPEND(connections->clients, client);
+	client->input = evbuffer_new();
+	client->output = evbuffer_new();
+	client->readable = event_new(events, fd, EV_READ | EV_PERSIST, take_turn, client);
+	client->writable = event_new(events, fd, EV_WRITE | EV_PERSIST, take_turn, client);
+	client->turn = evtimer_new(events, take_turn, client);
 	if (client->input && client->output && client->readable && client->writable &&
 	    client->turn && !event_add(client->readable, NULL))
 		return 0;
 	client_close(client);
-	return -ENOMEM;
+	return fail(why, -ENOMEM, "the provider is out of memory");
+}
+
+void connections_add(struct connections *connections, int fd, uid_t user)
+{
+	struct why why;
+
+	if (!client_open(connections, fd, user, &why)) {
+		connections->counters.clients_accepted++;
+		return;
+	}
+	connections->counters.clients_refused++;
+	refuse_connection(fd, why.text);
+	close(fd);
+}
+
+void connections_init(struct connections *connections, const struct runtime *runtime,
+		      void (*handle)(void *context, struct request *request), void *context)
+{
+	*connections = (struct connections){
+		.handle = handle,
+		.context = context,
+		.share = { .runtime = runtime, .resume = resume },
+		/* The rest of the descriptors are for the adapters. */
+		.limit = fair_client_limit(3, 4),
+	};
 }

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What server.c, which accepts clients, shares with connection.c, which talks to one. */
+/* The clients of our socket: reading their requests, and sending the replies. */
 #ifndef PROVIDER_SERVER_CONNECTION_H
 #define PROVIDER_SERVER_CONNECTION_H
 
-#include <sys/types.h>
+#include "provider/base/counters.h"
+#include "provider/base/fair_share.h"
+#include "provider/server/request.h"
 
-#include "provider/base/hash.h"
-#include "provider/server/server.h"
+#define USER_REQUESTS_MAX 131072
+/* Replies that a user has yet to read. Past this, only short ones are made. */
+#define USER_BACKLOG_MAX (256U << 20)
 
 #define SERVER_COUNTERS(X)                                    \
 	X(clients_accepted, "connections accepted")           \
@@ -19,39 +22,19 @@ struct server_counters {
 	SERVER_COUNTERS(COUNTER_FIELD)
 };
 
-/* What the clients of one user hold. */
-struct account {
-	struct server *server;
-	uid_t user;
-	bool privileged;
-	size_t clients, requests, backlog;
-	unsigned int served; /* requests, in this round */
-	struct client *line; /* those that wait for the next */
-	struct timer round;
-	UT_hash_handle hh;
-};
-
-struct server {
-	const struct runtime *runtime;
+struct connections {
 	void (*handle)(void *context, struct request *request);
 	void *context;
-	int directory, lock;
-	struct evconnlistener *listener;
-	struct timer resume;
 	struct client *clients;
-	struct account *accounts;
-	size_t client_count, client_limit;
+	struct fair_share share;
+	size_t limit;
 	struct server_counters counters;
 };
 
-/* Takes the descriptor if it succeeds. */
-int client_open(struct server *server, struct account *account, int fd);
-void clients_close_all(struct server *server);
-
-/* Tells a client that will not be served why, under request ID 0. */
-void client_refuse(int fd, const char *sentence);
-
-/* In server.c: a client of that account has gone. */
-void account_release(struct server *server, struct account *account);
+void connections_init(struct connections *connections, const struct runtime *runtime,
+		      void (*handle)(void *context, struct request *request), void *context);
+/* Takes the descriptor. A client that cannot be served is told why. */
+void connections_add(struct connections *connections, int fd, uid_t user);
+void connections_close_all(struct connections *connections);
 
 #endif

@@ -1,19 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* The socket that clients reach us by: framing, credentials and each user's share. */
+/* The runtime directory, and the socket in it that clients reach us by. */
 #ifndef PROVIDER_SERVER_SERVER_H
 #define PROVIDER_SERVER_SERVER_H
 
-#include "provider/base/counters.h"
-#include "provider/base/runtime.h"
-#include "provider/server/request.h"
+#include "provider/base/listener.h"
+#include "provider/server/connection.h"
 
-/* Other users together get at most three quarters of the places, and each of them half. */
-#define SERVER_CLIENTS_MAX 16384
-#define USER_REQUESTS_MAX 131072
-/* Replies that a user has yet to read. Past this, only short ones are made. */
-#define USER_BACKLOG_MAX (256U << 20)
-
-struct server;
+struct server {
+	int directory, lock;
+	struct listener listener;
+	struct connections connections;
+};
 
 /* Fails if another provider has the directory. */
 int server_open(const struct runtime *runtime, const char *directory,

@@ -6,11 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#include "common/unix_socket.h"
 #include "provider/acm/acm_message.h"
 #include "provider/acm/acm_server.h"
+#include "provider/base/fair_share.h"
 #include "test/support/fake_clock.h"
 #include "test/support/unit.h"
 
@@ -75,12 +76,9 @@ static void take_turn(void)
 
 static int connect_client(void)
 {
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "%.32s/ibacm.sock",
-		 settings.ibacm_directory);
-	REQUIRE(fd >= 0 && !connect(fd, (struct sockaddr *)&address, sizeof(address)));
+	REQUIRE(fd >= 0 && !unix_connect(fd, settings.ibacm_directory, "ibacm.sock"));
 	take_turn();
 	return fd;
 }
@@ -139,6 +137,49 @@ static void a_client_gets_one_request_served_in_each_turn(void)
 		CHECK_EQUAL(next_reply(greedy).id, id);
 	close(greedy);
 	close(other);
+	end();
+}
+
+static void send_from_each(const int *clients, size_t count)
+{
+	while (count--)
+		send_empty_requests(clients[count], 1);
+}
+
+static size_t count_replies(const int *clients, size_t count)
+{
+	size_t replies = 0;
+
+	while (count--)
+		replies += next_reply(clients[count]).id;
+	return replies;
+}
+
+static void many_clients_gain_a_user_nothing(void)
+{
+	int clients[FAIR_REQUESTS_PER_ROUND + 10];
+
+	begin();
+	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
+		clients[i] = connect_client();
+	/* libevent's array of events grows only when a wait has filled it. */
+	for (int warm_up = 0; warm_up < 2; warm_up++) {
+		send_from_each(clients, ARRAY_SIZE(clients));
+		for (size_t replies = 0; replies < ARRAY_SIZE(clients);) {
+			take_turn();
+			fake_clock_advance(&fake, 0);
+			replies += count_replies(clients, ARRAY_SIZE(clients));
+		}
+	}
+	take_turn();
+
+	send_from_each(clients, ARRAY_SIZE(clients));
+	take_turn();
+	CHECK_EQUAL(count_replies(clients, ARRAY_SIZE(clients)), FAIR_REQUESTS_PER_ROUND);
+	fake_clock_advance(&fake, 0);
+	CHECK_EQUAL(count_replies(clients, ARRAY_SIZE(clients)), 10);
+	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
+		close(clients[i]);
 	end();
 }
 
@@ -229,6 +270,7 @@ static void the_oldest_lookup_that_nobody_awaits_gives_way(void)
 }
 
 UNIT_MAIN(TEST(a_client_gets_one_request_served_in_each_turn),
+	  TEST(many_clients_gain_a_user_nothing),
 	  TEST(requests_behind_a_slow_one_outlast_the_clients_shutdown),
 	  TEST(a_client_that_never_reads_is_hung_up_on),
 	  TEST(the_end_leaves_no_lookup_or_timer_behind),

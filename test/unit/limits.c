@@ -16,12 +16,12 @@
 #include <unistd.h>
 
 #include "common/protocol_registry.h"
+#include "common/unix_socket.h"
 #include "ibat/client/channel.h"
-#include "ibat/client/stream.h"
 #include "provider/base/event_clock.h"
 #include "provider/datapath/upcall.h"
-#include "provider/server/connection.h"
 #include "provider/server/registry_requests.h"
+#include "provider/server/server.h"
 #include "test/support/fake_subnet.h"
 #include "test/support/unit.h"
 
@@ -125,11 +125,11 @@ static void stop(void)
 
 static int connect_as(uid_t user)
 {
-	int fd = stream_socket();
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	REQUIRE(fd >= 0 && rig.socket_count < SOCKETS_MAX);
 	become(user);
-	REQUIRE(!stream_connect(fd, rig.directory));
+	REQUIRE(!unix_connect(fd, rig.directory, SOCKET_NAME));
 	become(ROOT);
 	return rig.sockets[rig.socket_count++] = fd;
 }
@@ -237,21 +237,21 @@ static void silent_clients_leave_places_for_others(void)
 /* Their ends of the connections are in another process, which lives until it is killed. */
 static pid_t start_crowd(size_t count)
 {
-	size_t target = rig.server->client_count + count;
+	size_t target = rig.server->connections.share.client_count + count;
 	pid_t crowd = fork();
 
 	REQUIRE(crowd >= 0);
 	if (!crowd) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		while (count--) {
-			int fd = stream_socket();
+			int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-			while (stream_connect(fd, rig.directory))
+			while (unix_connect(fd, rig.directory, SOCKET_NAME))
 				usleep(1000);
 		}
 		pause();
 	}
-	while (rig.server->client_count < target)
+	while (rig.server->connections.share.client_count < target)
 		turn();
 	return crowd;
 }
@@ -262,15 +262,15 @@ static void the_most_clients_are_served_and_no_more(void)
 	pid_t crowd;
 
 	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
-	if (files.rlim_max < SERVER_CLIENTS_MAX + SOCKETS_MAX)
+	if (files.rlim_max < FAIR_CLIENTS_MAX + SOCKETS_MAX)
 		unit_skip("the hard limit on descriptors is too low for the last test");
 	files.rlim_cur = files.rlim_max;
 	REQUIRE(!setrlimit(RLIMIT_NOFILE, &files));
 	start(files.rlim_max);
 	/* There are no adapters here to leave a quarter of the descriptors to. */
-	if (files.rlim_max / 4 * 3 < SERVER_CLIENTS_MAX)
-		rig.server->client_limit = SERVER_CLIENTS_MAX;
-	crowd = start_crowd(SERVER_CLIENTS_MAX - 1);
+	if (files.rlim_max / 4 * 3 < FAIR_CLIENTS_MAX)
+		rig.server->connections.limit = FAIR_CLIENTS_MAX;
+	crowd = start_crowd(FAIR_CLIENTS_MAX - 1);
 	CHECK_TEXT(outcome(ROOT, OP_NOW, 0), "served");
 	fill_places(ROOT, 1);
 	CHECK_TEXT(outcome(ROOT, OP_NOW, 0), "the provider is at its limit of 16384 clients");
@@ -311,7 +311,7 @@ static void waiting_changes_are_limited(void)
 	fd = connect_as(ROOT);
 	for (int i = 0; i < 1 + 1024; i++)
 		ask_for_a_key(fd);
-	CHECK_EQUAL(rig.server->counters.requests_failed, 0);
+	CHECK_EQUAL(rig.server->connections.counters.requests_failed, 0);
 	CHECK_TEXT(outcome(ROOT, OP_KEY_CREATE, 0),
 		   "the limit is 1024 changes waiting to be saved");
 	registry_requests_close(rig.registry);
