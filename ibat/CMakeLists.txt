@@ -1,7 +1,6 @@
 # Each library that resolves carries its own hidden copy of the client, and so needs only libc.
 add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
   client/answer_reader.c
-  client/async_connection.c
   client/channel.c
   client/failure.c
   client/lookup.c

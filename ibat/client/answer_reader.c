@@ -44,14 +44,14 @@ static int receive_offer(int socket, struct offer_message *reply)
 /* Over a connection of its own, so that no other reader of replies meets the descriptor. */
 static int request_table(const char *directory, struct offer_message *reply)
 {
-	int socket = stream_socket();
+	struct stream *stream;
 	int fd = -1;
 
-	if (socket < 0)
+	if (stream_open(&stream))
 		return -1;
-	if (!stream_connect(socket, directory) && !stream_send(socket, OP_ANSWER_TABLE, 1, NULL, 0))
-		fd = receive_offer(socket, reply);
-	close(socket);
+	if (!stream_connect(stream, directory) && !stream_send(stream, OP_ANSWER_TABLE, 1, NULL, 0))
+		fd = receive_offer(stream->fd, reply);
+	stream_close(stream);
 	return fd;
 }
 

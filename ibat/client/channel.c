@@ -13,7 +13,6 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "ibat/client/stream.h"
 
@@ -38,7 +37,7 @@ struct call {
 };
 
 struct connection {
-	int fd;
+	struct stream *stream;
 	struct channel *channel; /* NULL once broken; the last user then frees it */
 	int error;		 /* what broke it */
 	unsigned int users;
@@ -76,7 +75,11 @@ static void connection_free(struct connection *connection)
 	if (connection->channel)
 		connection->channel->connection = NULL;
 	LIST_REMOVE(connection, link);
-	close(connection->fd);
+	/* It has users here only in the child of a fork(). */
+	if (connection->users)
+		stream_disown(connection->stream);
+	else
+		stream_close(connection->stream);
 	free(connection);
 }
 
@@ -102,20 +105,20 @@ static struct connection *connection_get(struct channel *channel, int *err)
 	struct connection *connection = channel->connection;
 
 	if (!connection) {
-		int fd = stream_socket();
-
-		connection = fd < 0 ? NULL : malloc(sizeof(*connection));
+		connection = malloc(sizeof(*connection));
 		if (!connection) {
-			*err = fd < 0 ? fd : -ENOMEM;
-			if (fd >= 0)
-				close(fd);
+			*err = -ENOMEM;
 			return NULL;
 		}
 		*connection = (struct connection){
-			.fd = fd,
 			.channel = channel,
 			.send_lock = PTHREAD_MUTEX_INITIALIZER,
 		};
+		*err = stream_open(&connection->stream);
+		if (*err) {
+			free(connection);
+			return NULL;
+		}
 		TAILQ_INIT(&connection->unanswered);
 		LIST_INSERT_HEAD(&connections, connection, link);
 		channel->connection = connection;
@@ -139,7 +142,7 @@ static void connection_break(struct connection *connection, int err)
 	connection->error = err;
 	connection->channel->connection = NULL;
 	connection->channel = NULL;
-	shutdown(connection->fd, SHUT_RDWR);
+	shutdown(connection->stream->fd, SHUT_RDWR);
 	TAILQ_FOREACH(call, &connection->unanswered, link)
 		pthread_cond_signal(&call->wake);
 }
@@ -156,13 +159,13 @@ static int transmit(struct connection *connection, const char *directory, const 
 	unlock_channels();
 
 	if (!err && !connection->connected) {
-		err = stream_connect(connection->fd, directory);
+		err = stream_connect(connection->stream, directory);
 		connection->connected = !err;
 	}
 	if (!err && call)
-		err = stream_send(connection->fd, call->operation, call->id, call->body,
+		err = stream_send(connection->stream, call->operation, call->id, call->body,
 				  call->length);
-	else if (!err && stream_is_closed(connection->fd))
+	else if (!err && stream_is_closed(connection->stream))
 		err = -EPIPE;
 
 	/* Before the next sender may add to half a message. */
@@ -173,7 +176,7 @@ static int transmit(struct connection *connection, const char *directory, const 
 	return err ? connection->error : 0;
 }
 
-static int bear_silence(struct connection *connection, uint64_t start_ms)
+static int check_silence(struct connection *connection, uint64_t start_ms)
 {
 	int err = 0;
 
@@ -182,7 +185,7 @@ static int bear_silence(struct connection *connection, uint64_t start_ms)
 		return -ETIMEDOUT;
 	if (connection->silent_ms >= PROBE_AFTER_MS && !connection->probed &&
 	    !pthread_mutex_trylock(&connection->send_lock)) {
-		err = stream_send(connection->fd, OP_ADAPTERS, PROBE_ID, NULL, 0);
+		err = stream_send(connection->stream, OP_ADAPTERS, PROBE_ID, NULL, 0);
 		pthread_mutex_unlock(&connection->send_lock);
 		connection->probed = true;
 	}
@@ -228,10 +231,10 @@ static bool read_reply(struct connection *connection)
 
 	connection->reading = true;
 	unlock_channels();
-	err = stream_receive(connection->fd, &header, &body);
+	err = stream_receive(connection->stream, STREAM_WAIT, &header, &body);
 	received = !err;
 	if (err == -EAGAIN)
-		err = bear_silence(connection, start_ms);
+		err = check_silence(connection, start_ms);
 	lock_channels();
 	connection->reading = false;
 
@@ -333,19 +336,21 @@ int channel_explain(const struct channel *channel, int err)
 	switch (-err) {
 	case ENOENT:
 	case ECONNREFUSED:
-		return failure_set(IBAT_CAUSE_NO_PROVIDER,
-				   "the provider (ibatd) is not running in %s; start it, or set "
-				   "%s to where it runs",
-				   directory, RUNTIME_DIR_VARIABLE);
+		return failure_set(
+			IBAT_CAUSE_NO_PROVIDER,
+			"the provider (ibatd) is not running in %.800s; start it, or set "
+			"%s to where it runs",
+			directory, RUNTIME_DIR_VARIABLE);
 	case EPIPE:
 		return failure_set(IBAT_CAUSE_NO_PROVIDER,
-				   "the provider (ibatd) in %s went away before it answered",
+				   "the provider (ibatd) in %.800s went away before it answered",
 				   directory);
 	case ETIMEDOUT:
-		return failure_set(IBAT_CAUSE_NO_PROVIDER,
-				   "the provider (ibatd) in %s has said nothing for %d seconds; "
-				   "is it stopped?",
-				   directory, SILENCE_LIMIT_MS / 1000);
+		return failure_set(
+			IBAT_CAUSE_NO_PROVIDER,
+			"the provider (ibatd) in %.800s has said nothing for %d seconds; "
+			"is it stopped?",
+			directory, SILENCE_LIMIT_MS / 1000);
 	case ETIME:
 		return failure_set_cause(IBAT_CAUSE_DEADLINE);
 	case ENOBUFS:
@@ -356,7 +361,7 @@ int channel_explain(const struct channel *channel, int err)
 	default:
 		errno = -err;
 		return failure_set(err == -EACCES ? IBAT_CAUSE_DENIED : IBAT_CAUSE_SYSTEM,
-				   "cannot use %s/" SOCKET_NAME ": %m", directory);
+				   "cannot use %.800s/" SOCKET_NAME ": %m", directory);
 	}
 }
 

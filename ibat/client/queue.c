@@ -8,13 +8,13 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "ibat/client/async_connection.h"
 #include "ibat/client/lookup.h"
 #include "ibat/client/stream.h"
 
@@ -47,9 +47,10 @@ STAILQ_HEAD(job_list, job);
 struct group {
 	unsigned int used, unanswered, silent_ticks;
 	uint64_t table_unsure_until_ms; /* 0 once the table is known to be this connection's */
+	struct stream *stream;		/* NULL unless connected */
+	bool awaits_room;
 	struct job_list spare;
 	struct job jobs[GROUP_JOBS];
-	struct async_connection connection;
 };
 
 struct ibat_queue {
@@ -78,10 +79,50 @@ static void finish_as_last_failure(struct ibat_queue *queue, struct job *job)
 	finish(queue, job, failure_cause(), strdup(failure_sentence()));
 }
 
+/* The queue's descriptor is readable whenever a flush or a receive would do something. */
+static int watch_stream(const struct ibat_queue *queue, struct group *group, int operation)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	group->awaits_room = group->stream->output;
+	if (group->awaits_room)
+		event.events |= EPOLLOUT;
+	return epoll_ctl(queue->epoll, operation, group->stream->fd, &event) ? -errno : 0;
+}
+
+static void disconnect_group(const struct ibat_queue *queue, struct group *group)
+{
+	if (!group->stream)
+		return;
+	/*
+	 * Closing would not take it out of the epoll set, if a forked child has the socket too. The
+	 * child itself must leave its parent's set as it is.
+	 */
+	if (queue->owner == getpid())
+		watch_stream(queue, group, EPOLL_CTL_DEL);
+	stream_close(group->stream);
+	group->stream = NULL;
+}
+
+static int connect_group(const struct ibat_queue *queue, struct group *group)
+{
+	int err = stream_open(&group->stream);
+
+	if (!err)
+		err = stream_connect(group->stream, channel_directory(queue->channel));
+	if (!err)
+		err = watch_stream(queue, group, EPOLL_CTL_ADD);
+	if (err)
+		disconnect_group(queue, group);
+	else
+		group->table_unsure_until_ms = coarse_ms() + LEASE_MAX_MS;
+	return err;
+}
+
 /* For the reason that failure_sentence() gives. */
 static void fail_group(struct ibat_queue *queue, struct group *group)
 {
-	async_connection_close(&group->connection);
+	disconnect_group(queue, group);
 	for (struct job *job = group->jobs; group->unanswered; job++)
 		if (job->id)
 			finish_as_last_failure(queue, job);
@@ -111,8 +152,7 @@ static void deliver(struct ibat_queue *queue, struct group *group,
 
 	group->silent_ticks = 0;
 	if (!header->id) { /* the connection itself is refused */
-		failure_set(header->cause ? header->cause : IBAT_CAUSE_SYSTEM, "%.*s",
-			    (int)header->length, body);
+		failure_set(header->cause ? header->cause : IBAT_CAUSE_SYSTEM, "%s", body);
 		fail_group(queue, group);
 	} else if (job->id == header->id && header->cause) {
 		finish(queue, job, header->cause, strndup(body, header->length));
@@ -126,16 +166,20 @@ static void deliver(struct ibat_queue *queue, struct group *group,
 static void exchange(struct ibat_queue *queue, struct group *group)
 {
 	struct message_header header;
-	const char *body;
+	char *body;
 	int err = 0, send_err;
 
-	if (!group->connection.open)
+	if (!group->stream)
 		return;
+	send_err = stream_flush(group->stream, STREAM_NO_WAIT);
+	if (!send_err && group->awaits_room != (group->stream->output != NULL))
+		send_err = watch_stream(queue, group, EPOLL_CTL_MOD);
 	/* Even if the provider has gone, what it said before counts. */
-	send_err = async_connection_flush(&group->connection);
-	while (group->connection.open &&
-	       !(err = async_connection_receive(&group->connection, &header, &body)))
+	while (group->stream &&
+	       !(err = stream_receive(group->stream, STREAM_NO_WAIT, &header, &body))) {
 		deliver(queue, group, &header, body);
+		free(body);
+	}
 	if (err == -EAGAIN)
 		err = send_err;
 	if (err)
@@ -155,7 +199,7 @@ static void tick(struct ibat_queue *queue, struct group *group)
 			finish(queue, job, IBAT_CAUSE_DEADLINE, NULL);
 	group->silent_ticks = group->unanswered ? group->silent_ticks + 1 : 0;
 	if (group->silent_ticks == PROBE_AFTER_TICKS) {
-		async_connection_add(&group->connection, OP_ADAPTERS, PROBE_ID, "", 0);
+		stream_add(group->stream, OP_ADAPTERS, PROBE_ID, NULL, 0);
 		exchange(queue, group);
 	} else if (group->silent_ticks >= SILENCE_LIMIT_MS / TICK_MS) {
 		break_group(queue, group, -ETIMEDOUT);
@@ -230,17 +274,12 @@ static int send_request(struct ibat_queue *queue, struct job *job, const struct 
 	struct group *group = job->group;
 	/* It names the job, and differs from the IDs that the job had before. */
 	uint64_t id = ++queue->requests_made * GROUP_JOBS + (uint64_t)(job - group->jobs);
+	int err = group->stream ? 0 : connect_group(queue, group);
 
-	if (!group->connection.open) {
-		int err = async_connection_open(&group->connection,
-						channel_directory(queue->channel), queue->epoll);
-
-		if (err)
-			return err;
-		group->table_unsure_until_ms = coarse_ms() + LEASE_MAX_MS;
-	}
-	if (!async_connection_add(&group->connection, OP_RESOLVE, id, query, sizeof(*query)))
-		return -ENOBUFS;
+	if (!err)
+		err = stream_add(group->stream, OP_RESOLVE, id, query, sizeof(*query));
+	if (err)
+		return err;
 	job->id = id;
 	job->ticks_left =
 		query->timeout_ms ? ((uint64_t)query->timeout_ms + TIMEOUT_GRACE_MS) / TICK_MS : 0;
@@ -372,13 +411,7 @@ void queue_close(struct ibat_queue *queue)
 	STAILQ_FOREACH(job, &queue->finished, link)
 	free(job->sentence);
 	for (size_t i = 0; i < queue->group_count; i++) {
-		struct async_connection *connection = &queue->groups[i]->connection;
-
-		/* A forked child must leave the parent's epoll set as it is. */
-		if (queue->owner == getpid())
-			async_connection_close(connection);
-		else if (connection->open)
-			close(connection->fd);
+		disconnect_group(queue, queue->groups[i]);
 		free(queue->groups[i]);
 	}
 	close_if_open(queue->epoll);

@@ -2,6 +2,7 @@
 /* The native API and the channel under it, against a provider that is slow, dead or newer. */
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <signal.h>
@@ -25,6 +26,7 @@ enum order {
 	REFUSE,
 	DIE,
 	ANSWER_LONG,
+	ANSWER_IN_PIECES,
 	ANSWER_SHORT,
 	ANSWER_ENDLESS,
 };
@@ -39,6 +41,22 @@ static void answer(const struct fake_request *request, uint32_t qpn, size_t leng
 	paths->local = request->query.destination;
 	paths->adapter = request->query.scope_id;
 	fake_reply(request, IBAT_OK, paths, length);
+}
+
+/* Each pause, one in the header and one in the body, outlasts a wait in the client. */
+static void answer_in_pieces(const struct fake_request *request)
+{
+	struct {
+		struct message_header header;
+		struct ibat_path path;
+	} reply = { request->header, { .qpn = request->query.adapter } };
+	const size_t ends[] = { 5, sizeof(reply.header) + 5, sizeof(reply) };
+
+	reply.header.length = sizeof(reply.path);
+	for (size_t i = 0, start = 0; i < ARRAY_SIZE(ends); start = ends[i++]) {
+		usleep(i ? 250000 : 0);
+		send(request->fd, (char *)&reply + start, ends[i] - start, MSG_NOSIGNAL);
+	}
 }
 
 static void serve_lookup(const struct fake_request *request)
@@ -71,6 +89,9 @@ static void serve_lookup(const struct fake_request *request)
 	case ANSWER_SHORT:
 		length = offsetof(struct ibat_path, device);
 		break;
+	case ANSWER_IN_PIECES:
+		answer_in_pieces(request);
+		return;
 	case ANSWER_ENDLESS:
 		send(request->fd, &endless, sizeof(endless), 0);
 		return;
@@ -323,6 +344,22 @@ static void structures_may_grow_on_either_side(void)
 	stop();
 }
 
+static void a_reply_may_come_in_pieces(void)
+{
+	struct ibat_query query = { .qos_class = ANSWER_IN_PIECES, .adapter = 6 };
+	struct ibat_queue *queue;
+	struct ibat_path path;
+	uint64_t tag;
+
+	start();
+	CHECK_EQUAL(ask(ANSWER_IN_PIECES, 5), 5);
+	REQUIRE(!ibat_queue_open(ibat, &queue) && !ibat_queue_submit(queue, &query, 1, 0));
+	CHECK_EQUAL(ibat_queue_collect(queue, -1, &tag, &path), 0);
+	CHECK_EQUAL(path.qpn, 6);
+	ibat_queue_close(queue);
+	stop();
+}
+
 static void malformed_replies_are_errors(void)
 {
 	struct ibat_address *addresses;
@@ -356,9 +393,9 @@ static void socket_addresses_go_there_and_back(void)
 	stop();
 }
 
-static void a_directory_too_long_for_a_socket_is_named(void)
+static void a_directory_too_long_for_any_file_is_named(void)
 {
-	char directory[200] = { 0 };
+	char directory[PATH_MAX + 1] = { 0 };
 
 	memset(directory, 'x', sizeof(directory) - 1);
 	CHECK_EQUAL(ibat_open(directory, &ibat), -EIO);
@@ -370,5 +407,6 @@ UNIT_MAIN(TEST(threads_share_a_socket_and_get_their_own_answers),
 	  TEST(a_child_forked_amid_lookups_has_its_own_connection),
 	  TEST(a_stopped_provider_is_told_from_a_slow_one), TEST(a_late_answer_goes_to_nobody),
 	  TEST(each_thread_has_its_own_last_failure), TEST(structures_may_grow_on_either_side),
-	  TEST(malformed_replies_are_errors), TEST(socket_addresses_go_there_and_back),
-	  TEST(a_directory_too_long_for_a_socket_is_named))
+	  TEST(a_reply_may_come_in_pieces), TEST(malformed_replies_are_errors),
+	  TEST(socket_addresses_go_there_and_back),
+	  TEST(a_directory_too_long_for_any_file_is_named))
