@@ -6,6 +6,7 @@ ibat_layer(port
   mad_channel.c
   partition.c
   port.c
+  port_attr.c
   port_capture.c
   smp_port.c
   unmanaged_port.c

@@ -55,9 +55,8 @@ struct group {
 struct group_table {
 	struct clock *clock;
 	struct logger *log;
-	struct port *port;
+	struct group_port *port;
 	struct group *groups;
-	bool poll;
 	unsigned int polls;
 	struct timer poll_timer;
 	unsigned int rechecks;
@@ -67,7 +66,7 @@ struct group_table {
 
 static const struct ibat_gid *port_gid(const struct group *group)
 {
-	return &port_attr(group->table->port)->gid;
+	return &group->table->port->attr->gid;
 }
 
 static unsigned int roles(const struct group *group)
@@ -82,7 +81,9 @@ static unsigned int roles(const struct group *group)
 
 static bool shared_with_kernel(const struct group *group)
 {
-	return port_kernel_uses(group->table->port, be16toh(group->template.pkey));
+	struct group_port *port = group->table->port;
+
+	return port->kernel_uses(port, be16toh(group->template.pkey));
 }
 
 /* Beside the kernel's IPoIB we use bits that it does not, so that neither's leave ends the other.
@@ -105,7 +106,7 @@ static void schedule(struct group *group, msec_t delay)
 }
 
 /* A callback may change the list in any way, so the search starts over after each. */
-static void tell_events(struct group *group)
+static void notify_members(struct group *group)
 {
 	for (;;) {
 		struct membership *member;
@@ -127,7 +128,7 @@ static void set_status(struct group *group, int status)
 	group->status = status;
 	DL_FOREACH(group->members, member)
 		member->event_due = true;
-	tell_events(group);
+	notify_members(group);
 }
 
 static void succeed(struct group *group, const struct umad_sa_mcmember_record *record)
@@ -161,7 +162,7 @@ static void ask(struct group *group, struct sa_query query,
 		void (*done)(struct sa_request *request, int err, const union sa_record *record))
 {
 	group->request.done = done;
-	if (sa_submit(port_sa(group->table->port), &group->request, &query, group->retry))
+	if (sa_submit(group->table->port->sa, &group->request, &query, group->retry))
 		schedule(group, BACKOFF_LONGEST);
 }
 
@@ -198,7 +199,7 @@ static void on_created(struct sa_request *request, int err, const union sa_recor
 static void on_diagnosis(struct sa_request *request, int err, const union sa_record *record)
 {
 	struct group *group = group_of(request);
-	const struct port_attr *port = port_attr(group->table->port);
+	const struct port_attr *port = group->table->port->attr;
 
 	if (err == -ENOENT && roles(group) & ROLES_RECEIVING) {
 		group->asked |= UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER;
@@ -246,7 +247,7 @@ static void join_unmanaged(struct group *group)
 	for (size_t i = 0; i < sizeof(record.mgid); i++)
 		sum = sum * 31 + record.mgid[i];
 	memcpy(record.portgid, port_gid(group), sizeof(record.portgid));
-	record.mlid = port_identity(group->table->port)->roce
+	record.mlid = group->table->port->identity->roce
 			      ? 0
 			      : htobe16((uint16_t)(MLID_FIRST + sum % MLID_COUNT));
 	succeed(group, &record);
@@ -257,7 +258,7 @@ static void join(struct group *group, uint8_t state)
 	bool with_values = (roles(group) & ROLES_RECEIVING) == ROLE(MEMBER_RECEIVER);
 
 	group->asked = state;
-	if (!port_sa(group->table->port))
+	if (!group->table->port->sa)
 		join_unmanaged(group);
 	else if (state)
 		ask(group, sa_ask_join(&group->template, port_gid(group), state, with_values),
@@ -271,7 +272,7 @@ static bool leave_surplus(struct group *group, uint8_t wanted)
 {
 	uint8_t surplus = (group->held | group->unsure) & (uint8_t)~wanted;
 
-	if (!port_sa(group->table->port))
+	if (!group->table->port->sa)
 		return false;
 	if (surplus & JOIN_OWNING && shared_with_kernel(group))
 		surplus &= (uint8_t)~JOIN_OWNING;
@@ -299,7 +300,7 @@ static void reconcile(struct timer *timer)
 
 	if (group->request.transaction)
 		return;
-	if (port_attr(group->table->port)->state != PORT_ACTIVE) {
+	if (group->table->port->attr->state != PORT_ACTIVE) {
 		group->held = group->unsure = 0;
 		if (group->members) {
 			set_status(group, -ENETDOWN);
@@ -322,7 +323,7 @@ static void reconcile(struct timer *timer)
 	if (leave_surplus(group, wanted))
 		return;
 	if (group->members) {
-		tell_events(group);
+		notify_members(group);
 		return;
 	}
 	HASH_DELETE(hh, group->table->groups, group);
@@ -476,7 +477,7 @@ static void on_polled(struct sa_request *request, int err, const union sa_record
 	struct group *group = NULL;
 
 	if (err == -ENOENT)
-		port_forgotten(table->port);
+		table->port->memberships_lost(table->port);
 	if (!err)
 		HASH_FIND(hh, table->groups, member_mgid(&record->member),
 			  sizeof(record->member.mgid), group);
@@ -490,7 +491,7 @@ static void poll_membership(struct group_table *table, const struct group *group
 	struct sa_query query = sa_ask_membership(member_mgid(&group->template), port_gid(group));
 	struct sa_retry_policy retry = { POLL_PERIOD / 4, 3 };
 
-	sa_submit(port_sa(table->port), &table->poll_request, &query, retry);
+	sa_submit(table->port->sa, &table->poll_request, &query, retry);
 }
 
 static void on_poll_timer(struct timer *timer)
@@ -515,12 +516,12 @@ static void on_poll_timer(struct timer *timer)
 			schedule(group, 0);
 		}
 	}
-	if (table->poll && oldest)
+	if (table->port->eventless && oldest)
 		poll_membership(table, oldest);
 	timer_arm(table->clock, timer, clock_jitter(table->clock, POLL_PERIOD));
 }
 
-struct group_table *group_table_create(const struct runtime *runtime, struct port *port, bool poll)
+struct group_table *group_table_create(const struct runtime *runtime, struct group_port *port)
 {
 	struct group_table *table = malloc(sizeof(*table));
 
@@ -529,11 +530,10 @@ struct group_table *group_table_create(const struct runtime *runtime, struct por
 	*table = (struct group_table){ .clock = runtime->clock,
 				       .log = runtime->log,
 				       .port = port,
-				       .poll = poll,
 				       .poll_timer.fire = on_poll_timer,
 				       .recheck_timer.fire = on_recheck_timer,
 				       .poll_request.done = on_polled };
-	if (port_sa(port))
+	if (port->sa)
 		timer_arm(table->clock, &table->poll_timer,
 			  clock_jitter(table->clock, POLL_PERIOD));
 	return table;

@@ -6,7 +6,8 @@
 #ifndef PROVIDER_PORT_GROUPS_H
 #define PROVIDER_PORT_GROUPS_H
 
-#include "provider/port/port.h"
+#include "provider/base/runtime.h"
+#include "provider/port/port_attr.h"
 #include "provider/registry/settings.h"
 
 #define PORT_GROUPS_MAX 2048
@@ -24,6 +25,8 @@ enum member_role {
 };
 
 struct group;
+struct group_table;
+struct sa_client;
 
 /* Embedded by its owner, who fills in the first three fields. */
 struct membership {
@@ -83,12 +86,21 @@ void groups_recheck(struct group_table *table);
 /* Whether a leave is still on its way, which a clean stop waits for. */
 bool groups_leaving(const struct group_table *table);
 
-/* For port.c. */
-struct group_table *group_table_create(const struct runtime *runtime, struct port *port, bool poll);
+/* The port that a table belongs to, embedded by it. */
+struct group_port {
+	const struct port_identity *identity;
+	const struct port_attr *attr;
+	struct sa_client *sa; /* NULL on a port that has no SA */
+	bool eventless;	      /* it cannot tell when an SM restarts, so a membership is polled */
+	/* Whether the kernel has an IPoIB interface in that partition. */
+	bool (*kernel_uses)(struct group_port *port, uint16_t pkey);
+	/* A poll found that the SA has forgotten us. */
+	void (*memberships_lost)(struct group_port *port);
+};
+
+struct group_table *group_table_create(const struct runtime *runtime, struct group_port *port);
 void group_table_destroy(struct group_table *table);
 /* The SA may have forgotten us: join everything again, or fail everything if the port is down. */
 void group_table_restart(struct group_table *table);
-/* In port.c: a poll found that the SA has forgotten us. */
-void port_forgotten(struct port *port);
 
 #endif

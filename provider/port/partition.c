@@ -11,7 +11,7 @@
 #define ROCE_HOP_LIMIT 64
 #define PACKET_LIFE_DEFAULT 0x12
 
-#define stand(partition, new_state, ...) \
+#define set_state(partition, new_state, ...) \
 	((partition)->state = (new_state), why_set(&(partition)->why, __VA_ARGS__))
 
 static double gbps(uint32_t mbps)
@@ -67,14 +67,15 @@ static void judge_missing_group(struct partition *partition)
 	unsigned int pkey = partition->pkey | PKEY_FULL_MEMBER;
 
 	if (partition->membership.role == MEMBER_OBSERVER)
-		stand(partition, PARTITION_NO_GROUP,
-		      "partition 0x%04x has no IPoIB broadcast group", pkey);
+		set_state(partition, PARTITION_NO_GROUP,
+			  "partition 0x%04x has no IPoIB broadcast group", pkey);
 	else
-		stand(partition, PARTITION_NO_GROUP,
-		      "partition 0x%04x has no IPoIB broadcast group, and the SA would not let "
-		      "this "
-		      "port (MTU %u, %g Gb/s) create one at MTU %u and %g Gb/s",
-		      pkey, port->mtu, gbps(port->rate_mbps), CREATED_MTU, gbps(CREATED_RATE_MBPS));
+		set_state(partition, PARTITION_NO_GROUP,
+			  "partition 0x%04x has no IPoIB broadcast group, and the SA would not let "
+			  "this "
+			  "port (MTU %u, %g Gb/s) create one at MTU %u and %g Gb/s",
+			  pkey, port->mtu, gbps(port->rate_mbps), CREATED_MTU,
+			  gbps(CREATED_RATE_MBPS));
 }
 
 static void judge_membership(struct partition *partition)
@@ -90,29 +91,29 @@ static void judge_membership(struct partition *partition)
 		break;
 	case -EINPROGRESS:
 	case -ENETDOWN:
-		stand(partition, PARTITION_JOINING, "asking the SA for the broadcast group");
+		set_state(partition, PARTITION_JOINING, "asking the SA for the broadcast group");
 		break;
 	case -ETIMEDOUT:
-		stand(partition, PARTITION_SA_SILENT, "the SA at LID %u does not answer",
-		      port->sm_lid);
+		set_state(partition, PARTITION_SA_SILENT, "the SA at LID %u does not answer",
+			  port->sm_lid);
 		break;
 	case -ENOENT:
 		judge_missing_group(partition);
 		break;
 	case -EMSGSIZE:
-		stand(partition, PARTITION_MTU_MISMATCH,
-		      "the port's MTU, %u, is below the broadcast group's, %u", port->mtu,
-		      mtu_bytes(partition->group.mtu));
+		set_state(partition, PARTITION_MTU_MISMATCH,
+			  "the port's MTU, %u, is below the broadcast group's, %u", port->mtu,
+			  mtu_bytes(partition->group.mtu));
 		break;
 	case -ERANGE:
-		stand(partition, PARTITION_RATE_MISMATCH,
-		      "the port's rate, %g Gb/s, is below the broadcast group's, %g Gb/s",
-		      gbps(port->rate_mbps), gbps(rate_mbps(partition->group.rate)));
+		set_state(partition, PARTITION_RATE_MISMATCH,
+			  "the port's rate, %g Gb/s, is below the broadcast group's, %g Gb/s",
+			  gbps(port->rate_mbps), gbps(rate_mbps(partition->group.rate)));
 		break;
 	default:
-		stand(partition, PARTITION_REFUSED,
-		      "the SA refused to let the port join %s; the SM's log says why",
-		      gid_text(member_mgid(&partition->group)).chars);
+		set_state(partition, PARTITION_REFUSED,
+			  "the SA refused to let the port join %s; the SM's log says why",
+			  gid_text(member_mgid(&partition->group)).chars);
 	}
 }
 
@@ -141,16 +142,16 @@ static bool judge_port(struct partition *partition)
 		partition->pkey_index = (uint16_t)index;
 	}
 	if (port->state == PORT_UNKNOWN)
-		stand(partition, PARTITION_JOINING, "reading the port");
+		set_state(partition, PARTITION_JOINING, "reading the port");
 	else if (port->state == PORT_DOWN)
-		stand(partition, PARTITION_PORT_DOWN, "the port has no physical link");
+		set_state(partition, PARTITION_PORT_DOWN, "the port has no physical link");
 	else if (port->state != PORT_ACTIVE)
-		stand(partition, PARTITION_NO_SM, "no subnet manager has activated the port");
+		set_state(partition, PARTITION_NO_SM, "no subnet manager has activated the port");
 	else if (index < 0 && by_default)
-		stand(partition, PARTITION_NO_PKEY, "the SM has not given the port a P_Key");
+		set_state(partition, PARTITION_NO_PKEY, "the SM has not given the port a P_Key");
 	else if (index < 0)
-		stand(partition, PARTITION_NO_PKEY, "P_Key 0x%04x is not in the port's table",
-		      wanted | PKEY_FULL_MEMBER);
+		set_state(partition, PARTITION_NO_PKEY, "P_Key 0x%04x is not in the port's table",
+			  wanted | PKEY_FULL_MEMBER);
 	else
 		return true;
 	return false;
@@ -173,8 +174,8 @@ static void follow_port(struct partition *partition)
 	groups_leave(membership);
 	partition->template = template;
 	if (groups_join(port_groups(partition->port), membership, &template))
-		stand(partition, PARTITION_REFUSED, "the port is at its limit of %u groups",
-		      PORT_GROUPS_MAX);
+		set_state(partition, PARTITION_REFUSED, "the port is at its limit of %u groups",
+			  PORT_GROUPS_MAX);
 	else
 		judge_membership(partition);
 }

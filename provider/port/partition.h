@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* An adapter's standing on its port: from port state and P_Key to the broadcast group. */
+/* An adapter's partition on its port: from port state and P_Key to the broadcast group. */
 #ifndef PROVIDER_PORT_PARTITION_H
 #define PROVIDER_PORT_PARTITION_H
 
 #include "provider/port/groups.h"
+#include "provider/port/port.h"
 
 enum partition_state {
 	PARTITION_UP,

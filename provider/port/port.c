@@ -21,6 +21,7 @@ struct port {
 	struct port_driver *driver;
 	struct sa_transport transport;
 	struct sa_client *sa;
+	struct group_port for_groups;
 	struct group_table *groups;
 	struct port_listener *listeners;
 	struct capture *capture;
@@ -34,8 +35,22 @@ static int send_to_sa(struct sa_transport *transport, const struct umad_sa_packe
 
 	if (port->attr.state != PORT_ACTIVE)
 		return -ENETDOWN;
-	port_capture_mad(port->capture, port, mad, sizeof(*mad));
+	port_capture_mad(port->capture, &port->identity, &port->attr, mad, sizeof(*mad));
 	return port->driver->send_mad(port->driver, &port->attr, mad, timeout);
+}
+
+static bool kernel_uses(struct group_port *for_groups, uint16_t pkey)
+{
+	struct port_driver *driver = container_of(for_groups, struct port, for_groups)->driver;
+
+	return driver->kernel_uses && driver->kernel_uses(driver, pkey);
+}
+
+static void on_memberships_lost(struct group_port *for_groups)
+{
+	struct port *port = container_of(for_groups, struct port, for_groups);
+
+	port_update(port, &port->attr, true);
 }
 
 int port_create(const struct runtime *runtime, const struct port_identity *identity,
@@ -50,8 +65,14 @@ int port_create(const struct runtime *runtime, const struct port_identity *ident
 				  .transport.send = send_to_sa };
 	if (driver->send_mad)
 		created->sa = sa_client_create(runtime->clock, &created->transport);
+	created->for_groups = (struct group_port){ .identity = &created->identity,
+						   .attr = &created->attr,
+						   .sa = created->sa,
+						   .eventless = driver->eventless,
+						   .kernel_uses = kernel_uses,
+						   .memberships_lost = on_memberships_lost };
 	if (created->sa || !driver->send_mad)
-		created->groups = group_table_create(runtime, created, driver->eventless);
+		created->groups = group_table_create(runtime, &created->for_groups);
 	if (!created->groups) {
 		sa_client_destroy(created->sa);
 		free(created);
@@ -67,15 +88,6 @@ void port_destroy(struct port *port)
 	group_table_destroy(port->groups);
 	sa_client_destroy(port->sa);
 	free(port);
-}
-
-bool port_attr_equal(const struct port_attr *a, const struct port_attr *b)
-{
-	return a->state == b->state && gid_equal(&a->gid, &b->gid) && a->mtu == b->mtu &&
-	       a->rate_mbps == b->rate_mbps && a->lid == b->lid && a->sm_lid == b->sm_lid &&
-	       a->lmc == b->lmc && a->sm_sl == b->sm_sl && a->grh_required == b->grh_required &&
-	       a->pkey_count == b->pkey_count &&
-	       !memcmp(a->pkeys, b->pkeys, a->pkey_count * sizeof(*a->pkeys));
 }
 
 void port_update(struct port *port, const struct port_attr *attr, bool reregister)
@@ -94,14 +106,9 @@ void port_update(struct port *port, const struct port_attr *attr, bool reregiste
 		listener->changed(listener, stale);
 }
 
-void port_forgotten(struct port *port)
-{
-	port_update(port, &port->attr, true);
-}
-
 void port_receive_mad(struct port *port, const struct umad_sa_packet *mad, size_t length)
 {
-	port_capture_mad(port->capture, port, mad, length);
+	port_capture_mad(port->capture, &port->identity, &port->attr, mad, length);
 	if (port->sa)
 		sa_client_receive(port->sa, mad, length);
 }
@@ -139,26 +146,6 @@ struct sa_client *port_sa(struct port *port)
 struct group_table *port_groups(struct port *port)
 {
 	return port->groups;
-}
-
-bool port_kernel_uses(struct port *port, uint16_t pkey)
-{
-	return port->driver->kernel_uses && port->driver->kernel_uses(port->driver, pkey);
-}
-
-int port_attr_find_pkey(const struct port_attr *attr, uint16_t pkey)
-{
-	int found = -ENOENT;
-
-	if (!(pkey & PKEY_PARTITION)) /* 0x0000 and 0x8000 mark empty entries */
-		return found;
-	for (int i = 0; i < attr->pkey_count; i++) {
-		if (attr->pkeys[i] == (pkey | PKEY_FULL_MEMBER))
-			return i;
-		if (found < 0 && pkey_same_partition(attr->pkeys[i], pkey))
-			found = i;
-	}
-	return found;
 }
 
 void port_counters(struct port *port, struct counter_sink *sink)

@@ -8,41 +8,7 @@
 #include "provider/base/counters.h"
 #include "provider/base/runtime.h"
 #include "provider/base/why.h"
-#include "provider/wire/ipoib.h"
-
-#define PORT_PKEYS_MAX 256
-
-/* PortInfo's numbering, which is also that of enum ibv_port_state. */
-enum port_state {
-	PORT_UNKNOWN = 0, /* not read yet */
-	PORT_DOWN = 1,
-	PORT_INIT = 2,
-	PORT_ARMED = 3,
-	PORT_ACTIVE = 4,
-};
-
-/* What never changes. */
-struct port_identity {
-	char device[IBAT_DEVICE_NAME_SIZE];
-	ibat_be64 ca_guid;
-	ibat_be64 port_guid;
-	uint8_t number;
-	bool roce;
-};
-
-struct port_attr {
-	enum port_state state;
-	struct ibat_gid gid; /* index 0 */
-	uint32_t mtu;	     /* bytes */
-	uint32_t rate_mbps;
-	uint16_t lid;
-	uint16_t sm_lid;
-	uint8_t lmc;
-	uint8_t sm_sl;
-	bool grh_required; /* a virtual function, which shares its LID */
-	uint16_t pkey_count;
-	uint16_t pkeys[PORT_PKEYS_MAX];
-};
+#include "provider/port/port_attr.h"
 
 struct capture;
 struct port;
@@ -87,12 +53,6 @@ void port_unlisten(struct port *port, struct port_listener *listener);
 /* NULL on a port that has no SA. */
 struct sa_client *port_sa(struct port *port);
 struct group_table *port_groups(struct port *port);
-bool port_kernel_uses(struct port *port, uint16_t pkey);
-
-bool port_attr_equal(const struct port_attr *a, const struct port_attr *b);
-
-/* The index of the partition's key, a full one before a limited one, or -ENOENT. */
-int port_attr_find_pkey(const struct port_attr *attr, uint16_t pkey);
 
 void port_counters(struct port *port, struct counter_sink *sink);
 

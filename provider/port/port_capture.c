@@ -6,10 +6,9 @@
 
 #include "provider/capture/capture.h"
 
-void port_capture_mad(struct capture *capture, const struct port *port,
-		      const struct umad_sa_packet *mad, size_t length)
+void port_capture_mad(struct capture *capture, const struct port_identity *identity,
+		      const struct port_attr *attr, const struct umad_sa_packet *mad, size_t length)
 {
-	const struct port_attr *attr = port_attr(port);
 	/* On the wire a MAD is always whole, however little of it the kernel hands over. */
 	struct umad_sa_packet whole = { 0 };
 	int pkey_index;
@@ -20,7 +19,7 @@ void port_capture_mad(struct capture *capture, const struct port *port,
 	memcpy(&whole, mad, MIN(length, sizeof(whole)));
 	reply = whole.mad_hdr.method & UMAD_METHOD_RESP_MASK;
 	pkey_index = port_attr_find_pkey(attr, PKEY_DEFAULT);
-	capture_mad(capture, port_identity(port)->port_guid,
+	capture_mad(capture, identity->port_guid,
 		    &(struct ud_packet){
 			    .sl = attr->sm_sl,
 			    .slid = reply ? attr->sm_lid : attr->lid,

@@ -3,10 +3,14 @@
 #ifndef PROVIDER_PORT_PORT_CAPTURE_H
 #define PROVIDER_PORT_PORT_CAPTURE_H
 
-#include "provider/port/port.h"
+#include "provider/port/port_attr.h"
+
+struct capture;
+struct umad_sa_packet;
 
 /* capture may be NULL. */
-void port_capture_mad(struct capture *capture, const struct port *port,
-		      const struct umad_sa_packet *mad, size_t length);
+void port_capture_mad(struct capture *capture, const struct port_identity *identity,
+		      const struct port_attr *attr, const struct umad_sa_packet *mad,
+		      size_t length);
 
 #endif
