@@ -9,6 +9,9 @@
 
 static_assert(sizeof(struct ibat_path_record) == 64, "the SA's layout");
 
+/* The last two are Omni-Path's. */
+static const uint32_t mtus[] = { 0, 256, 512, 1024, 2048, 4096, 8192, 10240 };
+
 /* The codes of enum ibv_rate, which are not in order of speed. */
 static const uint32_t rates_mbps[] = {
 	[2] = 2500,    [3] = 10000,   [4] = 30000,   [5] = 5000,    [6] = 20000,    [7] = 40000,
@@ -20,7 +23,7 @@ static const uint32_t rates_mbps[] = {
 uint32_t mtu_bytes(uint8_t code)
 {
 	code &= SELECTED_CODE;
-	return code && code <= MTU_CODE_4096 ? 128U << code : 0;
+	return code < ARRAY_SIZE(mtus) ? mtus[code] : 0;
 }
 
 uint8_t mtu_code(uint32_t bytes)

@@ -40,7 +40,7 @@ static inline uint8_t code_exactly(uint8_t code)
 uint32_t mtu_bytes(uint8_t code);
 uint32_t rate_mbps(uint8_t code);
 
-/* The code of the largest MTU within bytes; 0 if there is none. */
+/* The code of the largest InfiniBand MTU within bytes; 0 if there is none. */
 uint8_t mtu_code(uint32_t bytes);
 
 /* The code of the fastest rate within mbps; 0 if there is none. */

@@ -6,7 +6,8 @@
 #include "ibat/format/path.h"
 
 /* Long enough for three ARP requests. */
-#define PEER_TIMEOUT_MS 4000
+/* An SA that is 8 s behind still works. */
+#define PEER_TIMEOUT_MS 9000
 /* Peers at a time, so that none's timeout passes while it waits for its turn at the SA. */
 #define WINDOW 256
 

@@ -13,7 +13,8 @@
 /* An adapter that is still joining gets this long, and the SA this long for a path. */
 #define SETTLE_POLLS 50
 #define SETTLE_POLL_USEC 100000
-#define SA_TIMEOUT_MS 4000
+/* An SA that is 8 s behind still works. */
+#define SA_TIMEOUT_MS 9000
 
 /* Enough to see a pattern, and no load on the SA. */
 #define PEERS_SAMPLED 256

@@ -134,6 +134,9 @@ static void set_status(struct group *group, int status)
 static void succeed(struct group *group, const struct umad_sa_mcmember_record *record)
 {
 	group->record = *record;
+	/* Linux and Windows create groups with none, and an ACK timeout made from 0 is 8 us. */
+	if (!(record->pkt_life & SELECTED_CODE))
+		group->record.pkt_life = port_attr_packet_life(group->table->port->attr);
 	group->held |= group->asked;
 	group->confirmed = true;
 	group->confirmed_at = clock_now(group->table->clock);
@@ -177,7 +180,7 @@ static void on_last_resort(struct sa_request *request, int err, const union sa_r
 	if (!err)
 		succeed(group_of(request), &record->member);
 	else
-		back_off(group_of(request), err == -ETIMEDOUT ? err : -ENOENT);
+		back_off(group_of(request), err == -ETIMEDOUT || err == -EOVERFLOW ? err : -ENOENT);
 }
 
 /* Every host of the partition is now held to our modest guess, and only the SM can lift that. */
@@ -203,7 +206,8 @@ static void on_diagnosis(struct sa_request *request, int err, const union sa_rec
 
 	if (err == -ENOENT && roles(group) & ROLES_RECEIVING) {
 		group->asked |= UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER;
-		ask(group, sa_ask_join(&group->template, port_gid(group), group->asked, true),
+		ask(group,
+		    sa_ask_join(&group->template, port_gid(group), group->asked, SA_JOIN_CREATING),
 		    on_created);
 		return;
 	}
@@ -253,18 +257,42 @@ static void join_unmanaged(struct group *group)
 	succeed(group, &record);
 }
 
+static void ask_to_join(struct group *group, enum sa_join_kind kind)
+{
+	ask(group, sa_ask_join(&group->template, port_gid(group), group->asked, kind), on_joined);
+}
+
+/*
+ * A sender joins only a group that it has seen to exist. OpenSM logs an error for a join that lacks
+ * the values to create one, and with them each unheard destination would take one of the few MLIDs.
+ */
+static void on_group_read(struct sa_request *request, int err, const union sa_record *record)
+{
+	struct group *group = group_of(request);
+
+	if (roles(group) & ROLES_RECEIVING) {
+		schedule(group, 0);
+	} else if (!err && roles(group) & ROLE(MEMBER_SENDER)) {
+		group->asked = wanted_state(group);
+		ask_to_join(group, SA_JOIN_EXISTING);
+	} else {
+		on_last_resort(request, err, record);
+	}
+}
+
 static void join(struct group *group, uint8_t state)
 {
-	bool with_values = (roles(group) & ROLES_RECEIVING) == ROLE(MEMBER_RECEIVER);
-
 	group->asked = state;
-	if (!group->table->port->sa)
+	if (!group->table->port->sa) {
 		join_unmanaged(group);
-	else if (state)
-		ask(group, sa_ask_join(&group->template, port_gid(group), state, with_values),
-		    on_joined);
-	else
-		ask(group, sa_ask_group(member_mgid(&group->template)), on_last_resort);
+	} else if (roles(group) & ROLE(MEMBER_BROADCAST)) {
+		ask_to_join(group, SA_JOIN_EXISTING);
+	} else if (roles(group) & ROLE(MEMBER_RECEIVER)) {
+		ask_to_join(group, SA_JOIN_MATCHING);
+	} else {
+		group->asked = 0;
+		ask(group, sa_ask_group(member_mgid(&group->template)), on_group_read);
+	}
 }
 
 /* Gives up one unwanted bit, since the SA refuses a leave that names any that it has forgotten. */

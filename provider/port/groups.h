@@ -41,10 +41,11 @@ struct membership {
 	/*
 	 * 0 when joined. Otherwise -EINPROGRESS (no outcome yet), -ENETDOWN (port), -ETIMEDOUT (SA
 	 * silent), -ENOENT (no such group), -EMSGSIZE (the port's MTU is too small), -ERANGE (the
-	 * port is too slow) or -ECONNREFUSED. A silent SA does not end a membership once held.
+	 * port is too slow), -EOVERFLOW (its record came in a table that was cut) or -ECONNREFUSED.
+	 * A silent SA does not end a membership once held.
 	 */
 	int status;
-	/* The SA's record: when joined, and with -EMSGSIZE and -ERANGE. */
+	/* The SA's record: when joined, with a lifetime; and with -EMSGSIZE and -ERANGE. */
 	struct umad_sa_mcmember_record record;
 
 	struct group *group;

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "provider/base/event_clock.h"
 #include "provider/base/mailbox.h"
@@ -20,14 +21,15 @@
 #define QP_GSI 1
 #define SA_WELL_KNOWN_GUID 0x0200000000000002ULL
 
-/* umad_recv cannot be interrupted, so the thread waits in slices, and only while it expects mail.
- */
+/* umad_recv cannot be interrupted, so the thread waits in slices, while a reply may come. */
 #define WAIT_SLICE 100
 #define LATE_REPLY_GRACE 200
 
+/* A MAD of any length, after libibumad's header. */
 struct reply {
-	struct umad_sa_packet mad;
-	size_t length;
+	struct reply *prev, *next;
+	int length;
+	_Alignas(struct ib_user_mad) uint8_t umad[];
 };
 
 /* libibumad's header, whose size it settles at run time, and a MAD. */
@@ -45,10 +47,21 @@ struct mad_channel {
 
 	pthread_mutex_t lock;
 	pthread_cond_t sent;
-	msec_t listen_until;
+	struct reply *undelivered; /* those that the mailbox points to */
+	msec_t sent_at, listen_until;
 	unsigned int unanswered;
 	bool closing;
 };
+
+static bool expects_reply(const struct mad_channel *channel)
+{
+	msec_t now = monotonic_now();
+
+	if (channel->unanswered)
+		return now < channel->listen_until;
+	/* A repeated reply may have been counted in place of one that is still to come. */
+	return !channel->closing && now < channel->sent_at + LATE_REPLY_GRACE;
+}
 
 /* Sleeps until a reply may come. False once the channel is closing and none is due. */
 static bool await_sending(struct mad_channel *channel)
@@ -56,36 +69,56 @@ static bool await_sending(struct mad_channel *channel)
 	bool listen;
 
 	pthread_mutex_lock(&channel->lock);
-	while (!channel->closing && monotonic_now() >= channel->listen_until)
+	while (!(listen = expects_reply(channel)) && !channel->closing)
 		pthread_cond_wait(&channel->sent, &channel->lock);
-	listen = !channel->closing ||
-		 (channel->unanswered && monotonic_now() < channel->listen_until);
 	pthread_mutex_unlock(&channel->lock);
 	return listen;
 }
 
+/* A table that does not fit stays first in the kernel's queue, and umad_recv gives its length. */
+static struct reply *read_reply(struct mad_channel *channel)
+{
+	int length = MAD_SIZE, result;
+
+	do {
+		struct reply *reply =
+			malloc(sizeof(*reply) + sizeof(struct ib_user_mad) + (size_t)length);
+
+		result = reply ? umad_recv(channel->fd, reply->umad, &length, WAIT_SLICE) : -ENOMEM;
+		if (result >= 0) {
+			reply->length = length;
+			return reply;
+		}
+		free(reply);
+	} while (result == -ENOSPC);
+	if (result != -ETIMEDOUT) /* a removed device fails at once, each time */
+		usleep(WAIT_SLICE * 1000);
+	return NULL;
+}
+
+static void free_reply(struct mad_channel *channel, struct reply *reply)
+{
+	pthread_mutex_lock(&channel->lock);
+	DL_DELETE(channel->undelivered, reply);
+	pthread_mutex_unlock(&channel->lock);
+	free(reply);
+}
+
 static void receive_one(struct mad_channel *channel)
 {
-	struct umad_buffer buffer;
-	struct reply reply = { 0 };
-	int length = MAD_SIZE;
-	int agent = umad_recv(channel->fd, &buffer, &length, WAIT_SLICE);
+	struct reply *reply = read_reply(channel);
 
-	if (agent < 0) {
-		if (agent != -ETIMEDOUT) /* a removed device fails at once, each time */
-			usleep(WAIT_SLICE * 1000);
+	if (!reply)
 		return;
-	}
 	pthread_mutex_lock(&channel->lock);
 	channel->unanswered -= channel->unanswered > 0;
+	DL_APPEND(channel->undelivered, reply);
 	pthread_mutex_unlock(&channel->lock);
 
-	/* Our own request, returned undelivered. Its sender has a deadline. */
-	if (umad_status(&buffer))
-		return;
-	reply.length = (size_t)MIN(length, MAD_SIZE);
-	memcpy(&reply.mad, umad_get_mad(&buffer), reply.length);
-	mailbox_post(channel->replies, &reply, sizeof(reply));
+	/* With a status it is our own request, returned unanswered. Its sender has a deadline. */
+	if (umad_status(reply->umad) ||
+	    mailbox_post(channel->replies, &reply, sizeof(struct reply *)))
+		free_reply(channel, reply);
 }
 
 static void *run(void *context)
@@ -98,9 +131,10 @@ static void *run(void *context)
 static void deliver(void *context, const void *message)
 {
 	struct mad_channel *channel = context;
-	const struct reply *reply = message;
+	struct reply *reply = *(struct reply *const *)message;
 
-	channel->receive(channel->context, &reply->mad, reply->length);
+	channel->receive(channel->context, umad_get_mad(reply->umad), (size_t)reply->length);
+	free_reply(channel, reply);
 }
 
 /* The kernel delivers a reply only within the timeout. Retries are the caller's, with new TIDs. */
@@ -110,8 +144,9 @@ static int transmit(struct mad_channel *channel, int agent, struct umad_buffer *
 	timeout = MIN(timeout, INT_MAX);
 	pthread_mutex_lock(&channel->lock);
 	channel->unanswered++;
+	channel->sent_at = monotonic_now();
 	channel->listen_until =
-		MAX(channel->listen_until, monotonic_now() + timeout + LATE_REPLY_GRACE);
+		MAX(channel->listen_until, channel->sent_at + timeout + LATE_REPLY_GRACE);
 	pthread_mutex_unlock(&channel->lock);
 	pthread_cond_signal(&channel->sent);
 
@@ -169,8 +204,9 @@ static int open_descriptor(struct mad_channel *channel, const struct port_identi
 			    "ib_umad\", and in a container pass in /dev/infiniband",
 			    port->device, port->number);
 
-	channel->sa_agent =
-		umad_register(channel->fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
+	/* With an RMPP version, the kernel acknowledges the segments of a table and joins them. */
+	channel->sa_agent = umad_register(channel->fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION,
+					  UMAD_RMPP_VERSION, NULL);
 	if (with_smps && channel->sa_agent >= 0)
 		channel->smp_agent =
 			umad_register(channel->fd, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
@@ -198,7 +234,7 @@ int mad_channel_open(const struct runtime *runtime, const struct port_identity *
 	err = open_descriptor(opened, identity, with_smps, why);
 	if (err)
 		goto free_channel;
-	err = mailbox_open(runtime->events, sizeof(struct reply), REPLIES_QUEUED_MAX, deliver,
+	err = mailbox_open(runtime->events, sizeof(struct reply *), REPLIES_QUEUED_MAX, deliver,
 			   opened, &opened->replies);
 	if (!err)
 		err = thread_start(&opened->thread, "ibat-mad", run, opened);
@@ -229,5 +265,7 @@ void mad_channel_close(struct mad_channel *channel)
 	if (!channel->simulated || !channel->unanswered)
 		umad_close_port(channel->fd);
 	mailbox_close(channel->replies);
+	while (channel->undelivered)
+		free_reply(channel, channel->undelivered);
 	free(channel);
 }

@@ -8,7 +8,7 @@
 struct mad_channel;
 struct umad_smp;
 
-/* Called on the control thread with each reply, of any class. */
+/* Called on the control thread with each reply, of any class. A table comes whole. */
 typedef void mad_receiver(void *context, const void *mad, size_t length);
 
 int mad_channel_open(const struct runtime *runtime, const struct port_identity *identity,

@@ -9,7 +9,6 @@
 #define CREATED_MTU 2048
 #define CREATED_RATE_MBPS 10000
 #define ROCE_HOP_LIMIT 64
-#define PACKET_LIFE_DEFAULT 0x12
 
 #define set_state(partition, new_state, ...) \
 	((partition)->state = (new_state), why_set(&(partition)->why, __VA_ARGS__))
@@ -28,7 +27,7 @@ static struct umad_sa_mcmember_record make_template(const struct partition *part
 		.qkey = htobe32(IPOIB_QKEY_DEFAULT),
 		.mtu = code_exactly(mtu_code(CREATED_MTU)),
 		.rate = code_exactly(rate_code(CREATED_RATE_MBPS)),
-		.pkt_life = code_exactly(PACKET_LIFE_DEFAULT),
+		.pkt_life = port_attr_packet_life(port_attr(partition->port)),
 	};
 
 	member_set_mgid(&group, mgid_broadcast(partition->pkey));
@@ -109,6 +108,10 @@ static void judge_membership(struct partition *partition)
 		set_state(partition, PARTITION_RATE_MISMATCH,
 			  "the port's rate, %g Gb/s, is below the broadcast group's, %g Gb/s",
 			  gbps(port->rate_mbps), gbps(rate_mbps(partition->group.rate)));
+		break;
+	case -EOVERFLOW:
+		set_state(partition, PARTITION_REFUSED,
+			  "the SA's table for the broadcast group was cut short, or is too long");
 		break;
 	default:
 		set_state(partition, PARTITION_REFUSED,

@@ -36,12 +36,16 @@ struct port_attr {
 	uint16_t sm_lid;
 	uint8_t lmc;
 	uint8_t sm_sl;
-	bool grh_required; /* a virtual function, which shares its LID */
+	uint8_t subnet_timeout; /* 4.096 us times two to this power */
+	bool grh_required;	/* a virtual function, which shares its LID */
 	uint16_t pkey_count;
 	uint16_t pkeys[PORT_PKEYS_MAX];
 };
 
 bool port_attr_equal(const struct port_attr *a, const struct port_attr *b);
+
+/* The packet lifetime, with its selector, for a group that has none. */
+uint8_t port_attr_packet_life(const struct port_attr *attr);
 
 /* The index of the partition's key, a full one before a limited one, or -ENOENT. */
 int port_attr_find_pkey(const struct port_attr *attr, uint16_t pkey);

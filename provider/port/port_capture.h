@@ -8,7 +8,7 @@
 struct capture;
 struct umad_sa_packet;
 
-/* capture may be NULL. */
+/* capture may be NULL. A table is recorded as its segments, without the kernel's ACKs. */
 void port_capture_mad(struct capture *capture, const struct port_identity *identity,
 		      const struct port_attr *attr, const struct umad_sa_packet *mad,
 		      size_t length);

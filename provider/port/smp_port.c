@@ -68,6 +68,7 @@ static void read_port_info(struct smp_port *port, const uint8_t *data)
 		.sm_lid = be16toh(info.sm_lid),
 		.lmc = info.protection_lmc & 7,
 		.sm_sl = info.mtu_sm_sl & 0xf,
+		.subnet_timeout = info.reregister_subnet_timeout & 0x1f,
 	};
 }
 

@@ -165,6 +165,7 @@ static void read_port(struct verbs_port *verbs)
 			attr->sm_lid = port.sm_lid;
 			attr->lmc = port.lmc;
 			attr->sm_sl = port.sm_sl;
+			attr->subnet_timeout = port.subnet_timeout;
 			attr->grh_required = port.flags & IBV_QPF_GRH_REQUIRED;
 		}
 		if (verbs->unreported || attr->state != before.state)

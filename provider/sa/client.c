@@ -8,6 +8,15 @@
 #include "common/util.h"
 #include "provider/base/hash.h"
 
+/*
+ * The kernel refuses a TID that is still outstanding, so each try has its own: the transaction's,
+ * with the number of the try in these bits. A try has expired before its number comes round again.
+ */
+#define TID_TRY_MASK 0xffU
+#define TRY_LIFETIME_MAX 60000
+/* In timeouts. OpenSM drops a request that has waited for ten seconds. */
+#define BACKOFF_MAX 8
+
 #define SA_COUNTERS(X)                                                                 \
 	X(sa_path_queries, "path queries sent, retries included")                      \
 	X(sa_group_requests, "joins, leaves and group queries sent, retries included") \
@@ -17,7 +26,7 @@
 	X(sa_refused, "requests refused")                                              \
 	X(sa_busy, "replies saying that the SA is busy")                               \
 	X(sa_timeouts, "requests given up for silence")                                \
-	X(sa_discarded, "late, repeated or malformed replies")                         \
+	X(sa_discarded, "stale, repeated or malformed replies")                        \
 	X(sa_send_errors, "requests that the port would not send")
 
 struct sa_counters {
@@ -39,10 +48,10 @@ struct sa_transaction {
 	struct sa_request *requests;
 	struct sa_user_queue *queue; /* while queued */
 	struct sa_retry_policy retry;
-	msec_t submitted_at;
-	uint64_t tries;
-	uint32_t tid; /* of the latest try */
-	struct timer deadline;
+	msec_t submitted_at, first_try_at, last_try_at;
+	uint32_t tries;
+	uint32_t tid; /* without the number of a try */
+	struct timer timer;
 	UT_hash_handle hh;
 	struct sa_transaction *prev, *next; /* in its queue or in sent */
 };
@@ -54,8 +63,9 @@ struct sa_client {
 	struct sa_user_queue own;     /* a link waits on its joins, so these go first */
 	struct sa_user_queue *queues; /* none is empty, and the first has the turn */
 	unsigned int in_flight;
-	uint32_t next_tid;
+	uint32_t last_tid;
 	msec_t heard_at;
+	msec_t latency; /* of the answer that was heard then */
 	struct sa_counters counters;
 };
 
@@ -64,34 +74,81 @@ static bool is_path_query(const struct sa_transaction *transaction)
 	return transaction->query.attribute == UMAD_SA_ATTR_PATH_REC;
 }
 
-/* Whether the SA has been wholly silent for as long as all its tries would take. */
-static bool outwaited(const struct sa_transaction *transaction)
+static msec_t time_allowed(const struct sa_transaction *transaction)
+{
+	return ((msec_t)transaction->retry.retries + 1) * transaction->retry.timeout_ms;
+}
+
+static msec_t time_left(const struct sa_transaction *transaction, msec_t since)
+{
+	msec_t spent = clock_now(transaction->sa->clock) - since;
+
+	return time_allowed(transaction) - MIN(spent, time_allowed(transaction));
+}
+
+/*
+ * Silence is a lost packet if the SA has answered others promptly meanwhile. Otherwise it may be
+ * behind, and another try would add to its load: so wait as long again, or as long as its answers
+ * have lately taken. Half of the time left is always kept for further tries.
+ */
+static msec_t retry_delay(const struct sa_transaction *transaction)
 {
 	const struct sa_client *sa = transaction->sa;
-	msec_t silence = clock_now(sa->clock) - MAX(transaction->submitted_at, sa->heard_at);
+	msec_t timeout = transaction->retry.timeout_ms;
+	msec_t delay = clock_now(sa->clock) - transaction->first_try_at;
 
-	return silence / transaction->retry.timeout_ms > transaction->retry.retries;
+	if (sa->heard_at > transaction->first_try_at && sa->latency < timeout)
+		return timeout;
+	if (time_left(transaction, sa->heard_at))
+		delay = MAX(delay, sa->latency + sa->latency / 4);
+	delay = MIN(delay, time_left(transaction, transaction->first_try_at) / 2);
+	return MAX(timeout, MIN(delay, BACKOFF_MAX * timeout));
+}
+
+static uint32_t last_tid(const struct sa_transaction *transaction)
+{
+	return transaction->tid | (transaction->tries & TID_TRY_MASK);
 }
 
 static void send_try(struct sa_transaction *transaction)
 {
 	struct sa_client *sa = transaction->sa;
 	msec_t timeout = transaction->retry.timeout_ms;
+	/* So that nodes which lost the SA together do not retry together. */
+	msec_t jitter = sa->clock->random(sa->clock) % (timeout / 8 + 1);
+	/* The kernel drops a reply whose request has timed out, so a try outlives the next ones. */
+	msec_t lifetime = MIN(time_left(transaction, transaction->first_try_at), TRY_LIFETIME_MAX) +
+			  timeout + jitter;
 	struct umad_sa_packet mad;
 
 	transaction->tries++;
-	transaction->tid = sa->next_tid++;
-	sa_mad_build(&mad, &transaction->query, transaction->tid);
+	transaction->last_try_at = clock_now(sa->clock);
+	sa_mad_build(&mad, &transaction->query, last_tid(transaction));
 	if (is_path_query(transaction))
 		sa->counters.sa_path_queries++;
 	else
 		sa->counters.sa_group_requests++;
-	if (sa->transport->send(sa->transport, &mad, timeout))
+	if (sa->transport->send(sa->transport, &mad, lifetime))
 		sa->counters.sa_send_errors++;
-	/* Up to an eighth longer, so that nodes which lost the SA together do not retry together.
-	 */
-	timer_arm(sa->clock, &transaction->deadline,
-		  timeout + sa->clock->random(sa->clock) % (timeout / 8 + 1));
+	timer_arm(sa->clock, &transaction->timer, retry_delay(transaction) + jitter);
+}
+
+/* Under a new TID, so that no reply to an earlier try counts. */
+static void start_trying(struct sa_transaction *transaction)
+{
+	struct sa_client *sa = transaction->sa;
+
+	sa->last_tid += TID_TRY_MASK + 1;
+	transaction->tid = sa->last_tid;
+	transaction->tries = 0;
+	/* One that sat out a whole silence in the queue need not sit out another. */
+	if (!time_left(transaction, MAX(transaction->submitted_at, sa->heard_at))) {
+		transaction->first_try_at = transaction->submitted_at;
+		timer_arm(sa->clock, &transaction->timer, 0);
+		return;
+	}
+	transaction->first_try_at = clock_now(sa->clock);
+	send_try(transaction);
 }
 
 static struct sa_user_queue *queue_of(struct sa_client *sa, uid_t user)
@@ -154,14 +211,7 @@ static void launch_queued(struct sa_client *sa)
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links */
 		DL_APPEND(sa->sent, transaction);
 		sa->in_flight++;
-		if (!outwaited(transaction)) {
-			send_try(transaction);
-			continue;
-		}
-		/* It sat out a whole silence in the queue, and need not sit out another. */
-		transaction->tries = (uint64_t)transaction->retry.retries + 1;
-		transaction->tid = sa->next_tid++;
-		timer_arm(sa->clock, &transaction->deadline, 0);
+		start_trying(transaction);
 	}
 }
 
@@ -169,7 +219,7 @@ static void unlink_transaction(struct sa_transaction *transaction)
 {
 	struct sa_client *sa = transaction->sa;
 
-	timer_cancel(sa->clock, &transaction->deadline);
+	timer_cancel(sa->clock, &transaction->timer);
 	HASH_DELETE(hh, sa->by_query, transaction);
 	if (transaction->queue) {
 		leave_queue(transaction);
@@ -179,31 +229,36 @@ static void unlink_transaction(struct sa_transaction *transaction)
 	}
 }
 
-static void finish(struct sa_transaction *transaction, int err, const union sa_record *record)
+static void finish(struct sa_transaction *transaction, int err, struct sa_records records)
 {
+	union sa_record first;
+
+	if (!err)
+		first = sa_record_at(&records, 0);
 	unlink_transaction(transaction);
 	launch_queued(transaction->sa);
 	while (transaction->requests) {
 		struct sa_request *request = transaction->requests;
 
 		sa_cancel(request);
-		request->done(request, err, record);
+		request->records = records;
+		request->done(request, err, err ? NULL : &first);
 	}
 	free(transaction);
 }
 
-static void on_deadline(struct timer *timer)
+static void on_silence(struct timer *timer)
 {
-	struct sa_transaction *transaction = container_of(timer, struct sa_transaction, deadline);
+	struct sa_transaction *transaction = container_of(timer, struct sa_transaction, timer);
 	struct sa_counters *counters = &transaction->sa->counters;
 
-	if (transaction->requests && transaction->tries <= transaction->retry.retries) {
+	if (transaction->requests && time_left(transaction, transaction->first_try_at)) {
 		counters->sa_retries++;
 		send_try(transaction);
 		return;
 	}
 	counters->sa_timeouts++;
-	finish(transaction, -ETIMEDOUT, NULL);
+	finish(transaction, -ETIMEDOUT, (struct sa_records){ 0 });
 }
 
 static struct sa_transaction *enqueue(struct sa_client *sa, struct sa_user_queue *queue,
@@ -218,7 +273,7 @@ static struct sa_transaction *enqueue(struct sa_client *sa, struct sa_user_queue
 		.sa = sa,
 		.retry = retry,
 		.submitted_at = clock_now(sa->clock),
-		.deadline.fire = on_deadline,
+		.timer.fire = on_silence,
 	};
 	HASH_ADD(hh, sa->by_query, query, sizeof(*query), transaction);
 	if (!HASH_ADDED(transaction->hh)) {
@@ -232,11 +287,11 @@ static struct sa_transaction *enqueue(struct sa_client *sa, struct sa_user_queue
 static void merge(struct sa_transaction *transaction, struct sa_retry_policy retry)
 {
 	transaction->sa->counters.sa_merged++;
-	/* Its earlier askers have gone, and the try in flight is the new one's first. */
-	if (!transaction->requests) {
-		transaction->tries = 1;
-		transaction->retry = retry;
-	}
+	if (transaction->requests)
+		return;
+	/* It was cancelled while in flight, and the new request gets the whole of its own time. */
+	transaction->retry = retry;
+	transaction->first_try_at = clock_now(transaction->sa->clock);
 }
 
 static int submit(struct sa_client *sa, struct sa_user_queue *queue, struct sa_request *request,
@@ -273,7 +328,7 @@ int sa_submit_for(struct sa_client *sa, uid_t user, struct sa_request *request,
 	return queue ? submit(sa, queue, request, query, retry) : -ENOMEM;
 }
 
-/* One in flight keeps its place until its reply or deadline, because the SA still has it. */
+/* One in flight keeps its place until a reply or a try is due, because the SA still has it. */
 void sa_cancel(struct sa_request *request)
 {
 	struct sa_transaction *transaction = request->transaction;
@@ -291,28 +346,31 @@ void sa_cancel(struct sa_request *request)
 void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, size_t length)
 {
 	struct sa_transaction *transaction = NULL;
-	union sa_record record;
+	struct sa_records records;
 	int err = -EBADMSG;
 	uint32_t tid;
 
 	if (sa_mad_reply_tid(mad, length, &tid))
-		DL_SEARCH_SCALAR(sa->sent, transaction, tid, tid);
+		DL_SEARCH_SCALAR(sa->sent, transaction, tid, tid & ~TID_TRY_MASK);
 	if (transaction)
-		err = sa_mad_read(mad, length, &transaction->query, &record);
+		err = sa_mad_read(mad, length, &transaction->query, &records);
 	if (err == -EBADMSG) {
 		sa->counters.sa_discarded++;
 		return;
 	}
-	if (err == -EBUSY) { /* the try's deadline is the back-off */
+	if (err == -EBUSY) { /* the next try is already timed */
 		sa->counters.sa_busy++;
 		return;
 	}
 	sa->heard_at = clock_now(sa->clock);
+	/* Too high for a try between the first and the last, which was late in any case. */
+	sa->latency = sa->heard_at - (tid == last_tid(transaction) ? transaction->last_try_at
+								   : transaction->first_try_at);
 	if (err)
 		sa->counters.sa_refused++;
 	else
 		sa->counters.sa_answered++;
-	finish(transaction, err, err ? NULL : &record);
+	finish(transaction, err, records);
 }
 
 void sa_client_restart(struct sa_client *sa)
@@ -320,10 +378,10 @@ void sa_client_restart(struct sa_client *sa)
 	struct sa_transaction *transaction, *next;
 
 	sa->heard_at = clock_now(sa->clock);
+	sa->latency = 0;
 	DL_FOREACH_SAFE(sa->sent, transaction, next) {
 		if (transaction->requests) {
-			transaction->tries = 0;
-			send_try(transaction);
+			start_trying(transaction);
 		} else {
 			unlink_transaction(transaction);
 			free(transaction);
@@ -339,7 +397,7 @@ struct sa_client *sa_client_create(struct clock *clock, struct sa_transport *tra
 	if (sa)
 		*sa = (struct sa_client){ .clock = clock,
 					  .transport = transport,
-					  .next_tid = clock->random(clock) };
+					  .last_tid = clock->random(clock) & ~TID_TRY_MASK };
 	return sa;
 }
 
@@ -351,7 +409,7 @@ void sa_client_destroy(struct sa_client *sa)
 		return;
 	HASH_CLEAR(hh, sa->by_query);
 	DL_FOREACH_SAFE(sa->sent, transaction, next) {
-		timer_cancel(sa->clock, &transaction->deadline);
+		timer_cancel(sa->clock, &transaction->timer);
 		free(transaction);
 	}
 	free(sa);

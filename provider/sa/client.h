@@ -17,23 +17,30 @@
 struct sa_client;
 
 struct sa_transport {
-	/* A failure counts as a lost packet. */
+	/* A reply must be let through until timeout. A failure counts as a lost packet. */
 	int (*send)(struct sa_transport *transport, const struct umad_sa_packet *mad,
 		    msec_t timeout);
 };
 
+/*
+ * A request has timeout_ms * (retries + 1) from its first try, and a reply to any try ends it.
+ * Tries are at least timeout_ms apart, and further while the SA is slow or silent. For a long
+ * table, timeout_ms should cover the transfer.
+ */
 struct sa_retry_policy {
-	uint32_t timeout_ms; /* of each try */
+	uint32_t timeout_ms; /* at least 250 */
 	uint32_t retries;
 };
 
-/* Embedded, zeroed, by the asker. */
+/* Embedded, zeroed, by its owner. */
 struct sa_request {
 	/*
 	 * Never from inside sa_submit(). err is 0, -ETIMEDOUT (silence, or busy to the last),
-	 * -ENOENT or -ECONNREFUSED. It may submit and cancel any request.
+	 * -ENOENT, -EOVERFLOW or -ECONNREFUSED, as from sa_mad_read(). record is the first in the
+	 * reply. It may submit and cancel any request.
 	 */
 	void (*done)(struct sa_request *request, int err, const union sa_record *record);
+	struct sa_records records; /* all of the reply's, until done returns */
 
 	struct sa_transaction *transaction; /* NULL unless under way */
 	struct sa_request *prev, *next;
@@ -51,6 +58,7 @@ int sa_submit_for(struct sa_client *sa, uid_t user, struct sa_request *request,
 /* Harmless if the request is not under way. */
 void sa_cancel(struct sa_request *request);
 
+/* length may exceed a packet's, for a table. */
 void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, size_t length);
 
 /* The fabric changed: ask again what is in flight, and discard the answers to earlier tries. */

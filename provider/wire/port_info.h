@@ -22,9 +22,11 @@ struct port_info {
 	uint8_t protection_lmc; /* the LMC is the low 3 bits */
 	uint8_t speed_enabled;
 	uint8_t mtu_sm_sl;
-	uint8_t unread3[25];
+	uint8_t unread3[14];
+	uint8_t reregister_subnet_timeout; /* the timeout is the low 5 bits */
+	uint8_t unread4[10];
 	uint8_t extended_speed_supported;
-	uint8_t unread4;
+	uint8_t unread5;
 };
 
 static_assert(sizeof(struct port_info) == 64, "an SMP's data");

@@ -5,8 +5,21 @@
 #include <errno.h>
 #include <infiniband/umad_sa_mcm.h>
 #include <stddef.h>
+#include <sys/param.h>
 
 #include "common/path_record.h"
+
+#define SA_HEADER_SIZE offsetof(struct umad_sa_packet, data)
+/* The part of it that RMPP repeats in each segment, and counts as payload. */
+#define SA_CLASS_HEADER_SIZE (UMAD_LEN_RMPP_DATA - UMAD_LEN_SA_DATA)
+#define ATTRIBUTE_OFFSET_UNIT 8
+#define MEMBER_RECORD_SIZE 52 /* without the padding that it has in a table */
+
+#define RMPP_FLAG_FIRST 2
+#define RMPP_FLAG_LAST 4
+/* ibsim has no RMPP. It cuts a table to one packet, with a good status, and spoils the rest of
+ * that. */
+#define INTACT_WITHOUT_RMPP 224
 
 /* rdma-core's headers name the components of a member record, but not those of a path. */
 enum {
@@ -14,6 +27,7 @@ enum {
 	PATH_DGID = 1 << 2,
 	PATH_SGID = 1 << 3,
 	PATH_TRAFFIC_CLASS = 1 << 10,
+	PATH_REVERSIBLE_ONLY = 1 << 11,
 	PATH_NUMB_PATH = 1 << 12,
 	PATH_PKEY = 1 << 13,
 	PATH_QOS_CLASS = 1 << 14,
@@ -28,10 +42,9 @@ enum {
 			UMAD_SA_MCM_COMP_MASK_RATE_SEL | UMAD_SA_MCM_COMP_MASK_RATE |
 			UMAD_SA_MCM_COMP_MASK_SL | UMAD_SA_MCM_COMP_MASK_FLOW_LABEL |
 			UMAD_SA_MCM_COMP_MASK_HOP_LIMIT,
+	MEMBER_LIFETIME = UMAD_SA_MCM_COMP_MASK_LIFE_TIME_SEL | UMAD_SA_MCM_COMP_MASK_LIFE_TIME,
 };
 
-static_assert(sizeof(struct umad_sa_mcmember_record) == sizeof(struct umad_sa_mcmember_record),
-	      "same record");
 static_assert(sizeof(struct sa_query) == 80 && sizeof(struct path_spec) == 32, "no padding");
 
 static struct sa_query query_of(uint32_t method, uint32_t attribute, uint64_t components)
@@ -41,19 +54,28 @@ static struct sa_query query_of(uint32_t method, uint32_t attribute, uint64_t co
 				  .method = method };
 }
 
+struct sa_query sa_ask_all_paths(const struct ibat_gid *sgid, uint16_t pkey)
+{
+	struct sa_query query =
+		query_of(UMAD_SA_METHOD_GET_TABLE, UMAD_SA_ATTR_PATH_REC,
+			 PATH_SGID | PATH_REVERSIBLE_ONLY | PATH_NUMB_PATH | PATH_PKEY);
+
+	query.record.path.sgid = *sgid;
+	query.record.path.reversible_paths = PATH_REVERSIBLE | 1;
+	query.record.path.pkey = htobe16(pkey);
+	return query;
+}
+
 struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
 			    const struct path_spec *spec)
 {
-	struct sa_query query =
-		query_of(UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC,
-			 PATH_DGID | PATH_SGID | PATH_TRAFFIC_CLASS | PATH_NUMB_PATH | PATH_PKEY);
+	struct sa_query query = sa_ask_all_paths(sgid, pkey);
 	struct ibat_path_record *path = &query.record.path;
 
+	query.method = UMAD_METHOD_GET;
+	query.components |= PATH_DGID | PATH_TRAFFIC_CLASS;
 	path->dgid = spec->dgid;
-	path->sgid = *sgid;
 	path->traffic_class = (uint8_t)spec->traffic_class;
-	path->reversible_paths = 1;
-	path->pkey = htobe16(pkey);
 	if (spec->given & IBAT_QUERY_SERVICE_ID) {
 		query.components |= PATH_SERVICE_ID;
 		path->service_id = htobe64(spec->service_id);
@@ -67,8 +89,8 @@ struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
 
 struct sa_query sa_ask_group(const struct ibat_gid *mgid)
 {
-	struct sa_query query =
-		query_of(UMAD_METHOD_GET, UMAD_SA_ATTR_MCMEMBER_REC, UMAD_SA_MCM_COMP_MASK_MGID);
+	struct sa_query query = query_of(UMAD_SA_METHOD_GET_TABLE, UMAD_SA_ATTR_MCMEMBER_REC,
+					 UMAD_SA_MCM_COMP_MASK_MGID);
 
 	member_set_mgid(&query.record.member, *mgid);
 	return query;
@@ -84,7 +106,8 @@ struct sa_query sa_ask_membership(const struct ibat_gid *mgid, const struct ibat
 }
 
 struct sa_query sa_ask_join(const struct umad_sa_mcmember_record *template,
-			    const struct ibat_gid *port_gid, uint8_t join_state, bool with_values)
+			    const struct ibat_gid *port_gid, uint8_t join_state,
+			    enum sa_join_kind kind)
 {
 	struct sa_query query = sa_ask_membership(member_mgid(template), port_gid);
 	struct umad_sa_mcmember_record *member = &query.record.member;
@@ -93,21 +116,28 @@ struct sa_query sa_ask_join(const struct umad_sa_mcmember_record *template,
 	query.components = MEMBER_JOIN;
 	member->pkey = template->pkey;
 	member->scope_state = join_state;
-	if (with_values) {
+	if (kind != SA_JOIN_EXISTING) {
 		query.components |= MEMBER_VALUES;
 		member->qkey = template->qkey;
 		member->mtu = code_exactly(template->mtu);
 		member->rate = code_exactly(template->rate);
 		member->tclass = template->tclass;
 		member->sl_flow_hop = template->sl_flow_hop;
+		member->pkt_life = code_exactly(template->pkt_life);
 	}
+	/*
+	 * OpenSM gives a new group the lifetime even if the mask leaves it out. With it in the
+	 * mask, mlx4 would refuse us a group that Linux has created, whose lifetime is 0.
+	 */
+	if (kind == SA_JOIN_CREATING)
+		query.components |= MEMBER_LIFETIME;
 	return query;
 }
 
 struct sa_query sa_ask_leave(const struct umad_sa_mcmember_record *template,
 			     const struct ibat_gid *port_gid, uint8_t join_state)
 {
-	struct sa_query query = sa_ask_join(template, port_gid, join_state, false);
+	struct sa_query query = sa_ask_join(template, port_gid, join_state, SA_JOIN_EXISTING);
 
 	query.method = UMAD_SA_METHOD_DELETE;
 	return query;
@@ -151,24 +181,118 @@ static int status_errno(uint16_t status)
 	}
 }
 
-int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_query *query,
-		union sa_record *record)
+static size_t record_size(const struct sa_query *query)
 {
-	bool is_path = query->attribute == UMAD_SA_ATTR_PATH_REC;
-	size_t size = is_path ? sizeof(record->path) : sizeof(record->member);
+	return query->attribute == UMAD_SA_ATTR_PATH_REC ? sizeof(struct ibat_path_record)
+							 : MEMBER_RECORD_SIZE;
+}
 
+/* The kernel hands over a table under the header of its first segment. */
+static bool was_reassembled(const struct umad_sa_packet *mad)
+{
+	return mad->rmpp_hdr.rmpp_rtime_flags & UMAD_RMPP_FLAG_ACTIVE &&
+	       mad->rmpp_hdr.rmpp_rtime_flags & RMPP_FLAG_FIRST;
+}
+
+/* The count comes from the length, since RMPP's own includes the headers of the segments. */
+static int measure_table(const struct umad_sa_packet *mad, size_t length, size_t size,
+			 struct sa_records *records)
+{
+	size_t stride = (size_t)be16toh(mad->attr_offset) * ATTRIBUTE_OFFSET_UNIT;
+
+	if (mad->mad_hdr.method != UMAD_SA_METHOD_GET_TABLE_RESP)
+		return -EBADMSG;
+	if (!stride || length == SA_HEADER_SIZE)
+		return -ENOENT;
+	if (length > (was_reassembled(mad) ? SA_REPLY_MAX : INTACT_WITHOUT_RMPP))
+		return -EOVERFLOW;
+	if (stride < size)
+		return -EBADMSG;
+	records->stride = stride;
+	records->count = (length - SA_HEADER_SIZE) / stride;
+	return 0;
+}
+
+static bool answers(const union sa_record *record, const struct sa_query *query)
+{
+	if (query->attribute == UMAD_SA_ATTR_MCMEMBER_REC)
+		return gid_equal(member_mgid(&record->member), member_mgid(&query->record.member));
+	if (query->components & PATH_DGID)
+		return gid_equal(&record->path.dgid, &query->record.path.dgid);
+	return gid_equal(&record->path.sgid, &query->record.path.sgid);
+}
+
+int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_query *query,
+		struct sa_records *records)
+{
+	struct sa_records found = { (const uint8_t *)mad + SA_HEADER_SIZE, record_size(query), 1 };
+	int err = 0;
+
+	*records = (struct sa_records){ 0 };
 	if (length < sizeof(mad->mad_hdr) || be16toh(mad->mad_hdr.attr_id) != query->attribute)
 		return -EBADMSG;
 	if (mad->mad_hdr.status)
 		return status_errno(be16toh(mad->mad_hdr.status));
-	if (length < offsetof(struct umad_sa_packet, data) + size)
+	if (length < SA_HEADER_SIZE)
+		return -EBADMSG;
+	if (query->method == UMAD_SA_METHOD_GET_TABLE)
+		err = measure_table(mad, length, record_size(query), &found);
+	if (err)
+		return err;
+	if (length < SA_HEADER_SIZE + found.stride)
 		return -EBADMSG;
 
-	memset(record, 0, sizeof(*record));
-	memcpy(record, mad->data, size);
-	if (is_path)
-		return gid_equal(&record->path.dgid, &query->record.path.dgid) ? 0 : -EBADMSG;
-	return gid_equal(member_mgid(&record->member), member_mgid(&query->record.member))
-		       ? 0
-		       : -EBADMSG;
+	for (size_t i = 0; i < found.count; i++) {
+		union sa_record record = sa_record_at(&found, i);
+
+		if (!answers(&record, query))
+			return -EBADMSG;
+	}
+	*records = found;
+	return 0;
+}
+
+union sa_record sa_record_at(const struct sa_records *records, size_t index)
+{
+	union sa_record record = { 0 };
+
+	memcpy(&record, records->data + index * records->stride,
+	       MIN(records->stride, sizeof(record)));
+	return record;
+}
+
+size_t sa_mad_segment_count(size_t length)
+{
+	if (length <= SA_HEADER_SIZE)
+		return 1;
+	return howmany(length - SA_HEADER_SIZE, UMAD_LEN_SA_DATA);
+}
+
+void sa_mad_segment(const struct umad_sa_packet *mad, size_t length, size_t index,
+		    struct umad_sa_packet *segment)
+{
+	size_t offset = SA_HEADER_SIZE + index * UMAD_LEN_SA_DATA, part;
+	struct umad_rmpp_hdr *rmpp = &segment->rmpp_hdr;
+
+	*segment = (struct umad_sa_packet){ 0 };
+	if (!index) {
+		memcpy(segment, mad, MIN(length, sizeof(*segment)));
+		return;
+	}
+	part = MIN(length - offset, UMAD_LEN_SA_DATA);
+	memcpy(segment, mad, SA_HEADER_SIZE);
+	memcpy(segment->data, (const uint8_t *)mad + offset, part);
+	rmpp->rmpp_rtime_flags &= (uint8_t) ~(RMPP_FLAG_FIRST | RMPP_FLAG_LAST);
+	rmpp->seg_num = htobe32((uint32_t)index + 1);
+	rmpp->paylen_newwin = 0;
+	if (offset + part == length) {
+		rmpp->rmpp_rtime_flags |= RMPP_FLAG_LAST;
+		rmpp->paylen_newwin = htobe32((uint32_t)(SA_CLASS_HEADER_SIZE + part));
+	}
+}
+
+bool sa_mad_starts_table(const struct umad_sa_packet *mad)
+{
+	return mad->mad_hdr.method == UMAD_SA_METHOD_GET_TABLE_RESP && mad->attr_offset &&
+	       be32toh(mad->rmpp_hdr.seg_num) <= 1;
 }

@@ -7,9 +7,18 @@
 
 #include "provider/wire/ipoib.h"
 
+/* The paths to every port of a full subnet take 3.1 MB. */
+#define SA_REPLY_MAX (16 << 20)
+
 union sa_record {
 	struct ibat_path_record path;
 	struct umad_sa_mcmember_record member;
+};
+
+/* The records of a reply, where they lie in it. */
+struct sa_records {
+	const uint8_t *data;
+	size_t stride, count;
 };
 
 /* Has no padding: two queries are the same if their bytes are. */
@@ -31,12 +40,23 @@ struct path_spec {
 
 struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
 			    const struct path_spec *spec);
+/* A table of one path to each port of the partition. */
+struct sa_query sa_ask_all_paths(const struct ibat_gid *sgid, uint16_t pkey);
+
+/* These two ask for a table, because with SR-IOV mlx4 drops a Get of a member record. */
 struct sa_query sa_ask_group(const struct ibat_gid *mgid);
 struct sa_query sa_ask_membership(const struct ibat_gid *mgid, const struct ibat_gid *port_gid);
 
-/* with_values: the group must have the template's values, and is created with them if absent. */
+enum sa_join_kind {
+	SA_JOIN_EXISTING, /* on the group's own terms */
+	SA_JOIN_MATCHING, /* the group must have the template's values, or is created with them */
+	SA_JOIN_CREATING, /* likewise, down to the packet lifetime: for a group known to be absent
+			   */
+};
+
 struct sa_query sa_ask_join(const struct umad_sa_mcmember_record *template,
-			    const struct ibat_gid *port_gid, uint8_t join_state, bool with_values);
+			    const struct ibat_gid *port_gid, uint8_t join_state,
+			    enum sa_join_kind kind);
 struct sa_query sa_ask_leave(const struct umad_sa_mcmember_record *template,
 			     const struct ibat_gid *port_gid, uint8_t join_state);
 
@@ -46,10 +66,21 @@ void sa_mad_build(struct umad_sa_packet *mad, const struct sa_query *query, uint
 bool sa_mad_reply_tid(const struct umad_sa_packet *mad, size_t length, uint32_t *tid);
 
 /*
- * 0 with the record, -ENOENT (no such record, or too little given to create one), -EBUSY (ask
- * again), -ECONNREFUSED (any other status) or -EBADMSG (it does not answer this query).
+ * 0 with at least one record. Otherwise there are none, and the result is -ENOENT (no such record,
+ * or too little given to create one), -EBUSY (ask again), -ECONNREFUSED (any other status),
+ * -EOVERFLOW (a table that was cut short, or is above SA_REPLY_MAX) or -EBADMSG (it does not answer
+ * this query).
  */
 int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_query *query,
-		union sa_record *record);
+		struct sa_records *records);
+union sa_record sa_record_at(const struct sa_records *records, size_t index);
+
+/* Undoes the kernel's reassembly: the packets that carried a MAD of that length, padded. */
+size_t sa_mad_segment_count(size_t length);
+void sa_mad_segment(const struct umad_sa_packet *mad, size_t length, size_t index,
+		    struct umad_sa_packet *segment);
+
+/* Whether the packet begins a table that has a record. */
+bool sa_mad_starts_table(const struct umad_sa_packet *mad);
 
 #endif

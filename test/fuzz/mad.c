@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "common/path_record.h"
+#include "provider/sa/client.h"
 #include "test/fuzz/support/card.h"
 #include "test/support/packets.h"
 
@@ -15,25 +16,79 @@ enum kind {
 	MULTICAST,
 	REREGISTER,
 	WAIT,
+	TABLE,
 	KINDS
 };
 
 #define RECORD offsetof(struct umad_sa_packet, data)
 
-static void receive(struct fake_subnet *subnet, const struct umad_sa_packet *mad, size_t length)
+static void receive(struct fake_subnet *subnet, const void *mad, size_t length)
 {
-	port_receive_mad(subnet->port, mad, MIN(length, sizeof(*mad)));
+	void *exact = exact_copy(mad, length);
+
+	port_receive_mad(subnet->port, exact, length);
+	free(exact);
 }
 
-/* The step is laid over an echo of the last request, so that most replies find their question. */
+/* The step is laid over an echo of the last request, so that most replies find their query. */
 static void reply(struct fake_subnet *subnet, struct step step)
 {
-	struct umad_sa_packet mad = subnet->last_mad;
+	const struct umad_sa_packet *request = &subnet->last_mad;
+	struct umad_sa_packet *mad = calloc(1, sizeof(*mad) + step.size);
+	uint8_t *bytes = (uint8_t *)mad;
 
-	mad.mad_hdr.method = UMAD_METHOD_GET_RESP;
-	for (size_t i = 0; i < MIN(step.size, sizeof(mad)); i++)
-		((uint8_t *)&mad)[i] ^= step.data[i];
-	receive(subnet, &mad, step.size);
+	INSIST(mad);
+	*mad = *request;
+	mad->mad_hdr.method = UMAD_METHOD_GET_RESP;
+	if (request->mad_hdr.method == UMAD_SA_METHOD_GET_TABLE) {
+		mad->mad_hdr.method = UMAD_SA_METHOD_GET_TABLE_RESP;
+		mad->rmpp_hdr.rmpp_rtime_flags = 3; /* active and first */
+		mad->attr_offset = htobe16(sizeof(union sa_record) / 8);
+		for (size_t i = RECORD; i < step.size; i += sizeof(union sa_record))
+			memcpy(bytes + i, request->data, sizeof(union sa_record));
+	}
+	for (size_t i = 0; i < step.size; i++)
+		bytes[i] ^= step.data[i];
+	receive(subnet, mad, step.size);
+	free(mad);
+}
+
+static void on_table(struct sa_request *request, int err, const union sa_record *record)
+{
+	INSIST(!err == (request->records.count > 0));
+	for (size_t i = 0; i < request->records.count; i++) {
+		union sa_record each = sa_record_at(&request->records, i);
+
+		INSIST(gid_equal(&each.path.sgid, &record->path.sgid));
+	}
+}
+
+static struct sa_request table_request = { .done = on_table };
+
+static void ask_for_table(struct fake_subnet *subnet)
+{
+	struct sa_query query = sa_ask_all_paths(&subnet->attr.gid, PKEY_DEFAULT);
+
+	sa_cancel(&table_request);
+	sa_submit(port_sa(subnet->port), &table_request, &query,
+		  (struct sa_retry_policy){ 1000, 2 });
+}
+
+/* The segments that a capture would record hold the same bytes. */
+static void check_segments(struct step step)
+{
+	struct umad_sa_packet segment;
+	void *mad = exact_copy(step.data, step.size);
+
+	for (size_t i = 0; i < sa_mad_segment_count(step.size); i++) {
+		size_t offset = RECORD + i * sizeof(segment.data);
+
+		sa_mad_segment(mad, step.size, i, &segment);
+		INSIST(offset >= step.size ||
+		       !memcmp(segment.data, step.data + offset,
+			       MIN(step.size - offset, sizeof(segment.data))));
+	}
+	free(mad);
 }
 
 static void transmit(const char *header, const char *destination)
@@ -48,16 +103,17 @@ static void take(struct fake_subnet *subnet, struct step step)
 {
 	struct ibat_query query = query_for_host(subnet, 2);
 	uint8_t number = step.size ? *step.data : 0;
-	size_t length = step.size;
-	struct umad_sa_packet mad;
 
 	switch (step.kind % KINDS) {
 	case RAW:
-		step_take(&step, &mad, sizeof(mad));
-		receive(subnet, &mad, length);
+		receive(subnet, step.data, step.size);
 		break;
 	case REPLY:
+		check_segments(step);
 		reply(subnet, step);
+		break;
+	case TABLE:
+		ask_for_table(subnet);
 		break;
 	case LOOK_UP:
 		query.flags = number & (IBAT_QUERY_FRESH | IBAT_QUERY_SERVICE_ID);
@@ -86,12 +142,13 @@ void fuzz_one(const uint8_t *data, size_t size)
 	subnet->sa_dead = true;
 	while (next_step(&data, &size, &step))
 		take(subnet, step);
+	sa_cancel(&table_request);
 	card_close();
 }
 
 static void seed(enum kind prompt, const void *record, size_t size)
 {
-	uint8_t change[sizeof(struct umad_sa_packet)] = { 0 };
+	uint8_t change[RECORD + 8 * sizeof(union sa_record)] = { 0 };
 
 	memcpy(change + RECORD, record, size);
 	seed_step(prompt, "", 0);
@@ -116,6 +173,7 @@ void fuzz_start(void)
 						       .rate = 0x83 };
 
 	seed(LOOK_UP, &path, sizeof(path));
+	seed(TABLE, &path, sizeof(path));
 	seed(SEND, &path, sizeof(path));
 	seed(MULTICAST, &joined_group, sizeof(joined_group));
 	seed(REREGISTER, &group, sizeof(group));

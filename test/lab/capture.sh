@@ -27,7 +27,7 @@ assert_match "nothing was dropped" 'captured, 0 dropped' "$(<"$scratch/erf.log")
 assert_dissects erf arp icmp icmpv6 tcp udp
 assert_dissects plain arp icmp icmpv6 tcp udp
 assert_eq "tshark did check the checksums" 1 "$(dissect erf tcp tcp.checksum.status)"
-assert_eq "a path query's components" 0x000000000000340c \
+assert_eq "a path query's components" 0x0000000000003c0c \
 	"$(dissect erf 'infiniband.mad.attributeid == 0x35 && infiniband.mad.method == 1' \
 		infiniband.sa.componentmask)"
 assert_eq "the broadcast join's" 0x0000000000010083 \

@@ -47,7 +47,9 @@ assert_dissects receiver udp
 joins='infiniband.mad.method == 2 && infiniband.mcmemberrecord.mgid == ff12:401b:ffff::f81:203'
 assert_eq "a send-only join's components" 0x0000000000010083 \
 	"$(dissect sender "$joins" infiniband.sa.componentmask)"
-assert_eq "a receiver's" 0x00000000000173f7 \
+assert_eq "a group that it created has the broadcast group's lifetime" 0x12 \
+	"$(dissect receiver "${joins/== 2/== 0x81}" infiniband.mcmemberrecord.packetlifetime)"
+assert_eq "a receiver's components" 0x00000000000173f7 \
 	"$(dissect receiver "$joins" infiniband.sa.componentmask)"
 
 # Nobody listens here, as nobody does to IGMP reports on most subnets.
@@ -60,10 +62,11 @@ for _ in {1..10}; do
 done
 wait_until "packets for an absent group are counted" counter_reaches h1 tx_no_group $((dropped + 500))
 capture_stop absent
-assert_le "1,000 of them cost a few joins" $((6 + SECONDS - started)) \
-	"$(dissect absent 'infiniband.mad.method == 2 &&
+assert_le "1,000 of them cost a few queries" $((6 + SECONDS - started)) \
+	"$(dissect absent 'infiniband.mad.method == 0x12 &&
 		infiniband.mcmemberrecord.mgid == ff12:401b:ffff::f09:909' frame.number | wc -l)"
 assert_eq "and nothing in the log" "$lines" "$(wc -l <"$lab/h1/ibatd.log")"
+assert_eq "nor in OpenSM's" "" "$(grep 'ERR 1B1[01]' "$lab/opensm.log" || true)"
 assert_multicast h1 ibe0 h2 ibe0 239.9.9.9
 
 ibat-lab stop "$lab" h1

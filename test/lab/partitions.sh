@@ -29,9 +29,9 @@ five_hosts_up --qos qos-policy.conf
 assert_eq "each interface has its group's MTU" '[2044,1020,2044]' \
 	"$(json '[.[] | select(.ifname | startswith("ibe")).mtu]' on h1 ip -j link)"
 assert_match "the fastest host created the missing group for the slowest to join" \
-	'qkey\.+0xb1b.*mtu\.+0x84.*rate\.+0x83' \
+	'qkey\.+0xb1b.*mtu\.+0x84.*rate\.+0x83.*pkt_life\.+0x92' \
 	"$(umad_on h1 saquery MCMR --mgid ff12:401b:8002::ffff:ffff)"
-assert_eq "it joined first, and only then created" '0x0000000000010083 0x00000000000173f7' \
+assert_eq "it joined first, and only then created" '0x0000000000010083 0x0000000000017ff7' \
 	"$(dissect creation 'infiniband.mad.method == 2 &&
 		infiniband.mcmemberrecord.mgid == ff12:401b:8002::ffff:ffff' \
 		infiniband.sa.componentmask | xargs)"

@@ -17,6 +17,7 @@ struct fake_delivery {
 	struct timer timer;
 	struct fake_subnet *subnet;
 	struct umad_sa_packet mad;
+	size_t length;
 	unsigned int host;
 	struct fake_delivery *prev, *next;
 };
@@ -45,7 +46,7 @@ static void deliver(struct timer *timer)
 	if (delivery->host)
 		fake_subnet_hear(subnet, delivery->host);
 	else
-		port_receive_mad(subnet->port, &delivery->mad, sizeof(delivery->mad));
+		port_receive_mad(subnet->port, &delivery->mad, delivery->length);
 	free(delivery);
 }
 
@@ -101,6 +102,7 @@ static unsigned int answer_join(struct fake_subnet *subnet, uint64_t components,
 	if (subnet->sa_lacks_send_only_full && state & UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER)
 		return UMAD_SA_STATUS_REQ_INVALID;
 	if (!group) {
+		subnet->joins_of_absent_groups++;
 		if (!(state & (UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER |
 			       UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER)) ||
 		    subnet->sa_forbids_creation)
@@ -142,6 +144,50 @@ static unsigned int answer_member(struct fake_subnet *subnet, const struct umad_
 	return 0;
 }
 
+/* OpenSM gives a port without the SA's key one record for a group, however many members it has. */
+static size_t make_table(struct umad_sa_packet *reply, unsigned int *status)
+{
+	size_t length = offsetof(struct umad_sa_packet, data);
+
+	reply->rmpp_hdr = (struct umad_rmpp_hdr){ .rmpp_version = UMAD_RMPP_VERSION,
+						  .rmpp_type = 1,
+						  .rmpp_rtime_flags = 7, /* active, first, last */
+						  .seg_num = htobe32(1) };
+	if (*status == UMAD_SA_STATUS_NO_RECORDS) {
+		*status = 0;
+		return length;
+	}
+	reply->attr_offset = htobe16(7);
+	return length + 56;
+}
+
+/* The kernel drops a reply whose request has timed out. */
+static void post_reply(struct fake_subnet *subnet, const struct umad_sa_packet *reply,
+		       size_t length, msec_t timeout)
+{
+	msec_t delay =
+		subnet->sa_latency + 1 + unit_random(&subnet->time.seed) % subnet->latest_reply;
+	struct fake_delivery *delivery;
+
+	if (delay > timeout)
+		return;
+	delivery = post(subnet, delay);
+	delivery->mad = *reply;
+	delivery->length = length;
+}
+
+/* It also refuses a request whose TID is outstanding. */
+static bool is_outstanding(const struct fake_subnet *subnet, const struct umad_sa_packet *mad)
+{
+	const struct fake_delivery *delivery;
+
+	DL_FOREACH(subnet->deliveries, delivery)
+		if (delivery->length &&
+		    (uint32_t)be64toh(delivery->mad.mad_hdr.tid) == be64toh(mad->mad_hdr.tid))
+			return true;
+	return false;
+}
+
 static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 		    const struct umad_sa_packet *mad, msec_t timeout)
 {
@@ -149,13 +195,17 @@ static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 	bool is_path = be16toh(mad->mad_hdr.attr_id) == UMAD_SA_ATTR_PATH_REC;
 	struct umad_sa_packet reply = *mad;
 	unsigned int status = UMAD_SA_STATUS_NO_RESOURCES;
+	size_t length = sizeof(reply);
 	union sa_record record;
 
+	REQUIRE(!is_outstanding(subnet, mad));
 	subnet->last_mad = *mad;
 	subnet->mads++;
 	subnet->path_queries += is_path;
 	subnet->joins += mad->mad_hdr.method == UMAD_METHOD_SET;
 	if (subnet->sa_dead || chance(subnet, subnet->loss_percent / 2))
+		return 0;
+	if (!is_path && mad->mad_hdr.method == UMAD_METHOD_GET) /* as mlx4 does with SR-IOV */
 		return 0;
 
 	memcpy(&record, mad->data, sizeof(record));
@@ -163,14 +213,15 @@ static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 		status = is_path ? answer_path(subnet, be64toh(mad->comp_mask), &record.path)
 				 : answer_member(subnet, mad, &record.member);
 	memcpy(reply.data, &record, sizeof(record));
+	if (mad->mad_hdr.method == UMAD_SA_METHOD_GET_TABLE)
+		length = make_table(&reply, &status);
 	reply.mad_hdr.method |= UMAD_METHOD_RESP_MASK;
 	reply.mad_hdr.status = htobe16((uint16_t)(status << 8));
 	reply.mad_hdr.tid |= htobe64(7ULL << 32); /* the kernel's half */
 	if (subnet->replies_lost || chance(subnet, subnet->loss_percent / 2))
 		return 0;
 	do
-		post(subnet, 1 + unit_random(&subnet->time.seed) % subnet->latest_reply)->mad =
-			reply;
+		post_reply(subnet, &reply, length, timeout);
 	while (chance(subnet, subnet->repeat_percent));
 	return 0;
 }

@@ -49,10 +49,12 @@ struct fake_subnet {
 	/* Faults. */
 	unsigned int loss_percent, repeat_percent;
 	msec_t latest_reply; /* replies take from 1 ms to this long */
+	msec_t sa_latency;   /* and this much more */
 	bool sa_dead, sa_busy, sa_forbids_creation, sa_lacks_send_only_full;
 	bool replies_lost, kernel_present, lids_unheard;
 
 	unsigned int mads, path_queries, joins, solicitations;
+	unsigned int joins_of_absent_groups;
 	struct umad_sa_packet last_mad;
 
 	struct port_driver driver;

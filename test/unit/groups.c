@@ -77,12 +77,13 @@ static void a_sender_creates_nothing_and_copes_with_an_old_sa(void)
 
 	join(subnet, &sender, MEMBER_SENDER);
 	CHECK_EQUAL(sender.status, -ENOENT);
-	CHECK_EQUAL(be64toh(subnet->last_mad.comp_mask), 0x10083);
+	CHECK_EQUAL(subnet->joins_of_absent_groups, 0);
 	subnet->groups[1].record = subnet->groups[0].record;
 	member_set_mgid(&subnet->groups[1].record, *member_mgid(&sender.record));
 	subnet->sa_lacks_send_only_full = true;
 	fake_subnet_run(subnet, 1000);
 	CHECK_EQUAL(sender.status, 0);
+	CHECK_EQUAL(be64toh(subnet->last_mad.comp_mask), 0x10083);
 	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_NON_MEMBER);
 	leave(subnet, &sender);
 	fake_subnet_destroy(subnet);
@@ -289,8 +290,71 @@ static void groups_are_limited(void)
 	fake_subnet_destroy(subnet);
 }
 
-UNIT_MAIN(TEST(the_broadcast_join_is_one_request), TEST(memberships_are_counted),
-	  TEST(a_sender_creates_nothing_and_copes_with_an_old_sa),
+static void a_slow_sa_grants_a_join(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	subnet->sa_latency = 8000;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	fake_subnet_run(subnet, 8000);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+	CU_ASSERT(subnet->joins <= 5);
+	fake_subnet_destroy(subnet);
+}
+
+static void the_groups_that_we_create_have_the_subnets_lifetime(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+	struct membership member;
+
+	subnet->groups[0] = (struct fake_group){ 0 };
+	subnet->attr.subnet_timeout = 14;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	CHECK_EQUAL(be64toh(subnet->last_mad.comp_mask), 0x17ff7);
+	CHECK_EQUAL(subnet->groups[0].record.pkt_life, 0x8e);
+	join(subnet, &member, MEMBER_RECEIVER);
+	CHECK_EQUAL(subnet->groups[1].record.pkt_life, 0x8e);
+	leave(subnet, &member);
+	fake_subnet_destroy(subnet);
+}
+
+static void a_lifetime_of_zero_is_replaced_by_the_subnet_timeout(void)
+{
+	static const uint8_t cases[][3] = {
+		{ 0x80, 14, 0x8e }, { 0, 0, 0x92 }, { 0x80, 31, 0x92 }, { 0x85, 14, 0x85 }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct fake_subnet *subnet = fake_subnet_create(1);
+
+		subnet->groups[0].record.pkt_life = cases[i][0];
+		subnet->attr.subnet_timeout = cases[i][1];
+		fake_subnet_start(subnet, MEMBER_OBSERVER);
+		CHECK_EQUAL(subnet->partition.group.pkt_life, cases[i][2]);
+		fake_subnet_destroy(subnet);
+	}
+}
+
+/* hfi1 tells verbs programs of no MTU above 4096. */
+static void an_omni_path_mtu_is_named(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	subnet->attr.mtu = 4096;
+	subnet->groups[0].record.mtu = 0x86;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	CHECK_TEXT(subnet->partition.why.text,
+		   "the port's MTU, 4096, is below the broadcast group's, 8192");
+	subnet->groups[0].record.mtu = 0x87;
+	fake_subnet_run(subnet, 1000);
+	CHECK_CONTAINS(subnet->partition.why.text, "10240");
+	fake_subnet_destroy(subnet);
+}
+
+UNIT_MAIN(TEST(a_slow_sa_grants_a_join), TEST(the_groups_that_we_create_have_the_subnets_lifetime),
+	  TEST(a_lifetime_of_zero_is_replaced_by_the_subnet_timeout),
+	  TEST(an_omni_path_mtu_is_named), TEST(the_broadcast_join_is_one_request),
+	  TEST(memberships_are_counted), TEST(a_sender_creates_nothing_and_copes_with_an_old_sa),
 	  TEST(the_kernels_bits_are_never_deleted), TEST(an_observer_only_reads),
 	  TEST(a_mismatch_names_both_numbers), TEST(a_missing_broadcast_group_is_created_modestly),
 	  TEST(refused_joins_slow_down_after_bcjoinretry), TEST(nothing_is_sent_without_a_pkey),

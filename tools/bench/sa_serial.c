@@ -27,7 +27,7 @@ static void ask(struct asker *asker, const char *gid)
 	struct umad_sa_packet *mad = umad_get_mad(asker->buffer);
 	struct path_spec spec = { 0 };
 	struct sa_query query;
-	union sa_record record;
+	struct sa_records records;
 	int length = sizeof(*mad);
 
 	if (gid_parse(gid, &spec.dgid))
@@ -38,7 +38,7 @@ static void ask(struct asker *asker, const char *gid)
 		      (int)UMAD_QKEY);
 	if (umad_send(asker->fd, asker->agent, asker->buffer, length, TIMEOUT_MS, 0) ||
 	    umad_recv(asker->fd, asker->buffer, &length, TIMEOUT_MS) < 0 ||
-	    sa_mad_read(mad, (size_t)length, &query, &record))
+	    sa_mad_read(mad, (size_t)length, &query, &records))
 		errx(1, "the SA gave no path to %s", gid);
 }
 

@@ -195,17 +195,19 @@ static int replay_mad(struct replay *replay, const struct ud_packet *packet, str
 {
 	struct umad_sa_packet mad;
 	union sa_record record;
+	bool single;
 
 	if (packet->length < sizeof(mad))
 		return 0;
 	memcpy(&mad, packet->payload, sizeof(mad));
 	memcpy(&record, mad.data, sizeof(record));
-	if (mad.mad_hdr.mgmt_class != UMAD_CLASS_SUBN_ADM || mad.mad_hdr.status ||
-	    mad.mad_hdr.method != UMAD_METHOD_GET_RESP)
+	if (mad.mad_hdr.mgmt_class != UMAD_CLASS_SUBN_ADM || mad.mad_hdr.status)
 		return 0;
-	if (be16toh(mad.mad_hdr.attr_id) == UMAD_SA_ATTR_MCMEMBER_REC)
+	single = mad.mad_hdr.method == UMAD_METHOD_GET_RESP;
+	if (be16toh(mad.mad_hdr.attr_id) == UMAD_SA_ATTR_MCMEMBER_REC &&
+	    (single || sa_mad_starts_table(&mad)))
 		return note_group(replay, &record.member, why);
-	if (be16toh(mad.mad_hdr.attr_id) == UMAD_SA_ATTR_PATH_REC)
+	if (be16toh(mad.mad_hdr.attr_id) == UMAD_SA_ATTR_PATH_REC && single)
 		note_path(replay, &record.path);
 	return 0;
 }
