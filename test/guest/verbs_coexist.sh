@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The SA keeps one membership for a port, which Link=verbs and Linux's IPoIB must share. Only the SA
-# can show it: simib delivers multicast to members and others alike.
+# The SA keeps one membership for a port, which Link=verbs and Linux's IPoIB must share.
 # shellcheck source=test/support/verbs.sh
 source "$(dirname "$0")/../support/verbs.sh"
 

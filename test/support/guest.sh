@@ -54,13 +54,82 @@ sm_stop() { # [SIGNAL]
 	wait "$opensm_pid" || true
 }
 
-# fabric_up [OPENSM-OPTION...]: two InfiniBand adapters on one cable, under OpenSM.
+# simib_load [PARAMETER...]: before fabric_up, for other hardware than its two adapters.
+#     ports=3                 simibN has port GUID 0x02000000000000(N+1)1 and Linux's ibN
+#     virtual_functions=1,1   further devices on simib1's port, with GUIDs ...22 and ...23
+#     switch_mtu=2048         every port's active MTU
+simib_load() {
+	modprobe -a ib_uverbs ib_umad ib_ipoib rdma_ucm
+	insmod "$VMLAB_SIMIB" "$@"
+}
+
+ports_are_active() {
+	! grep -L ACTIVE /sys/class/infiniband/*/ports/1/state | grep simib
+}
+
+# fabric_up [OPENSM-OPTION...]: InfiniBand adapters on a switch, under OpenSM.
 #     simib0   port GUID 0x0200000000000011   Linux's ib0, down
 #     simib1   port GUID 0x0200000000000021   Linux's ib1, down
+# shellcheck disable=SC2120
 fabric_up() {
-	modprobe -a ib_uverbs ib_umad ib_ipoib rdma_ucm
-	insmod "$VMLAB_SIMIB"
+	[[ -d /sys/module/simib ]] || simib_load
 	sm_start "$@"
+	wait_until "every port is active" ports_are_active
+}
+
+lid_of() { # DEVICE: its base LID
+	echo $(($(<"/sys/class/infiniband/$1/ports/1/lid")))
+}
+
+# The functions below are described in docs/lab.md.
+simib_controls=/sys/kernel/debug/simib
+
+sa_delay() { # MILLISECONDS
+	echo "$1" >$simib_controls/sa_delay_ms
+}
+
+sa_sets_hop_limit() { # on|off
+	echo "$1" >$simib_controls/sa_sets_hop_limit
+}
+
+sa_requests_from() { # DEVICE
+	echo "$(<"$simib_controls/$1/sa_requests")"
+}
+
+mlx4_proxy() { # DEVICE on|off
+	echo "$2" >"$simib_controls/$1/mcast_proxy"
+}
+
+require_grh() { # DEVICE
+	echo "${1#simib}" >/sys/module/simib/parameters/require_grh
+}
+
+send_delay() { # DEVICE MICROSECONDS
+	echo "$2" >"$simib_controls/$1/send_delay_us"
+}
+
+stall_sends() { # DEVICE
+	echo 1 >"$simib_controls/$1/stall_sends"
+}
+
+resume_sends() { # DEVICE
+	echo 0 >"$simib_controls/$1/stall_sends"
+}
+
+fail_sends() { # DEVICE COUNT
+	echo "$2" >"$simib_controls/$1/sends_to_fail"
+}
+
+fail_queue_pairs() { # DEVICE
+	echo 1 >"$simib_controls/$1/fail_qps"
+}
+
+completion_queue_overruns() { # DEVICE
+	echo "$(<"$simib_controls/$1/cq_overruns")"
+}
+
+address_handles() { # DEVICE [user|kernel]
+	sed -n "s/^${2:-user} //p" "$simib_controls/$1/address_handles"
 }
 
 # Two Soft-RoCE devices on the ends of a veth pair with an MTU of 9000.

@@ -18,15 +18,30 @@ static int pd_nop(struct ib_pd *pd, struct ib_udata *u)
 	return 0;
 }
 
-static int destroy_ah(struct ib_ah *ah, u32 flags)
+static int create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
+	u8 rate = init->ah_attr->static_rate;
+	struct simib_ah *ah = TO(simib_ah, ib);
+	unsigned long flags;
+
+	if (rate != IB_RATE_PORT_CURRENT && ib_rate_to_mbps(rate) < 0)
+		return -EINVAL;
+	ah->attr = *init->ah_attr;
+	ah->attr.grh.sgid_attr = NULL;
+	ah->user = udata;
+	spin_lock_irqsave(&simib_lock, flags);
+	list_add_tail(&ah->node, &TO(simib_device, ib->device)->ahs);
+	spin_unlock_irqrestore(&simib_lock, flags);
 	return 0;
 }
 
-static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *init, struct ib_udata *u)
+static int destroy_ah(struct ib_ah *ib, u32 destroy_flags)
 {
-	TO(simib_ah, ah)->attr = *init->ah_attr;
-	TO(simib_ah, ah)->attr.grh.sgid_attr = NULL;
+	unsigned long flags;
+
+	spin_lock_irqsave(&simib_lock, flags);
+	list_del(&TO(simib_ah, ib)->node);
+	spin_unlock_irqrestore(&simib_lock, flags);
 	return 0;
 }
 

@@ -1,39 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * simib: two software InfiniBand adapters joined by one cable. For tests in a
- * throwaway guest only. Datagram QPs only (QP0, QP1, UD), with enough of a
- * subnet management agent for a real subnet manager to bring the link up.
+ * simib: software InfiniBand adapters on one switch, for tests in a throwaway guest only. It has
+ * datagram QPs (QP0, QP1, UD), and enough of a subnet management agent for a real subnet manager
+ * to assign the LIDs and to program the switch.
  *
- * It claims the qib driver id with user ABI 1, for which rdma-core's stock
- * ipathverbs provider passes every verb to the kernel, so no provider of our
- * own is needed. One lock guards everything; a send is delivered at once.
+ * It claims the qib driver id with user ABI 1, for which rdma-core's stock ipathverbs provider
+ * passes every verb to the kernel, so no provider of our own is needed. simib_lock guards
+ * everything.
  */
 #ifndef TEST_GUEST_SIMIB_H
 #define TEST_GUEST_SIMIB_H
 
+#include <linux/hrtimer.h>
 #include <linux/interrupt.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/vmalloc.h>
 #include <rdma/ib_mad.h>
+#include <rdma/ib_sa.h>
 #include <rdma/ib_smi.h>
 #include <rdma/ib_verbs.h>
 
-#define SIMIB_DEVICES 2
+#define SIMIB_MAX_PORTS 8
+#define SIMIB_MAX_VFS 7
+#define SIMIB_GUIDS (1 + SIMIB_MAX_VFS) /* one block of GUIDInfo */
 #define SIMIB_PKEYS 32
-#define MAX_SGE 4
-#define MAX_WR 16384
-#define MAX_CQE (1 << 20)
-#define MTU 4096
-#define GRH 40
+#define SIMIB_MAX_SGE 4
+#define SIMIB_MAX_WR 16384
+#define SIMIB_MAX_CQE (1 << 20)
+#define SIMIB_MAX_MTU 4096
+#define SIMIB_GUID_BASE 0x0200000000000000ull
 
+#define LID_PERMISSIVE 0xffff
+#define LID_MULTICAST_BASE 0xc000
+
+#define TO(type, p) container_of(p, struct type, ib)
+
+/* A physical port, of an adapter or of the switch. */
+struct simib_port {
+	struct ib_port_info info; /* as last set by the subnet manager */
+	enum ib_port_state state;
+	enum ib_mtu mtu_cap;
+	u32 capabilities;
+	u16 pkeys[SIMIB_PKEYS];
+	u8 sl_to_vl[8];
+	__be64 guids[SIMIB_GUIDS];
+	u8 number;
+	struct simib_port *peer;
+	/* By GUID index: the physical function, then the virtual ones. The switch has none. */
+	struct simib_device *functions[SIMIB_GUIDS];
+	struct delayed_work register_guids;
+};
+
+/* A function of an adapter, which Linux sees as a device with one port. */
 struct simib_device {
 	struct ib_device ib;
-	struct ib_port_info port_info;
-	u16 pkey[SIMIB_PKEYS];
-	u8 state, sl2vl[8];
-	u32 caps, next_qpn;
-	struct list_head qps;
+	struct simib_port *port;
+	__be64 guid;
+	unsigned int guid_index;
+	u32 next_qpn;
+	struct list_head qps, ahs;
+
+	/* What control.c lets a test set and read. */
+	bool mcast_proxy, sends_stalled;
+	u32 send_delay_us, sends_to_fail, sa_requests, cq_overruns;
 };
 
 struct simib_pd {
@@ -46,7 +76,10 @@ struct simib_context {
 
 struct simib_ah {
 	struct ib_ah ib;
+	struct list_head node;
 	struct rdma_ah_attr attr;
+	bool user;
+	u64 sends;
 };
 
 struct simib_mr {
@@ -58,18 +91,34 @@ struct simib_mr {
 	int access;
 };
 
+struct simib_cqe {
+	struct ib_wc wc;
+	u64 sends_retired; /* polling it frees the send queue up to here */
+};
+
 struct simib_cq {
 	struct ib_cq ib;
-	struct ib_wc *wc;
+	struct simib_cqe *entries;
 	u32 size, head, count;
-	bool armed;
+	enum ib_cq_notify_flags armed;
+	bool overrun;
 	struct tasklet_struct notify;
 };
 
 struct simib_receive {
 	u64 wr_id;
 	int num_sge;
-	struct ib_sge sge[MAX_SGE];
+	struct ib_sge sge[SIMIB_MAX_SGE];
+};
+
+struct simib_send {
+	u64 wr_id;
+	int num_sge;
+	struct ib_sge sge[SIMIB_MAX_SGE];
+	struct rdma_ah_attr address;
+	u32 remote_qpn, remote_qkey;
+	u16 pkey_index;
+	bool signaled;
 };
 
 struct simib_group {
@@ -83,40 +132,119 @@ struct simib_qp {
 	struct list_head node, groups;
 	enum ib_qp_state state;
 	struct ib_qp_cap cap;
-	struct simib_receive *rq;
-	u32 head, count, qkey;
+	u32 qkey;
 	u16 pkey_index;
 	bool signal_all, user;
+
+	struct simib_receive *receives;
+	u32 receive_head, receive_count;
+
+	struct simib_send *sends;
+	u64 sends_posted, sends_executed, sends_retired;
+	struct hrtimer send_timer;
 };
 
-#define TO(type, p) container_of(p, struct type, ib)
+struct simib_packet {
+	u16 slid, dlid, pkey;
+	u8 sl;
+	bool global;
+	u32 source_qpn, destination_qpn, qkey;
+	u32 length; /* of the payload */
+	struct ib_grh grh;
+	u8 payload[];
+};
 
-extern struct simib_device *simib_devices[SIMIB_DEVICES];
+static inline u16 port_lid(const struct simib_port *port)
+{
+	return be16_to_cpu(port->info.lid);
+}
+
+static inline u8 port_lmc(const struct simib_port *port)
+{
+	return port->info.mkeyprot_resv_lmc & 7;
+}
+
+static inline u16 port_path_mask(const struct simib_port *port)
+{
+	return BIT(port_lmc(port)) - 1;
+}
+
+static inline enum ib_mtu port_active_mtu(const struct simib_port *port)
+{
+	return port->info.neighbormtu_mastersmsl >> 4;
+}
+
+static inline bool lid_is_multicast(u16 lid)
+{
+	return lid >= LID_MULTICAST_BASE && lid != LID_PERMISSIVE;
+}
+
+static inline void device_gid(const struct simib_device *device, union ib_gid *gid)
+{
+	gid->global.subnet_prefix = device->port->info.gid_prefix;
+	gid->global.interface_id = device->guid;
+}
+
+/* A virtual function is down until the subnet manager has accepted its GUID. */
+static inline enum ib_port_state device_state(const struct simib_device *device)
+{
+	const struct simib_port *port = device->port;
+
+	return port->guids[device->guid_index] == device->guid ? port->state : IB_PORT_DOWN;
+}
+
+/* agent.c */
+extern const struct ib_device_ops simib_agent_ops;
+void simib_port_init(struct simib_port *port, u8 number, __be64 guid, enum ib_mtu mtu_cap);
+void simib_smp_begin_response(struct ib_smp *smp);
+void simib_smp_fail(struct ib_smp *smp, u16 status);
+void simib_port_attribute(struct simib_port *port, u8 local_port, bool set, struct ib_smp *smp);
+
+/* alias_guid.c */
+void simib_alias_guids_init(struct simib_port *port);
+void simib_alias_guids_register(struct simib_port *port);
+void simib_alias_guids_stop(struct simib_port *port);
+
+/* control.c */
+void simib_control_init(void);
+void simib_control_add(struct simib_device *device);
+void simib_control_exit(void);
+
+/* cq.c */
+extern const struct ib_device_ops simib_cq_ops;
+bool simib_cq_add(struct ib_cq *cq, const struct simib_cqe *entry);
+void simib_cq_purge(struct ib_cq *cq, const struct ib_qp *qp);
+
+/* device.c */
 extern spinlock_t simib_lock;
 
-extern const struct ib_device_ops simib_agent_ops, simib_memory_ops, simib_queue_ops,
-	simib_cable_ops;
+/* memory.c */
+extern const struct ib_device_ops simib_memory_ops;
+void *simib_sge_bytes(struct simib_qp *qp, const struct ib_sge *sge, int access);
 
-static inline u16 lid_of(struct simib_device *d)
-{
-	return be16_to_cpu(d->port_info.lid);
-}
+/* port.c */
+void simib_port_send(struct simib_port *port, struct simib_packet *packet);
 
-static inline __be64 port_guid(struct simib_device *d)
-{
-	return cpu_to_be64(be64_to_cpu(d->ib.node_guid) + 1);
-}
+/* qp.c */
+extern const struct ib_device_ops simib_qp_ops;
+void simib_qp_fail(struct simib_qp *qp);
+void simib_qp_receive(struct simib_qp *qp, const struct simib_packet *packet);
 
-static inline void port_gid(struct simib_device *d, union ib_gid *gid)
-{
-	gid->global.subnet_prefix = d->port_info.gid_prefix;
-	gid->global.interface_id = port_guid(d);
-}
+/* sa.c */
+extern u32 simib_sa_delay_ms;
+extern bool simib_sa_sets_hop_limit;
+void simib_sa_send(struct simib_device *device, struct simib_packet *packet);
+void simib_sa_exit(void);
 
-void *simib_sge_bytes(struct simib_qp *q, const struct ib_sge *s, int access);
-void simib_complete(struct ib_cq *cq, const struct ib_wc *wc);
-struct simib_receive *simib_take_receive(struct simib_qp *q);
-void simib_flush(struct simib_qp *q);
-struct simib_group *simib_find_group(struct simib_qp *q, const union ib_gid *mgid, u16 mlid);
+/* send.c */
+extern const struct ib_device_ops simib_send_ops;
+void simib_sends_init(struct simib_qp *qp);
+void simib_sends_schedule(struct simib_qp *qp);
+void simib_sends_flush(struct simib_qp *qp);
+
+/* switch.c */
+void simib_switch_connect(struct simib_port *adapters, unsigned int count, enum ib_mtu mtu);
+unsigned long simib_switch_forward(struct simib_port *in, struct simib_packet *packet);
+struct simib_port *simib_switch_peer(unsigned int number);
 
 #endif
