@@ -140,7 +140,6 @@ void datapath_stop(struct datapath *datapath)
 
 	tally(&datapath->counters.tx_undeliverable, datapath->outgoing.segmenter.remaining);
 	datapath->outgoing.segmenter.remaining = 0;
-	datapath->guess.credit = 0;
 	datapath->control_counters.tx_stopped += forwarding_discard_queue(&datapath->forwarding);
 }
 

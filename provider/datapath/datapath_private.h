@@ -14,7 +14,7 @@
 #define DATAPATH_COUNTERS(X)                                                                   \
 	X(tx_frames, "frames taken from the host")                                             \
 	X(tx_large_frames, "frames that we cut into segments")                                 \
-	X(tx_direct_frames, "large frames that were read straight into the link's buffers")    \
+	X(tx_direct_frames, "always 0; kept for programs that read it")                        \
 	X(tx_datagrams, "datagrams sent")                                                      \
 	X(tx_bytes, "bytes sent, IPoIB headers included")                                      \
 	X(tx_foreign_source, "frames dropped for another source MAC: bridging is not offered") \
@@ -58,13 +58,6 @@ struct outgoing_frame {
 	uint8_t packet[IP_MAXPACKET + sizeof(struct ip6_hdr)];
 };
 
-/* The shape of the last large frame. The next is read as if it had the same. */
-struct frame_guess {
-	unsigned int credit; /* frames that may yet prove it wrong; 0 if there is no guess */
-	struct tx_key key;
-	size_t header_length, mss;
-};
-
 struct datapath {
 	struct link *link;
 	struct frame_port *host;
@@ -79,7 +72,6 @@ struct datapath {
 	int wake_fd; /* from the control thread */
 
 	struct datapath_counters counters;
-	struct frame_guess guess;
 	struct outgoing_frame outgoing;
 	struct coalescer coalescer;
 	struct forwarding forwarding;

@@ -78,7 +78,6 @@ int segmenter_start(struct segmenter *segmenter, const struct frame_header *head
 	segmenter->remaining = 0;
 	segmenter->given = 0;
 	segmenter->mss = 0;
-	segmenter->in_place = false;
 	err = find_checksum(segmenter, &header->offload);
 	if (err)
 		return err;
@@ -141,7 +140,6 @@ static size_t cut_segment(const struct segmenter *segmenter, uint8_t *to, bool w
 	size_t headers = segmenter->header_length, tcp_at = segmenter->checksum_start;
 	size_t offset = headers + segmenter->given * segmenter->mss;
 	size_t payload = MIN(segmenter->mss, segmenter->length - offset);
-	const struct checksum_engine *engine = segmenter->engine;
 	const uint8_t *from = segmenter->packet + offset;
 	uint32_t sum;
 
@@ -149,10 +147,9 @@ static size_t cut_segment(const struct segmenter *segmenter, uint8_t *to, bool w
 	finish_ip_header(segmenter, to, headers + payload);
 	sum = finish_tcp_header(segmenter, to + tcp_at, headers + payload - tcp_at);
 	if (with_checksum) {
-		sum = segmenter->in_place ? engine->add(sum, to + headers, payload)
-					  : engine->copy(sum, to + headers, from, payload);
+		sum = segmenter->engine->copy(sum, to + headers, from, payload);
 		store_checksum(to + segmenter->checksum_at, checksum_finish(sum));
-	} else if (!segmenter->in_place) {
+	} else {
 		memcpy(to + headers, from, payload);
 	}
 	return headers + payload;

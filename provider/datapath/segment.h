@@ -24,8 +24,6 @@ struct segmenter {
 	bool ipv4;
 	uint16_t id, control;
 	uint32_t sequence;
-	bool in_place; /* the owner may set it: each payload already lies behind its header's place
-			*/
 	uint32_t ip_sum, tcp_sum; /* of what is the same in every segment */
 };
 

@@ -10,8 +10,6 @@
 #define TURN_FRAMES 64
 #define TURN_DATAGRAMS 128
 #define RESERVE_MAX 64
-/* Enough to outlast the acknowledgements of a stream in the other direction. */
-#define GUESS_CREDIT 16
 
 static void send_buffers(struct datapath *datapath, const struct tx_entry *tx,
 			 const struct link_buffer *buffers, unsigned int count)
@@ -165,143 +163,23 @@ static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_len
 	return NULL;
 }
 
-/* Link buffers that were reserved on a guess, and where each part of the next frame will go. */
-struct landing {
-	struct tx_entry *tx;
-	unsigned int count; /* of buffers; 0 if the frame goes to the outgoing frame alone */
-	struct link_buffer buffers[RESERVE_MAX];
-	struct iovec parts[1 + RESERVE_MAX + 1];
-};
-
-static unsigned int reserve_on_guess(struct datapath *datapath, struct landing *landing)
-{
-	struct frame_guess *guess = &datapath->guess;
-	struct link *link = datapath->link;
-	unsigned int wanted;
-	int offered;
-
-	landing->tx =
-		guess->credit ? forwarding_tx_entry(&datapath->forwarding, &guess->key) : NULL;
-	if (!landing->tx)
-		return 0;
-	wanted = (unsigned int)howmany(IP_MAXPACKET - guess->header_length, guess->mss);
-	offered = link->ops->reserve(link, landing->tx->link_ah, landing->buffers,
-				     MIN(wanted, RESERVE_MAX));
-	if (offered > 0)
-		return (unsigned int)offered;
-	guess->credit = 0;
-	return 0;
-}
-
-/* The headers, and whatever the buffers cannot hold, go to their places in the outgoing frame. */
-static int prepare_landing(struct datapath *datapath, struct landing *landing)
-{
-	struct outgoing_frame *frame = &datapath->outgoing;
-	const struct frame_guess *guess = &datapath->guess;
-	struct iovec *part = landing->parts;
-	size_t offset = guess->header_length;
-
-	landing->count = reserve_on_guess(datapath, landing);
-	if (!landing->count) {
-		*part = (struct iovec){ &frame->header,
-					sizeof(frame->header) + sizeof(frame->packet) };
-		return 1;
-	}
-	*part++ = (struct iovec){ &frame->header, sizeof(frame->header) + offset };
-	for (unsigned int i = 0; i < landing->count; i++) {
-		uint8_t *packet = landing->buffers[i].data + sizeof(struct ipoib_header);
-		size_t length = MIN(guess->mss, sizeof(frame->packet) - offset);
-
-		*part++ = (struct iovec){ packet + guess->header_length, length };
-		offset += length;
-	}
-	*part++ = (struct iovec){ frame->packet + offset, sizeof(frame->packet) - offset };
-	return (int)(part - landing->parts);
-}
-
-static bool guess_was_right(const struct datapath *datapath, const struct landing *landing,
-			    size_t frame_length)
-{
-	const struct frame_header *header = &datapath->outgoing.header;
-	const struct frame_guess *guess = &datapath->guess;
-	size_t tcp_at = (size_t)le16toh(header->offload.csum_start) - ETH_HLEN;
-
-	return header->offload.gso_type != VIRTIO_NET_HDR_GSO_NONE &&
-	       le16toh(header->offload.gso_size) == guess->mss &&
-	       !memcmp(&header->destination, &guess->key, sizeof(header->destination)) &&
-	       tcp_at <= guess->header_length - sizeof(struct tcphdr) &&
-	       tcp_at + tcp_header_length(datapath->outgoing.packet + tcp_at) ==
-		       guess->header_length &&
-	       frame_length <= sizeof(*header) + guess->header_length + landing->count * guess->mss;
-}
-
-/* After a wrong guess: brings back what went into the link's buffers. */
-static void gather_frame(struct datapath *datapath, const struct landing *landing,
-			 size_t frame_length)
-{
-	struct outgoing_frame *frame = &datapath->outgoing;
-	size_t done = landing->parts[0].iov_len;
-
-	for (unsigned int i = 1; i <= landing->count && done < frame_length; i++) {
-		size_t length = MIN(landing->parts[i].iov_len, frame_length - done);
-
-		memcpy(frame->packet + done - sizeof(frame->header), landing->parts[i].iov_base,
-		       length);
-		done += length;
-	}
-}
-
-static void send_in_place(struct datapath *datapath, struct landing *landing)
-{
-	struct segmenter *segmenter = &datapath->outgoing.segmenter;
-	unsigned int count = segmenter->remaining;
-
-	note_use(datapath, landing->tx);
-	segmenter->in_place = true;
-	for (unsigned int i = 0; i < count; i++)
-		build_datagram(datapath, &landing->buffers[i]);
-	send_buffers(datapath, landing->tx, landing->buffers, count);
-	tally(&datapath->counters.tx_direct_frames, 1);
-}
-
-static void update_guess(struct datapath *datapath)
-{
-	const struct outgoing_frame *frame = &datapath->outgoing;
-	struct frame_guess *guess = &datapath->guess;
-
-	if (frame->segmenter.mss && !mac_is_multicast(&frame->header.destination))
-		*guess = (struct frame_guess){ GUESS_CREDIT, frame->key,
-					       frame->segmenter.header_length,
-					       frame->segmenter.mss };
-	else if (guess->credit)
-		guess->credit--;
-}
-
-/* Returns how many datagrams the frame makes, which are sent already if the guess was right. */
+/* Returns how many datagrams the frame makes. */
 static int read_frame(struct datapath *datapath)
 {
-	struct landing landing;
-	int parts = prepare_landing(datapath, &landing), datagrams;
-	ssize_t length = datapath->host->read(datapath->host, landing.parts, parts);
+	struct outgoing_frame *frame = &datapath->outgoing;
+	ssize_t length = datapath->host->read(datapath->host, &frame->header,
+					      sizeof(frame->header) + sizeof(frame->packet));
 	_Atomic uint64_t *dropped;
-	bool in_place;
 
 	if (length < 0)
 		return (int)length;
 	tally(&datapath->counters.tx_frames, 1);
-	in_place = landing.count && guess_was_right(datapath, &landing, (size_t)length);
-	if (!in_place)
-		gather_frame(datapath, &landing, (size_t)length);
 	dropped = admit_frame(datapath, (size_t)length);
 	if (dropped) {
 		tally(dropped, 1);
 		return 0;
 	}
-	datagrams = (int)datapath->outgoing.segmenter.remaining;
-	if (in_place)
-		send_in_place(datapath, &landing);
-	update_guess(datapath);
-	return datagrams;
+	return (int)frame->segmenter.remaining;
 }
 
 static enum progress send_frames(struct datapath *datapath)

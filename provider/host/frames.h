@@ -9,7 +9,7 @@
 
 /* Neither call blocks. Each moves one frame, and returns its length or a negative errno. */
 struct frame_port {
-	ssize_t (*read)(struct frame_port *port, const struct iovec *parts, int count);
+	ssize_t (*read)(struct frame_port *port, void *buffer, size_t size);
 	ssize_t (*write)(struct frame_port *port, const struct iovec *parts, int count);
 	int fd; /* readable when read has a frame */
 	/* Whether write takes joined TCP segments beyond 64 KiB, with 0 as their IP length. */

@@ -20,9 +20,9 @@ struct tap_request {
 	struct why *why;
 };
 
-static ssize_t tap_read(struct frame_port *port, const struct iovec *parts, int count)
+static ssize_t tap_read(struct frame_port *port, void *buffer, size_t size)
 {
-	ssize_t length = readv(port->fd, parts, count);
+	ssize_t length = read(port->fd, buffer, size);
 
 	return length < 0 ? -errno : length;
 }

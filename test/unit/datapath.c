@@ -37,10 +37,9 @@ static struct tcp_frame sent, received;
 	while (!(condition))  \
 	usleep(200)
 
-static ssize_t port_read(struct frame_port *port, const struct iovec *parts, int count)
+static ssize_t port_read(struct frame_port *port, void *buffer, size_t size)
 {
-	struct msghdr message = { .msg_iov = (struct iovec *)parts, .msg_iovlen = (size_t)count };
-	ssize_t length = recvmsg(port->fd, &message, MSG_DONTWAIT);
+	ssize_t length = recv(port->fd, buffer, size, MSG_DONTWAIT);
 
 	return length < 0 ? -errno : length;
 }
@@ -203,7 +202,7 @@ static void large_frames_cross_in_pieces_and_arrive_whole(void)
 	close_both();
 }
 
-static void a_wrong_guess_at_the_next_frame_does_no_harm(void)
+static void frames_of_changing_shapes_arrive_whole(void)
 {
 	struct tcp_shape shape = { .mss = 1900, .flags = TH_ACK };
 	uint64_t seed = 6;
@@ -230,8 +229,8 @@ static void a_wrong_guess_at_the_next_frame_does_no_harm(void)
 		REQUIRE(received.length == sent.length);
 		REQUIRE(!memcmp(&received, &sent, sizeof(sent.header) + sent.length));
 	}
-	CU_ASSERT(counter(&a, "tx_direct_frames") > 50);
-	CU_ASSERT(counter(&a, "tx_direct_frames") < counter(&a, "tx_large_frames") - 50);
+	CU_ASSERT(counter(&a, "tx_large_frames") > 200);
+	CHECK_EQUAL(counter(&a, "tx_direct_frames"), 0);
 	close_both();
 }
 
@@ -383,7 +382,7 @@ static void a_stopped_peer_holds_nothing_else_up(void)
 }
 
 UNIT_MAIN(TEST(large_frames_cross_in_pieces_and_arrive_whole),
-	  TEST(a_wrong_guess_at_the_next_frame_does_no_harm),
+	  TEST(frames_of_changing_shapes_arrive_whole),
 	  TEST(a_frame_with_no_route_goes_to_control_as_segments),
 	  TEST(groups_are_found_by_the_ip_header), TEST(each_drop_has_its_counter),
 	  TEST(an_unknown_sender_gets_the_fixed_mac),

@@ -20,11 +20,11 @@ uint64_t nanoseconds_now(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static ssize_t give_frame(struct frame_port *port, const struct iovec *parts, int count)
+static ssize_t give_frame(struct frame_port *port, void *buffer, size_t size)
 {
 	struct traffic *traffic = container_of(port, struct traffic, port);
 	uint8_t *sequence = traffic->frame.packet + sizeof(struct iphdr) + TCP_SEQUENCE;
-	size_t length = sizeof(struct frame_header) + traffic->frame_length, done = 0;
+	size_t length = MIN(size, sizeof(struct frame_header) + traffic->frame_length);
 
 	if (!traffic->frame_due)
 		return -EAGAIN;
@@ -32,15 +32,10 @@ static ssize_t give_frame(struct frame_port *port, const struct iovec *parts, in
 	if (traffic->role == ROLE_PING)
 		traffic->sent_at = nanoseconds_now();
 
-	for (int i = 0; i < count && done < length; i++) {
-		size_t part = MIN(parts[i].iov_len, length - done);
-
-		memcpy(parts[i].iov_base, (uint8_t *)&traffic->frame + done, part);
-		done += part;
-	}
+	memcpy(buffer, &traffic->frame, length);
 	store_be32(sequence,
 		   load_be32(sequence) + (uint32_t)(traffic->frame_length - HEADERS_SIZE));
-	return (ssize_t)done;
+	return (ssize_t)length;
 }
 
 static ssize_t take_frame(struct frame_port *port, const struct iovec *parts, int count)

@@ -76,12 +76,17 @@ struct link idle_link(void)
 	return (struct link){ .ops = &ops, .qpn = IDLE_QPN, .fd = -1 };
 }
 
-static ssize_t no_frame(struct frame_port *port, const struct iovec *parts, int count)
+static ssize_t read_nothing(struct frame_port *port, void *buffer, size_t size)
+{
+	return -EAGAIN;
+}
+
+static ssize_t write_nothing(struct frame_port *port, const struct iovec *parts, int count)
 {
 	return -EAGAIN;
 }
 
 struct frame_port idle_host(void)
 {
-	return (struct frame_port){ .read = no_frame, .write = no_frame, .fd = -1 };
+	return (struct frame_port){ .read = read_nothing, .write = write_nothing, .fd = -1 };
 }

@@ -68,18 +68,17 @@ static void link_release(struct link *link)
 		free((void *)card.batch[--card.batched].data);
 }
 
-static ssize_t host_read(struct frame_port *port, const struct iovec *parts, int count)
+static ssize_t host_read(struct frame_port *port, void *buffer, size_t size)
 {
-	size_t length = MIN(card.frame_length, parts->iov_len);
-	uint8_t *buffer = parts->iov_base;
+	size_t length = MIN(card.frame_length, size);
 
-	ASAN_UNPOISON_MEMORY_REGION(buffer, parts->iov_len);
+	ASAN_UNPOISON_MEMORY_REGION(buffer, size);
 	if (!card.frame)
 		return -EAGAIN;
 	memcpy(buffer, card.frame, length);
 	card.frame = NULL;
 	if (length > sizeof(struct frame_header))
-		ASAN_POISON_MEMORY_REGION(buffer + length, parts->iov_len - length);
+		ASAN_POISON_MEMORY_REGION((uint8_t *)buffer + length, size - length);
 	return (ssize_t)length;
 }
 
