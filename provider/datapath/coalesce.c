@@ -42,7 +42,7 @@ static bool write_frame(struct coalescer *coalescer, const struct iovec *parts, 
 {
 	if (coalescer->host->write(coalescer->host, parts, (int)count) < 0)
 		return false;
-	tally(&coalescer->counters.rx_frames, 1);
+	counter_add(&coalescer->counters.rx_frames, 1);
 	return true;
 }
 
@@ -102,7 +102,7 @@ static bool write_segments(struct coalescer *coalescer, struct coalesce_run *run
 	run->parts[first] = (struct iovec){ &head, sizeof(head.frame) + head.header_length };
 	if (!write_frame(coalescer, run->parts + first, 1 + count))
 		return false;
-	tally(&coalescer->counters.rx_coalesced, count - 1);
+	counter_add(&coalescer->counters.rx_coalesced, count - 1);
 	return true;
 }
 
@@ -113,7 +113,7 @@ static void write_run(struct coalescer *coalescer, struct coalesce_run *run)
 
 	if (run->payload_length > usual_max) {
 		if (write_segments(coalescer, run, 0, run->segments)) {
-			tally(&coalescer->counters.rx_big_frames, 1);
+			counter_add(&coalescer->counters.rx_big_frames, 1);
 			return;
 		}
 		/* A big frame needs contiguous pages, which a busy host may not have. */
@@ -121,7 +121,7 @@ static void write_run(struct coalescer *coalescer, struct coalesce_run *run)
 	}
 	for (unsigned int first = 0; first < run->segments; first += each)
 		if (!write_segments(coalescer, run, first, MIN(each, run->segments - first)))
-			tally(&coalescer->counters.rx_host_refused, 1);
+			counter_add(&coalescer->counters.rx_host_refused, 1);
 }
 
 static void end_run(struct coalescer *coalescer, struct coalesce_run *run)
@@ -260,7 +260,7 @@ static bool checksums_hold(struct coalescer *coalescer, const struct segment *se
 	if (!checksum_finish(sum) &&
 	    (!is_ipv4(head) || !checksum_finish(checksum_add(0, head->bytes, head->transport_at))))
 		return true;
-	tally(&coalescer->counters.rx_bad_checksum, 1);
+	counter_add(&coalescer->counters.rx_bad_checksum, 1);
 	return false;
 }
 
@@ -302,5 +302,5 @@ void coalescer_add(struct coalescer *coalescer, const struct frame_header *frame
 	if (ip && coalescer->mode == CHECKSUM_BYPASSED && can_vouch_for(ip))
 		vouch_for(&segment.head, ip->protocol, ip->payload_length);
 	if (!write_frame(coalescer, parts, ARRAY_SIZE(parts)))
-		tally(&coalescer->counters.rx_host_refused, 1);
+		counter_add(&coalescer->counters.rx_host_refused, 1);
 }

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_DATAPATH_COALESCE_H
 #define PROVIDER_DATAPATH_COALESCE_H
 
-#include "provider/base/tally.h"
+#include "provider/base/counters.h"
 #include "provider/datapath/offload.h"
 #include "provider/host/frames.h"
 #include "provider/wire/ip_packet.h"
@@ -21,7 +21,7 @@
 	X(rx_host_refused, "frames dropped by the host, as when its interface is down")
 
 struct coalesce_counters {
-	COALESCE_COUNTERS(TALLY_FIELD)
+	COALESCE_COUNTERS(ATOMIC_COUNTER_FIELD)
 };
 
 /* A packet with its own copy of the headers, which the sender can no longer change. */

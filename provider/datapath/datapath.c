@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "provider/datapath/datapath.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -29,7 +31,7 @@ static void sleep_until_work(struct datapath *datapath, enum progress transmit)
 		timeout = transmit == PROGRESS_LINK_FULL ? LINK_RETRY_MSEC : HOST_RETRY_MSEC;
 	if (!link->ops->arm(link))
 		return;
-	tally(&datapath->counters.datapath_sleeps, 1);
+	counter_add(&datapath->counters.datapath_sleeps, 1);
 	poll(fds, ARRAY_SIZE(fds), timeout);
 	link->ops->disarm(link, fds[0].revents & POLLIN);
 	if (fds[1].revents)
@@ -138,7 +140,7 @@ void datapath_stop(struct datapath *datapath)
 	pthread_join(datapath->thread, NULL);
 	datapath->running = false;
 
-	tally(&datapath->counters.tx_undeliverable, datapath->outgoing.segmenter.remaining);
+	counter_add(&datapath->counters.tx_undeliverable, datapath->outgoing.segmenter.remaining);
 	datapath->outgoing.segmenter.remaining = 0;
 	datapath->control_counters.tx_stopped += forwarding_discard_queue(&datapath->forwarding);
 }

@@ -35,7 +35,7 @@
 	X(datapath_sleeps, "times the datapath's thread ran out of work")
 
 struct datapath_counters {
-	DATAPATH_COUNTERS(TALLY_FIELD)
+	DATAPATH_COUNTERS(ATOMIC_COUNTER_FIELD)
 };
 
 #define CONTROL_COUNTERS(X)                                                               \

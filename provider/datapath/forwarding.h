@@ -4,8 +4,9 @@
 #ifndef PROVIDER_DATAPATH_FORWARDING_H
 #define PROVIDER_DATAPATH_FORWARDING_H
 
-#include "provider/datapath/datapath.h"
+#include "provider/base/clock.h"
 #include "provider/datapath/live_table.h"
+#include "provider/datapath/types.h"
 
 /* The largest SqDepth. */
 #define FORWARDING_QUEUE_MAX 1024

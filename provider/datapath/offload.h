@@ -11,7 +11,7 @@
 #include <netinet/tcp.h>
 
 #include "common/address.h"
-#include "provider/datapath/checksum_mode.h"
+#include "provider/datapath/types.h"
 #include "provider/wire/checksum_engine.h"
 
 /* What precedes the packet in a frame to or from the host. */

@@ -18,10 +18,11 @@ static void hand_to_control(struct datapath *datapath, enum packet_class class,
 	if (!upcall_datagram(&datapath->upcalls, class, datagram))
 		return;
 	if (class == PACKET_ARP)
-		tally(&counters->rx_arp_overflow, 1);
+		counter_add(&counters->rx_arp_overflow, 1);
 	else
-		tally(class == PACKET_ND ? &counters->rx_nd_overflow : &counters->rx_dhcp_overflow,
-		      1);
+		counter_add(class == PACKET_ND ? &counters->rx_nd_overflow
+					       : &counters->rx_dhcp_overflow,
+			    1);
 }
 
 static bool same_sender(const struct link_origin *a, const struct link_origin *b)
@@ -37,7 +38,7 @@ static struct ibat_mac source_of(struct datapath *datapath, struct last_sender *
 					      forwarding_sender(&datapath->forwarding, origin) };
 	if (last->mac)
 		return *last->mac;
-	tally(&datapath->counters.rx_unknown_sender, 1);
+	counter_add(&datapath->counters.rx_unknown_sender, 1);
 	return MAC_UNKNOWN_SENDER;
 }
 
@@ -92,13 +93,13 @@ enum progress datapath_receive(struct datapath *datapath)
 
 		bytes += next->length;
 		if (ethertype < ETH_P_802_3_MIN)
-			tally(&datapath->counters.rx_malformed, 1);
+			counter_add(&datapath->counters.rx_malformed, 1);
 		else
 			receive_packet(datapath, &last, next, ethertype);
 	}
 	coalescer_flush(&datapath->coalescer);
 	link->ops->release(link);
-	tally(&datapath->counters.rx_datagrams, count);
-	tally(&datapath->counters.rx_bytes, bytes);
+	counter_add(&datapath->counters.rx_datagrams, count);
+	counter_add(&datapath->counters.rx_bytes, bytes);
 	return count == TURN_DATAGRAMS ? PROGRESS_MORE : PROGRESS_DRAINED;
 }

@@ -19,8 +19,8 @@ static void send_buffers(struct datapath *datapath, const struct tx_entry *tx,
 	for (unsigned int i = 0; i < count; i++)
 		bytes += buffers[i].length;
 	datapath->link->ops->send(datapath->link, tx->link_ah, buffers, count);
-	tally(&datapath->counters.tx_datagrams, count);
-	tally(&datapath->counters.tx_bytes, bytes);
+	counter_add(&datapath->counters.tx_datagrams, count);
+	counter_add(&datapath->counters.tx_bytes, bytes);
 }
 
 static enum progress send_queued(struct datapath *datapath)
@@ -42,7 +42,7 @@ static enum progress send_queued(struct datapath *datapath)
 			buffer.length = datagram->length;
 			send_buffers(datapath, datagram->tx, &buffer, 1);
 		} else {
-			tally(&datapath->counters.tx_undeliverable, 1);
+			counter_add(&datapath->counters.tx_undeliverable, 1);
 		}
 		forwarding_dequeue(&datapath->forwarding);
 	}
@@ -62,9 +62,9 @@ static void hand_to_control(struct datapath *datapath)
 		upcall.length = (uint32_t)(ETH_HLEN + length);
 		if (!upcall_frame(&datapath->upcalls, frame->class, &upcall))
 			continue;
-		tally(frame->class == PACKET_PLAIN ? &datapath->counters.tx_unrouted_overflow
-						   : &datapath->counters.tx_control_overflow,
-		      1);
+		counter_add(frame->class == PACKET_PLAIN ? &datapath->counters.tx_unrouted_overflow
+							 : &datapath->counters.tx_control_overflow,
+			    1);
 	}
 }
 
@@ -109,7 +109,8 @@ static bool send_frame(struct datapath *datapath)
 		if (offered == -EAGAIN)
 			return false;
 		if (offered <= 0) {
-			tally(&datapath->counters.tx_undeliverable, frame->segmenter.remaining);
+			counter_add(&datapath->counters.tx_undeliverable,
+				    frame->segmenter.remaining);
 			frame->segmenter.remaining = 0;
 			break;
 		}
@@ -159,7 +160,7 @@ static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_len
 	err = segmenter_start(&frame->segmenter, &frame->header, frame->packet, length);
 	if (err)
 		return err == -EMSGSIZE ? &counters->tx_too_long : &counters->tx_malformed;
-	tally(&counters->tx_large_frames, frame->segmenter.remaining > 1);
+	counter_add(&counters->tx_large_frames, frame->segmenter.remaining > 1);
 	return NULL;
 }
 
@@ -173,10 +174,10 @@ static int read_frame(struct datapath *datapath)
 
 	if (length < 0)
 		return (int)length;
-	tally(&datapath->counters.tx_frames, 1);
+	counter_add(&datapath->counters.tx_frames, 1);
 	dropped = admit_frame(datapath, (size_t)length);
 	if (dropped) {
-		tally(dropped, 1);
+		counter_add(dropped, 1);
 		return 0;
 	}
 	return (int)frame->segmenter.remaining;
@@ -193,7 +194,7 @@ static enum progress send_frames(struct datapath *datapath)
 		if (result == -EAGAIN)
 			return PROGRESS_DRAINED;
 		if (result < 0) {
-			tally(&datapath->counters.tx_read_errors, 1);
+			counter_add(&datapath->counters.tx_read_errors, 1);
 			/* EINVAL is about one frame, which the kernel could not describe. */
 			return result == -EINVAL ? PROGRESS_MORE : PROGRESS_HOST_FAILED;
 		}

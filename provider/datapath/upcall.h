@@ -3,7 +3,8 @@
 #ifndef PROVIDER_DATAPATH_UPCALL_H
 #define PROVIDER_DATAPATH_UPCALL_H
 
-#include "provider/datapath/datapath.h"
+#include "provider/base/runtime.h"
+#include "provider/datapath/types.h"
 #include "provider/wire/classify.h"
 
 enum upcall_queue {

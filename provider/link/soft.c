@@ -11,9 +11,9 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "provider/base/counters.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
-#include "provider/base/tally.h"
 #include "provider/link/soft_fabric.h"
 
 /* What we assume of a peer until its hello comes: the least that RqDepth allows. */
@@ -34,7 +34,7 @@
 	X(soft_rx_corrupt, "times a peer's ring held nonsense")
 
 struct soft_counters {
-	SOFT_COUNTERS(TALLY_FIELD)
+	SOFT_COUNTERS(ATOMIC_COUNTER_FIELD)
 };
 
 struct soft_ah {
@@ -81,7 +81,7 @@ static struct soft_peer *readable_peer(struct soft_link *soft, uint32_t index)
 {
 	struct soft_peer *peer = soft->fabric.peers[index];
 
-	return peer && peer->greeted ? peer : NULL;
+	return peer && peer->has_hello ? peer : NULL;
 }
 
 static struct soft_peer *writable_peer(struct soft_link *soft, uint32_t index)
@@ -98,7 +98,7 @@ static void forget_if_gone(struct soft_link *soft, uint32_t index)
 
 	if (!peer || !peer->gone || peer == soft->offered)
 		return;
-	if (peer->greeted && !soft_reader_is_empty(&peer->reader))
+	if (peer->has_hello && !soft_reader_is_empty(&peer->reader))
 		return;
 	if (peer == soft->awaited)
 		soft->awaited = NULL;
@@ -246,7 +246,7 @@ static struct soft_peer *find_peer(struct soft_link *soft, struct soft_ah *ah)
 
 static uint32_t free_buffers(struct soft_peer *peer)
 {
-	uint32_t buffers = peer->greeted ? peer->hello.buffers : BUFFERS_BEFORE_HELLO;
+	uint32_t buffers = peer->has_hello ? peer->hello.buffers : BUFFERS_BEFORE_HELLO;
 	uint32_t backlog = soft_writer_backlog(&peer->writer);
 
 	return buffers > backlog ? buffers - backlog : 0;
@@ -254,7 +254,7 @@ static uint32_t free_buffers(struct soft_peer *peer)
 
 static uint32_t low_mark(const struct soft_peer *peer)
 {
-	return peer->greeted ? peer->hello.low_mark : 1;
+	return peer->has_hello ? peer->hello.low_mark : 1;
 }
 
 /*
@@ -267,7 +267,7 @@ static bool should_wait(struct soft_link *soft, struct soft_peer *peer, uint32_t
 		peer->full_since = 0;
 	if (!room && !peer->full_since) {
 		peer->full_since = monotonic_now();
-		tally(&soft->counters.soft_tx_waits, 1);
+		counter_add(&soft->counters.soft_tx_waits, 1);
 	}
 	return peer->full_since && monotonic_now() - peer->full_since < SOFT_WAIT_MSEC;
 }
@@ -279,7 +279,7 @@ static int reserve_unicast(struct soft_link *soft, struct soft_ah *ah, struct li
 	uint32_t room;
 
 	if (!peer) {
-		tally(&soft->counters.soft_tx_no_peer, 1);
+		counter_add(&soft->counters.soft_tx_no_peer, 1);
 		return -ENOBUFS;
 	}
 	room = free_buffers(peer);
@@ -288,7 +288,7 @@ static int reserve_unicast(struct soft_link *soft, struct soft_ah *ah, struct li
 		return -EAGAIN;
 	}
 	if (!room) {
-		tally(&soft->counters.soft_tx_no_buffer, 1);
+		counter_add(&soft->counters.soft_tx_no_buffer, 1);
 		return -ENOBUFS;
 	}
 	count = MIN(count, room);
@@ -327,7 +327,7 @@ static void send_to_all(struct soft_link *soft, const struct soft_envelope *enve
 		if (!peer)
 			continue;
 		if (!free_buffers(peer)) {
-			tally(&soft->counters.soft_tx_no_buffer, 1);
+			counter_add(&soft->counters.soft_tx_no_buffer, 1);
 			continue;
 		}
 		soft_writer_offer(&peer->writer, &copy, 1);
@@ -359,7 +359,7 @@ static void soft_send(struct link *link, struct link_ah *ah, const struct link_b
 	/* As on an adapter, a length error takes the rest of the chain with it. */
 	while (fitting < count && buffers[fitting].length <= soft->binding.mtu)
 		fitting++;
-	tally(&soft->counters.soft_tx_too_long, count - fitting);
+	counter_add(&soft->counters.soft_tx_too_long, count - fitting);
 
 	if (envelope.multicast) {
 		for (unsigned int i = 0; i < fitting; i++)
@@ -383,9 +383,9 @@ static void soft_flush(struct link *link)
 		peer->unflushed = false;
 		/* The control thread wakes a peer when its hello comes. */
 		atomic_thread_fence(memory_order_seq_cst);
-		if (peer->greeted && soft_writer_must_wake(&peer->writer)) {
+		if (peer->has_hello && soft_writer_must_wake(&peer->writer)) {
 			eventfd_write(peer->wake_fd, 1);
-			tally(&soft->counters.soft_tx_wakeups, 1);
+			counter_add(&soft->counters.soft_tx_wakeups, 1);
 		}
 	}
 }
@@ -440,7 +440,7 @@ static unsigned int receive_from(struct soft_link *soft, struct soft_peer *peer,
 			break;
 		dropped = err ? &soft->counters.soft_rx_corrupt : broken_rule(soft, &envelope);
 		if (dropped)
-			tally(dropped, 1);
+			counter_add(dropped, 1);
 		else
 			datagrams[received++] = (struct link_datagram){
 				.data = data,
@@ -509,7 +509,7 @@ static bool soft_arm(struct link *link)
 
 	awaited = soft->awaited;
 	soft->awaited = NULL;
-	if (awaited && awaited->greeted)
+	if (awaited && awaited->has_hello)
 		idle = soft_writer_sleep(&awaited->writer,
 					 awaited->hello.buffers - awaited->hello.low_mark);
 	for (uint32_t i = 0; idle && i < soft->fabric.peer_limit; i++) {

@@ -105,7 +105,7 @@ static void free_peer(struct soft_peer *peer)
 {
 	soft_ring_unmap(peer->writer.ring);
 	soft_ring_unmap(peer->reader.ring);
-	if (peer->greeted)
+	if (peer->has_hello)
 		close(peer->wake_fd);
 	free(peer);
 }
@@ -159,7 +159,7 @@ static int add_peer(struct soft_connection *connection, uint32_t qpn)
 	return 0;
 }
 
-static int greet(struct soft_connection *connection)
+static int accept_hello(struct soft_connection *connection)
 {
 	int fds[HELLO_FDS] = { -1, -1 };
 	struct soft_hello hello;
@@ -167,7 +167,7 @@ static int greet(struct soft_connection *connection)
 
 	if (!err && !connection->peer)
 		err = add_peer(connection, hello.qpn);
-	if (!err && connection->peer->greeted)
+	if (!err && connection->peer->has_hello)
 		err = -EPROTO;
 	if (!err)
 		err = soft_reader_open(&connection->peer->reader, fds[HELLO_RING]);
@@ -181,7 +181,7 @@ static int greet(struct soft_connection *connection)
 
 	connection->peer->hello = hello;
 	connection->peer->wake_fd = fds[HELLO_WAKE_FD];
-	connection->peer->greeted = true;
+	connection->peer->has_hello = true;
 	/* Either of us may have sent while it could not yet wake the other. */
 	eventfd_write(connection->peer->wake_fd, 1);
 	eventfd_write(connection->fabric->wake_fd, 1);
@@ -206,7 +206,7 @@ static void disconnect(struct soft_connection *connection)
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
 	struct soft_connection *connection = context;
-	int err = greet(connection);
+	int err = accept_hello(connection);
 
 	if (!err || err == -EAGAIN)
 		return;

@@ -23,8 +23,8 @@ struct soft_hello {
 /* The control thread makes it and marks it gone; whoever runs the datapath's half frees it. */
 struct soft_peer {
 	uint32_t qpn;
-	bool duplicate;	      /* both ends connected at once, and we send on the other connection */
-	_Atomic bool greeted; /* its hello has come, and so hello, wake_fd and reader are set */
+	bool duplicate; /* both ends connected at once, and we send on the other connection */
+	_Atomic bool has_hello; /* then hello, wake_fd and reader are set */
 	_Atomic bool gone;
 	struct soft_hello hello;
 	int wake_fd;

@@ -6,9 +6,9 @@
 #include <infiniband/verbs.h>
 #include <stdatomic.h>
 
+#include "provider/base/counters.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/log.h"
-#include "provider/base/tally.h"
 #include "provider/link/link.h"
 
 #define VERBS_POLL_BATCH 64
@@ -22,7 +22,7 @@
 	X(link_held_dropped, "datagrams held for a RoCE neighbour that never answered")
 
 struct verbs_counters {
-	VERBS_COUNTERS(TALLY_FIELD)
+	VERBS_COUNTERS(ATOMIC_COUNTER_FIELD)
 };
 
 enum queue_health {

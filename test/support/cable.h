@@ -18,7 +18,7 @@ struct cable {
 void cable_open(struct cable *cable);
 /* Checks that the links have left no file behind. */
 void cable_close(struct cable *cable);
-/* Lets the links greet each other, and handles whatever else is ready. */
+/* Lets the links connect to each other, and handles whatever else is ready. */
 void cable_settle(struct cable *cable);
 
 /* A full member of the default partition at a 4K MTU, with a GID that ends in its LID. */

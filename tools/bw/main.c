@@ -16,11 +16,11 @@
 #include "tools/bw/bare_ring.h"
 #include "tools/bw/endpoint.h"
 
-#define GREETING_MAGIC 0x69627731 /* "ibw1" */
-#define PATIENCE_SECONDS 60
+#define HELLO_MAGIC 0x69627731 /* "ibw1" */
+#define TIMEOUT_SECONDS 60
 
 /* What each end tells the other. Only the client's choice of test counts. */
-struct greeting {
+struct hello {
 	ibat_be32 magic;
 	struct ipoib_address address;
 	ibat_be16 lid;
@@ -38,36 +38,36 @@ struct client {
 	int fd;
 };
 
-static void tell(int fd, const void *data, size_t size)
+static void send_all(int fd, const void *data, size_t size)
 {
 	if (send(fd, data, size, MSG_NOSIGNAL) != (ssize_t)size)
 		err(1, "cannot write to the other end");
 }
 
-static void hear(int fd, void *data, size_t size)
+static void receive_all(int fd, void *data, size_t size)
 {
 	if (recv(fd, data, size, MSG_WAITALL) != (ssize_t)size)
 		errx(1, "the other end has gone, or does not answer");
 }
 
 /* Returns the peer's address, and leaves in options the test that both ends will run. */
-static struct link_address greet(const struct endpoint *endpoint, struct options *options, int fd,
-				 bool is_server)
+static struct link_address exchange_hellos(const struct endpoint *endpoint, struct options *options,
+					   int fd, bool is_server)
 {
 	uint32_t most = endpoint->binding.mtu - (uint32_t)sizeof(struct ipoib_header);
 	uint32_t wanted = is_server ? 0 : options->size;
-	struct greeting peer, own = {
-		.magic = htobe32(GREETING_MAGIC),
+	struct hello peer, own = {
+		.magic = htobe32(HELLO_MAGIC),
 		.address = ipoib_address_make(endpoint->link->qpn, &endpoint->binding.gid),
 		.lid = htobe16(endpoint->binding.lid),
 		.size = htobe16((uint16_t)(wanted ? MIN(wanted, most) : most)),
 		.latency = htobe32(options->latency),
 	};
 
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = PATIENCE_SECONDS },
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = TIMEOUT_SECONDS },
 		   sizeof(struct timeval));
-	tell(fd, &own, sizeof(own));
-	hear(fd, &peer, sizeof(peer));
+	send_all(fd, &own, sizeof(own));
+	receive_all(fd, &peer, sizeof(peer));
 	if (peer.magic != own.magic || be16toh(peer.size) < PACKET_SIZE_MIN)
 		errx(1, "the other end is not this version of ibat-bw");
 	options->size = MIN(be16toh(own.size), be16toh(peer.size));
@@ -91,19 +91,19 @@ static void run_server(struct options *options, const char *fabric, int fd)
 	char request;
 
 	endpoint_open(&endpoint, options, fabric, true);
-	peer = greet(&endpoint, options, fd, true);
+	peer = exchange_hellos(&endpoint, options, fd, true);
 	endpoint_start(&endpoint, &peer, options->latency ? ROLE_ECHO : ROLE_SINK, options->size,
 		       false);
 	for (;;) {
 		struct wire_reading reading;
 
-		endpoint_wait(&endpoint, fd, PATIENCE_SECONDS * MSEC_PER_SEC);
+		endpoint_wait(&endpoint, fd, TIMEOUT_SECONDS * MSEC_PER_SEC);
 		if (recv(fd, &request, 1, MSG_DONTWAIT) != 1)
 			break;
 		reading = (struct wire_reading){ htobe64(nanoseconds_now()),
 						 htobe64(endpoint.traffic.bytes),
 						 htobe64(endpoint.traffic.packets) };
-		tell(fd, &reading, sizeof(reading));
+		send_all(fd, &reading, sizeof(reading));
 	}
 	endpoint_close(&endpoint);
 }
@@ -114,8 +114,8 @@ static struct reading ask_server(void *context, unsigned int wait)
 	struct wire_reading reading;
 
 	endpoint_wait(client->endpoint, -1, wait);
-	tell(client->fd, "?", 1);
-	hear(client->fd, &reading, sizeof(reading));
+	send_all(client->fd, "?", 1);
+	receive_all(client->fd, &reading, sizeof(reading));
 	return (struct reading){ be64toh(reading.nanoseconds), be64toh(reading.bytes),
 				 be64toh(reading.packets) };
 }
@@ -133,7 +133,7 @@ static void run_client(struct options *options, const char *fabric, int fd)
 	struct result result;
 
 	endpoint_open(&endpoint, options, fabric, false);
-	peer = greet(&endpoint, options, fd, false);
+	peer = exchange_hellos(&endpoint, options, fd, false);
 	/* After one answer the server is running, and after two each link knows of the other. */
 	ask_server(&client, 10);
 	ask_server(&client, 10);

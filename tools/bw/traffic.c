@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "common/util.h"
-#include "provider/base/tally.h"
+#include "provider/base/counters.h"
 
 /* With the timestamp option, as Linux sends them. */
 #define TCP_HEADER_SIZE 32
@@ -58,8 +58,8 @@ static ssize_t take_frame(struct frame_port *port, const struct iovec *parts, in
 			(uint32_t)MIN(nanoseconds_now() - traffic->sent_at, UINT32_MAX);
 	traffic->frame_due = traffic->role != ROLE_SINK;
 	payload = done - sizeof(struct frame_header) - HEADERS_SIZE;
-	tally(&traffic->bytes, payload);
-	tally(&traffic->packets, howmany(payload, traffic->mss));
+	counter_add(&traffic->bytes, payload);
+	counter_add(&traffic->packets, howmany(payload, traffic->mss));
 	return (ssize_t)done;
 }
 

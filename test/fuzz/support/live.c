@@ -17,6 +17,7 @@
 
 #include "ibat/client/lookup.h"
 #include "provider/base/thread.h"
+#include "provider/datapath/datapath.h"
 #include "provider/datapath/datapath_private.h"
 #include "provider/registry/config.h"
 #include "provider/registry/keys.h"
