@@ -27,14 +27,13 @@ static void *slot(struct mailbox *mailbox, size_t index)
 }
 
 /* Takes only the messages already there, so that a busy sender cannot hold the loop. */
-static void on_wake(evutil_socket_t fd, short what, void *context)
+void mailbox_deliver(struct mailbox *mailbox)
 {
-	struct mailbox *mailbox = context;
 	size_t first, count;
 	eventfd_t wakeups;
 	bool more;
 
-	eventfd_read(fd, &wakeups);
+	eventfd_read(mailbox->wake_fd, &wakeups);
 	pthread_mutex_lock(&mailbox->lock);
 	first = mailbox->first;
 	count = mailbox->count;
@@ -50,7 +49,12 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
 	mailbox->first = more ? (first + count) % mailbox->capacity : 0;
 	pthread_mutex_unlock(&mailbox->lock);
 	if (more)
-		eventfd_write(fd, 1);
+		eventfd_write(mailbox->wake_fd, 1);
+}
+
+static void on_wake(evutil_socket_t fd, short what, void *context)
+{
+	mailbox_deliver(context);
 }
 
 int mailbox_open(struct event_base *events, size_t message_size, size_t capacity,

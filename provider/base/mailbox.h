@@ -22,4 +22,7 @@ bool mailbox_half_full(struct mailbox *mailbox);
 /* Undelivered messages are lost. The posting threads must have stopped. */
 void mailbox_close(struct mailbox *mailbox);
 
+/* Delivers what is waiting now, without the event loop but on its thread. */
+void mailbox_deliver(struct mailbox *mailbox);
+
 #endif

@@ -70,13 +70,10 @@ struct link_ah;
 struct link_ops {
 	/* The control thread's half. None of it blocks. */
 
-	/* Only while no thread is in the other half. Address handles and attachments outlive both.
-	 */
+	/* Only while no thread is in the other half. Handles and attachments outlive both. */
 	int (*bind)(struct link *link, const struct link_binding *binding, struct why *why);
 	void (*unbind)(struct link *link);
-	/* The address handle may be sent on at once. Close it when the sending thread can no longer
-	 * see it.
-	 */
+	/* It may be sent on at once. Destroy it when the sending thread can no longer see it. */
 	int (*create_ah)(struct link *link, const struct link_address *address,
 			 struct link_ah **ah);
 	void (*destroy_ah)(struct link *link, struct link_ah *ah);
@@ -85,7 +82,7 @@ struct link_ops {
 	void (*counters)(struct link *link, struct counter_sink *sink);
 	void (*close)(struct link *link);
 
-	/* The datapath's half, for one thread at a time. */
+	/* The datapath's half, for one thread at a time. None of it allocates or logs. */
 
 	/*
 	 * Offers up to count buffers of the binding's MTU to build datagrams in; the next call

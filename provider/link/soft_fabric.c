@@ -16,6 +16,7 @@
 
 #include "common/unix_socket.h"
 #include "provider/base/hash.h"
+#include "provider/base/mailbox.h"
 
 #define SOFT_VERSION 1
 #define SOCKET_KIND (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -110,9 +111,18 @@ static void free_peer(struct soft_peer *peer)
 	free(peer);
 }
 
+static void free_forgotten(void *context, const void *message)
+{
+	free_peer(*(struct soft_peer *const *)message);
+}
+
+/* If the mailbox is full, the peer stays until a later turn. */
 void soft_fabric_forget(struct soft_fabric *fabric, uint32_t index)
 {
-	free_peer(atomic_exchange(&fabric->peers[index], NULL));
+	struct soft_peer *peer = fabric->peers[index];
+
+	if (!mailbox_post(fabric->forgotten, &peer, sizeof(struct soft_peer *)))
+		fabric->peers[index] = NULL;
 }
 
 static bool is_connected(const struct soft_fabric *fabric, uint32_t qpn)
@@ -375,7 +385,12 @@ static int join(struct soft_fabric *fabric, const char *path, struct why *why)
 	if (fabric->directory < 0)
 		return fail(why, -errno, "cannot open the soft fabric %.300s: %m", path);
 	fabric->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	err = fabric->wake_fd < 0 ? -errno : start_listening(fabric);
+	err = fabric->wake_fd < 0
+		      ? -errno
+		      : mailbox_open(fabric->runtime->events, sizeof(struct soft_peer *),
+				     SOFT_PEERS_MAX, free_forgotten, NULL, &fabric->forgotten);
+	if (!err)
+		err = start_listening(fabric);
 	if (!err)
 		err = connect_to_all(fabric);
 	if (err == -EUSERS)
@@ -417,7 +432,10 @@ void soft_fabric_close(struct soft_fabric *fabric)
 		disconnect(connection);
 	for (uint32_t i = 0; i < fabric->peer_limit; i++)
 		if (fabric->peers[i])
-			soft_fabric_forget(fabric, i);
+			free_peer(fabric->peers[i]);
+	if (fabric->forgotten)
+		mailbox_deliver(fabric->forgotten);
+	mailbox_close(fabric->forgotten);
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		if (fds[i] >= 0)
 			close(fds[i]);

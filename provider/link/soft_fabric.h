@@ -20,7 +20,8 @@ struct soft_hello {
 	uint32_t low_mark; /* free buffers at which a waiting sender goes on */
 };
 
-/* The control thread makes it and marks it gone; whoever runs the datapath's half frees it. */
+/* The control thread makes it and marks it gone, and frees it once the datapath has forgotten it.
+ */
 struct soft_peer {
 	uint32_t qpn;
 	bool duplicate; /* both ends connected at once, and we send on the other connection */
@@ -44,6 +45,7 @@ struct soft_fabric {
 	int directory, listener, wake_fd;
 	struct event *incoming;
 	struct soft_connection *connections;
+	struct mailbox *forgotten;   /* peers for the control thread to free */
 	_Atomic uint32_t peer_limit; /* no peer is at or beyond this index */
 	struct soft_peer *_Atomic peers[SOFT_PEERS_MAX];
 };
@@ -53,7 +55,7 @@ int soft_fabric_open(struct soft_fabric *fabric, const struct runtime *runtime, 
 		     uint32_t buffers, uint32_t low_mark, struct why *why);
 void soft_fabric_close(struct soft_fabric *fabric);
 
-/* Frees the peer at that index, which must be marked gone. */
+/* For the datapath: gives up the peer at that index, which must be marked gone. */
 void soft_fabric_forget(struct soft_fabric *fabric, uint32_t index);
 
 #endif

@@ -132,7 +132,11 @@ static int verbs_bind(struct link *link, const struct link_binding *binding, str
 			    binding->mtu, device, queue->port_number, port_mtu);
 
 	err = choose_sources(verbs, binding, &port, &group_source, why);
-	return err ? err : verbs_queue_start(queue, binding, &group_source, why);
+	if (!err)
+		err = verbs_queue_start(queue, binding, &group_source, why);
+	if (!err)
+		verbs_ah_table_start(&verbs->ahs);
+	return err;
 }
 
 static int verbs_open_ah(struct link *link, const struct link_address *address, struct link_ah **ah)
@@ -356,6 +360,7 @@ int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t p
 	verbs->link = (struct link){ .ops = &verbs_ops, .fd = -1 };
 	verbs->wake_fd = verbs->alarm = -1;
 	verbs->queue.log = runtime->log;
+	verbs->queue.events = runtime->events;
 	verbs->queue.port_number = port_number;
 	verbs->queue.send_depth = MAX(config->send_depth, 1);
 	verbs->queue.receive_depth = MAX(config->receive_depth, 1) * MAX(config->receive_ratio, 1);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "common/path_record.h"
@@ -16,8 +17,7 @@
 /* A RoCE handle has the next hop's MAC built in, so an old one is not given to new users. */
 #define ROCE_SHARING_TIME (30 * MSEC_PER_SEC)
 
-/* Address handles to one address are one object, so replacing an address handle by its equal costs
- * nothing. */
+/* There is one for each address, so replacing a transmit entry by its equal costs nothing. */
 struct link_ah {
 	struct link_address address;
 
@@ -28,24 +28,30 @@ struct link_ah {
 	UT_hash_handle hh;
 	struct link_ah *prev, *next;
 
-	/* The sending thread's, until the address handle is closed and has no backlog. */
+	struct ibv_ah *_Atomic handle; /* NULL until it is made */
+
+	/* The sending thread's, until it is closed and has no backlog. */
 	struct backlog *_Atomic backlog;
-	struct ibv_ah *handle;
 	uint64_t sends_end; /* the queue's number for the send after its last */
 	msec_t next_attempt;
 };
 
-/* Datagrams that wait for their address handle's handle, in slots of the binding's MTU. */
+/* Datagrams that wait for their address handle, in slots of the binding's MTU. */
 struct backlog {
 	struct link_ah *ah;
-	struct ah_request *request; /* NULL once the handle is made */
+	struct ah_request request;
 	unsigned int held, sent;
 	struct backlog *prev, *next;
 	uint32_t lengths[HELD_BYTES_MAX / LINK_MTU_MIN];
-	uint8_t data[HELD_BYTES_MAX];
 };
 
-/* The sending thread */
+/* Mapped once. Only pages in use take memory. */
+struct backlog_pool {
+	uint8_t data[BACKLOGS_MAX][HELD_BYTES_MAX];
+	struct backlog backlogs[BACKLOGS_MAX];
+	unsigned int ever_used;
+	struct backlog *spare;
+};
 
 /*
  * Only a path that is slower than the port does, and mlx4's provider does not check that the
@@ -86,74 +92,63 @@ static void note_no_handle(struct verbs_ah_table *ahs, const struct link_ah *ah,
 
 	ahs->queue->counters.link_address_failures++;
 	why_set(&what, "cannot make an address handle for %s", gid_text(&ah->address.gid).chars);
-	verbs_queue_complain(ahs->queue, what.text, strerror(-err));
+	verbs_queue_warn(ahs->queue, what.text, strerror(-err));
 }
 
-static int start_backlog(struct verbs_ah_table *ahs, struct link_ah *ah,
-			 const struct ibv_ah_attr *attr)
-{
-	struct backlog *backlog;
+/* The sending thread */
 
-	if (ahs->backlog_count == BACKLOGS_MAX)
-		return -ENOBUFS;
-	backlog = malloc(sizeof(*backlog));
+static struct backlog *take_backlog(struct backlog_pool *pool)
+{
+	struct backlog *backlog = pool->spare;
+
 	if (!backlog)
-		return -ENOMEM;
-	backlog->request = ah_request_submit(ahs->worker, attr);
-	if (!backlog->request) {
-		free(backlog);
-		return -ENOMEM;
-	}
-	backlog->ah = ah;
-	backlog->held = backlog->sent = 0;
-	DL_APPEND(ahs->backlogs, backlog);
-	ahs->backlog_count++;
-	ah->backlog = backlog;
-	return 0;
+		return pool->ever_used < BACKLOGS_MAX ? &pool->backlogs[pool->ever_used++] : NULL;
+	LL_DELETE(pool->spare, backlog);
+	return backlog;
+}
+
+static uint8_t *held_data(const struct verbs_ah_table *ahs, const struct backlog *backlog,
+			  unsigned int index)
+{
+	return ahs->pool->data[backlog - ahs->pool->backlogs] +
+	       (size_t)index * ahs->queue->binding.mtu;
 }
 
 /* From here on, the control thread may free the address handle if it is closed. */
 static void end_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
 {
-	if (backlog->request)
-		ah_request_cancel(ahs->worker, backlog->request);
 	ahs->queue->counters.link_held_dropped += backlog->held - backlog->sent;
+	madvise(held_data(ahs, backlog, 0), HELD_BYTES_MAX, MADV_DONTNEED);
 	DL_DELETE(ahs->backlogs, backlog);
-	ahs->backlog_count--;
+	LL_PREPEND(ahs->pool->spare, backlog);
 	backlog->ah->backlog = NULL;
-	free(backlog);
 }
 
-static void seek_handle(struct verbs_ah_table *ahs, struct link_ah *ah)
+static void request_handle(struct verbs_ah_table *ahs, struct link_ah *ah)
 {
 	struct ibv_ah_attr attr = handle_attr(ahs, &ah->address);
 	msec_t now = monotonic_now();
-	int err;
+	struct backlog *backlog;
 
 	if (ahs->queue->health == QUEUE_STOPPED || now < ah->next_attempt)
 		return;
 	ah->next_attempt = now + RETRY_INTERVAL;
-	if (ahs->worker) {
-		err = start_backlog(ahs, ah, &attr);
-	} else {
-		errno = EINVAL;
-		ah->handle = ibv_create_ah(ahs->queue->pd, &attr);
-		err = ah->handle ? 0 : -errno;
+	backlog = take_backlog(ahs->pool);
+	if (!backlog) {
+		note_no_handle(ahs, ah, -ENOBUFS);
+		return;
 	}
-	if (err)
-		note_no_handle(ahs, ah, err);
+	backlog->ah = ah;
+	backlog->held = backlog->sent = 0;
+	DL_APPEND(ahs->backlogs, backlog);
+	ah->backlog = backlog;
+	ah_request_submit(ahs->worker, &backlog->request, &attr);
 }
 
 static void queue_send(struct verbs_ah_table *ahs, struct link_ah *ah, uint32_t length)
 {
 	verbs_queue_send(ahs->queue, ah->handle, ah->address.qpn, length);
 	ah->sends_end = ahs->queue->queued;
-}
-
-static uint8_t *held_data(const struct verbs_ah_table *ahs, struct backlog *backlog,
-			  unsigned int index)
-{
-	return backlog->data + (size_t)index * ahs->queue->binding.mtu;
 }
 
 /* -EAGAIN if the send queue fills first. */
@@ -176,16 +171,12 @@ static int send_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
 /* -EINPROGRESS, -EAGAIN for want of room, or 0 when the backlog is gone. */
 static int advance_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
 {
-	if (backlog->request) {
-		int err = ah_request_collect(backlog->request, &backlog->ah->handle);
-
-		if (err == -EINPROGRESS)
-			return err;
-		backlog->request = NULL;
-		if (err)
-			note_no_handle(ahs, backlog->ah, err);
-	}
-	if (backlog->ah->handle && send_backlog(ahs, backlog) == -EAGAIN)
+	if (!backlog->request.done)
+		return -EINPROGRESS;
+	backlog->ah->handle = backlog->request.handle;
+	if (backlog->request.err)
+		note_no_handle(ahs, backlog->ah, backlog->request.err);
+	else if (send_backlog(ahs, backlog) == -EAGAIN)
 		return -EAGAIN;
 	end_backlog(ahs, backlog);
 	return 0;
@@ -220,8 +211,8 @@ int verbs_ah_reserve(struct verbs_ah_table *ahs, struct link_ah *ah, struct link
 {
 	if (ah->backlog && advance_backlog(ahs, ah->backlog) == -EAGAIN)
 		return -EAGAIN;
-	if (!ah->backlog && !ah->handle)
-		seek_handle(ahs, ah);
+	if (ahs->worker && !ah->backlog && !ah->handle)
+		request_handle(ahs, ah);
 	if (ah->backlog)
 		return reserve_held(ahs, ah->backlog, buffers, count);
 	return ah->handle ? verbs_queue_reserve(ahs->queue, buffers, count) : -ENOBUFS;
@@ -241,6 +232,41 @@ void verbs_ah_send(struct verbs_ah_table *ahs, struct link_ah *ah,
 }
 
 /* The control thread */
+
+/* On InfiniBand a handle needs nothing from the network, so making one does not block. */
+static void make_handle(struct verbs_ah_table *ahs, struct link_ah *ah)
+{
+	struct ibv_ah_attr attr;
+
+	if (ahs->worker || !ahs->started || ah->handle)
+		return;
+	attr = handle_attr(ahs, &ah->address);
+	errno = EINVAL;
+	ah->handle = ibv_create_ah(ahs->queue->pd, &attr);
+	if (ah->handle)
+		return;
+	note_no_handle(ahs, ah, -errno);
+	if (!ahs->retry_due)
+		timer_arm(ahs->clock, &ahs->retry_timer, RETRY_INTERVAL);
+	ahs->retry_due = true;
+}
+
+void verbs_ah_table_start(struct verbs_ah_table *ahs)
+{
+	struct link_ah *ah;
+
+	ahs->started = true;
+	DL_FOREACH(ahs->open, ah)
+		make_handle(ahs, ah);
+}
+
+static void on_retry_timer(struct timer *timer)
+{
+	struct verbs_ah_table *ahs = container_of(timer, struct verbs_ah_table, retry_timer);
+
+	ahs->retry_due = false;
+	verbs_ah_table_start(ahs);
+}
 
 static void drop_handle(struct link_ah *ah)
 {
@@ -309,6 +335,7 @@ int verbs_create_ah(struct verbs_ah_table *ahs, const struct link_address *addre
 	if (!ah->users++)
 		DL_APPEND(ahs->open, ah);
 	free_closed(ahs);
+	make_handle(ahs, ah);
 	*opened = ah;
 	return 0;
 }
@@ -325,20 +352,33 @@ void verbs_destroy_ah(struct verbs_ah_table *ahs, struct link_ah *ah)
 int verbs_ah_table_init(struct verbs_ah_table *ahs, struct verbs_queue *queue, struct clock *clock,
 			int wake_fd)
 {
+	struct backlog_pool *pool;
+
 	ahs->queue = queue;
+	ahs->retry_timer.fire = on_retry_timer;
 	ahs->clock = clock;
 	if (!queue->roce)
 		return 0;
-	ahs->worker = ah_worker_create(queue->pd, wake_fd);
-	return ahs->worker ? 0 : -ENOMEM;
+	pool = mmap(NULL, sizeof(*pool), PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (pool == MAP_FAILED)
+		return -errno;
+	ahs->pool = pool;
+	return ah_worker_create(queue->pd, wake_fd, &ahs->worker);
 }
 
 void verbs_ah_table_reset(struct verbs_ah_table *ahs)
 {
 	struct link_ah *ah;
 
-	while (ahs->backlogs)
+	if (ahs->retry_due)
+		timer_cancel(ahs->clock, &ahs->retry_timer);
+	ahs->started = ahs->retry_due = false;
+	while (ahs->backlogs) {
+		if (!ahs->backlogs->ah->handle)
+			ah_request_cancel(ahs->worker, &ahs->backlogs->request);
 		end_backlog(ahs, ahs->backlogs);
+	}
 	DL_FOREACH(ahs->open, ah)
 		drop_handle(ah);
 	free_closed(ahs);
@@ -350,4 +390,6 @@ void verbs_ah_table_destroy(struct verbs_ah_table *ahs)
 	ahs->open = NULL;
 	verbs_ah_table_reset(ahs);
 	ah_worker_destroy(ahs->worker);
+	if (ahs->pool)
+		munmap(ahs->pool, sizeof(*ahs->pool));
 }

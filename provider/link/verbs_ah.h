@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Address handles and their address handles. A handle is made on first use and destroyed only after
- * the last send that names it has completed. On RoCE, datagrams are held in order while it is being
- * made.
+ * The verbs link's address handles. The sending thread neither makes nor destroys one. On
+ * InfiniBand the control thread makes it at once. On RoCE a worker makes it at its first use, and
+ * datagrams are held in order meanwhile. It is destroyed only after its last send has completed.
  */
 #ifndef PROVIDER_LINK_VERBS_AH_H
 #define PROVIDER_LINK_VERBS_AH_H
@@ -25,16 +25,20 @@ struct verbs_ah_table {
 
 	/* The control thread's. */
 	struct link_ah *cache, *open, *closed;
+	bool started, retry_due;
+	struct timer retry_timer;
 
 	/* The sending thread's. */
+	struct backlog_pool *pool; /* NULL on InfiniBand */
 	struct backlog *backlogs;
-	unsigned int backlog_count;
 };
 
 /* The queue is open. wake_fd is an eventfd, signalled when verbs_ah_table_advance() has work. */
 int verbs_ah_table_init(struct verbs_ah_table *ahs, struct verbs_queue *queue, struct clock *clock,
 			int wake_fd);
-/* With the queue stopped: drops every handle and held datagram, or the address handles too. */
+/* Once the queue has started. */
+void verbs_ah_table_start(struct verbs_ah_table *ahs);
+/* With the queue stopped: drops every ibv_ah and held datagram. Each link_ah stays valid. */
 void verbs_ah_table_reset(struct verbs_ah_table *ahs);
 void verbs_ah_table_destroy(struct verbs_ah_table *ahs);
 

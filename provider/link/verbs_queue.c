@@ -9,6 +9,8 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "provider/base/mailbox.h"
+
 #define CACHE_LINE 64
 #define GRH_SIZE sizeof(struct ibv_grh)
 
@@ -21,18 +23,28 @@
 
 #define SIGNAL_INTERVAL_MAX 64
 #define REPAIR_INTERVAL MSEC_PER_SEC
-#define COMPLAINT_INTERVAL (10 * MSEC_PER_SEC)
+#define WARNING_INTERVAL (10 * MSEC_PER_SEC)
 #define QKEY_CONTROLLED 0x80000000
 
-void verbs_queue_complain(struct verbs_queue *queue, const char *what, const char *cause)
+void verbs_queue_warn(struct verbs_queue *queue, const char *what, const char *cause)
 {
 	msec_t now = monotonic_now();
+	struct why warning;
 
-	if (now < queue->next_complaint)
+	if (now < queue->next_warning)
 		return;
-	queue->next_complaint = now + COMPLAINT_INTERVAL;
-	log_at(queue->log, LOG_WARNING, "%s port %u: %s: %s", queue->context->device->name,
-	       queue->port_number, what, cause);
+	queue->next_warning = now + WARNING_INTERVAL;
+	why_set(&warning, "%s: %s", what, cause);
+	mailbox_post(queue->warnings, &warning, sizeof(warning));
+}
+
+static void log_warning(void *context, const void *message)
+{
+	const struct verbs_queue *queue = context;
+	const struct why *warning = message;
+
+	log_at(queue->log, LOG_WARNING, "%s port %u: %s", queue->context->device->name,
+	       queue->port_number, warning->text);
 }
 
 /* Memory */
@@ -146,8 +158,12 @@ static int create_queues(struct verbs_queue *queue, struct why *why)
 
 int verbs_queue_open(struct verbs_queue *queue, struct why *why)
 {
-	int err;
+	int err = mailbox_open(queue->events, sizeof(struct why), 1, log_warning, queue,
+			       &queue->warnings);
 
+	if (err)
+		return fail(why, err, "cannot set up a link on %s: %s",
+			    queue->context->device->name, strerror(-err));
 	queue->signal_interval = MIN(howmany(queue->send_depth, 4), SIGNAL_INTERVAL_MAX);
 	queue->pd = ibv_alloc_pd(queue->context);
 	if (!queue->pd)
@@ -174,6 +190,9 @@ void verbs_queue_close(struct verbs_queue *queue)
 		munmap(queue->memory, memory_size(queue));
 	free(queue->receives);
 	free(queue->sends);
+	if (queue->warnings)
+		mailbox_deliver(queue->warnings);
+	mailbox_close(queue->warnings);
 }
 
 /* States */
@@ -258,7 +277,7 @@ void verbs_queue_stop(struct verbs_queue *queue)
 static void note_failure(struct verbs_queue *queue, const char *what, enum ibv_wc_status status)
 {
 	if (status != IBV_WC_WR_FLUSH_ERR)
-		verbs_queue_complain(queue, what, ibv_wc_status_str(status));
+		verbs_queue_warn(queue, what, ibv_wc_status_str(status));
 	if (queue->health == QUEUE_RUNNING)
 		queue->health = QUEUE_SUSPECT;
 }
@@ -292,7 +311,7 @@ static void repair(struct verbs_queue *queue)
 	err = restart(queue);
 	if (err) {
 		queue->next_repair = monotonic_now() + REPAIR_INTERVAL;
-		verbs_queue_complain(queue, "cannot restart the queue pair", strerror(-err));
+		verbs_queue_warn(queue, "cannot restart the queue pair", strerror(-err));
 		return;
 	}
 	queue->counters.link_recoveries++;
@@ -388,7 +407,7 @@ void verbs_queue_flush(struct verbs_queue *queue)
 		/* What was refused will never complete, and only a reset frees its slots. */
 		queue->counters.link_send_errors++;
 		queue->health = QUEUE_BROKEN;
-		verbs_queue_complain(queue, "cannot post a send", strerror(abs(err)));
+		verbs_queue_warn(queue, "cannot post a send", strerror(abs(err)));
 	}
 }
 

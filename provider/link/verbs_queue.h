@@ -53,6 +53,7 @@ struct verbs_queue {
 	/* The owner's to fill in before opening. */
 	struct ibv_context *context;
 	struct logger *log;
+	struct event_base *events;
 	uint8_t port_number;
 	bool roce;
 	uint32_t send_depth, receive_depth;
@@ -67,7 +68,10 @@ struct verbs_queue {
 	struct link_binding binding;
 	struct ibat_gid group_source;
 	enum queue_health health;
-	msec_t next_repair, next_complaint;
+	msec_t next_repair;
+
+	struct mailbox *warnings; /* for the control thread to log, since a logger may allocate */
+	_Atomic msec_t next_warning;
 
 	/* Sends are numbered from 0, and completed <= posted <= queued. */
 	struct send_slot *sends;
@@ -110,7 +114,7 @@ bool verbs_queue_arm(struct verbs_queue *queue, bool want_room);
 /* Takes an event from the channel. -EAGAIN: there is none. Otherwise the device is gone. */
 int verbs_queue_event(struct verbs_queue *queue);
 
-/* Logs a fault that may recur with every packet, and so not every time. */
-void verbs_queue_complain(struct verbs_queue *queue, const char *what, const char *cause);
+/* For any thread. Logs a fault that may recur with every packet, and so not every time. */
+void verbs_queue_warn(struct verbs_queue *queue, const char *what, const char *cause);
 
 #endif

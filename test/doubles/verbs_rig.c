@@ -103,8 +103,9 @@ void settle(void)
 		subject->ops->receive(subject, datagrams, DEPTH);
 		subject->ops->release(subject);
 		if (subject->ops->arm(subject) && !wakes_within(0))
-			return;
+			break;
 	}
+	event_base_loop(fake_clock.runtime.events, EVLOOP_NONBLOCK);
 }
 
 void await_sent(unsigned int count)

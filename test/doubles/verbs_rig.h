@@ -33,7 +33,7 @@ int send_some(struct link_ah *ah, int count);
 
 bool wakes_within(int timeout_ms);
 
-/* Does what a datapath does until it would sleep, and leaves the link armed. */
+/* Does what a datapath does until it would sleep, leaves the link armed, and lets it log. */
 void settle(void);
 
 void await_sent(unsigned int count);

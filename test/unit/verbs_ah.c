@@ -25,7 +25,27 @@ static void a_handle_outlives_its_sends(void)
 	}
 	subject->ops->destroy_ah(subject, ah_to(4));
 	CHECK_EQUAL(fake.handles, 1);
-	CHECK_EQUAL(fake.handles_made, 2);
+	CHECK_EQUAL(fake.handles_made, 3);
+	rig_end();
+}
+
+static void a_handle_refused_on_infiniband_is_tried_again(void)
+{
+	struct link_ah *ah;
+
+	rig_begin(IBV_LINK_LAYER_INFINIBAND);
+	fake_neighbour_answer(0, ENOMEM); /* without a GRH, the GID is zero */
+	ah = ah_to(2);
+	CHECK_EQUAL(send_some(ah, 1), -ENOBUFS);
+	fake_clock_advance(&fake_clock, MSEC_PER_SEC);
+	CHECK_EQUAL(counter("link_address_failures"), 2);
+	settle();
+	CHECK_CONTAINS(fake_clock.last_message, "cannot make an address handle for fe80::2");
+
+	fake_neighbour_answer(0, 0);
+	fake_clock_advance(&fake_clock, MSEC_PER_SEC);
+	CHECK_EQUAL(send_some(ah, 1), 1);
+	await_sent(1);
 	rig_end();
 }
 
@@ -193,6 +213,7 @@ static void multicast_from_an_ipv4_gid_leaves_by_an_ipv6_one(void)
 }
 
 UNIT_MAIN(TEST(a_handle_outlives_its_sends), TEST(equal_ahs_share_a_handle_until_it_is_old),
+	  TEST(a_handle_refused_on_infiniband_is_tried_again),
 	  TEST(the_path_reaches_the_address_handle),
 	  TEST(only_a_path_slower_than_the_port_is_paced),
 	  TEST(datagrams_wait_in_order_for_a_neighbour), TEST(dead_neighbours_stall_nobody),
