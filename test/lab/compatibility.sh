@@ -154,7 +154,7 @@ lab_up --partitions partitions.conf --qos qos-policy.conf
 wait_until "h2 answers" reaches h1 192.0.2.2
 mac=$(resolved h1 192.0.2.2 .mac)
 # So that the doctor has something to say.
-set_on h1 CmEnabled 1
+set_on h1 CmEnabled 1 2>/dev/null
 
 ibat-lab stop "$lab" h1
 ibat-lab umad "$lab" h1 env "IBAT_RUNTIME_DIR=$(realpath "$lab/h1/run")" "$release/bin/ibatd" \

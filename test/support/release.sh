@@ -35,12 +35,12 @@ release_link() {
 }
 
 release_build() {
-	[[ $release/built -nt ${BASH_SOURCE[0]} ]] && return
+	! cmp -s "${BASH_SOURCE[0]}" "$release/built-by" || return 0
 	require cc cmake
 	release_unpack
 	cmake --build "$release" --parallel 2 \
 		--target ibatd ibatctl ibat_static ibat_win32_static >/dev/null
 	release_link static "$release"/lib/libibat{,-win32}.a
 	release_link shared "$release"/lib/libibat{,-win32}.so
-	touch "$release/built"
+	cp "${BASH_SOURCE[0]}" "$release/built-by"
 }
