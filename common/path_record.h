@@ -31,6 +31,13 @@ static inline uint8_t path_hop_limit(const struct ibat_path_record *path)
 	return be32toh(path->flow_hop) & 0xff;
 }
 
+/* Linux adds a GRH if the hop limit is above 0, and 1 still keeps a packet within the subnet. */
+static inline void path_require_grh(struct ibat_path_record *path)
+{
+	if (!path_hop_limit(path))
+		path->flow_hop |= htobe32(1);
+}
+
 static inline uint8_t code_exactly(uint8_t code)
 {
 	return SELECTOR_EXACTLY | (code & SELECTED_CODE);

@@ -110,12 +110,12 @@ void announce_solicit(struct nic *nic, const struct ibat_ip *target)
 {
 	struct ibat_ip source = announce_source_for(nic, target);
 
-	if (ip_is_v4(target)) {
-		send_arp_request(nic, &source, target);
+	/* From 0.0.0.0 or :: it would claim the target, and could make its owner give that up. */
+	if (ip_is_unspecified(&source))
 		return;
-	}
-	/* From :: it would claim the target, and could make its owner give the address up. */
-	if (!ip_is_unspecified(&source))
+	if (ip_is_v4(target))
+		send_arp_request(nic, &source, target);
+	else
 		send_nd(nic, &(struct nd_message){ .type = ND_NEIGHBOR_SOLICIT,
 						   .source_ip = source,
 						   .destination_ip = nd_solicited_node(target),

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 
+#include "provider/host/interfaces.h"
 #include "provider/ipoib/nic_private.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
@@ -60,6 +61,11 @@ static int learn_answerer(struct nic *nic, const struct link_origin *origin,
 	return learn_sender(nic, origin, late ? NULL : ip, lladdr);
 }
 
+static bool is_hosts(const struct nic *nic, const struct ibat_ip *ip)
+{
+	return nic->config.netns && netns_has_address(nic->config.netns, nic->config.ifindex, ip);
+}
+
 static int arp_to_link(struct nic *nic, const struct packet *packet, uint8_t *copy)
 {
 	struct arp_message arp;
@@ -76,6 +82,8 @@ static int arp_to_link(struct nic *nic, const struct packet *packet, uint8_t *co
 		if (arp.operation == ARPOP_REPLY || ip_equal(&arp.sender_ip, &arp.target_ip))
 			return -EADDRNOTAVAIL;
 		arp.sender_ip = announce_source_for(nic, &arp.target_ip);
+		if (ip_is_unspecified(&arp.sender_ip))
+			return -EADDRNOTAVAIL;
 	}
 	arp.sender.address = nic->self.address;
 	if (arp.operation == ARPOP_REPLY)
@@ -97,6 +105,8 @@ static int arp_to_host(struct nic *nic, const struct packet *packet,
 		return -EBADMSG;
 	if (arp.operation == ARPOP_REPLY)
 		find_mac(nic, &arp.target);
+	else if (is_hosts(nic, &arp.target_ip))
+		unicast_asked_by(nic, &arp.sender_ip, &arp.sender.mac);
 	*sender = arp.sender.mac;
 	nic->counters.arp_received++;
 	return (int)arp_write(FORM_ETHERNET, &arp, copy);
@@ -130,6 +140,8 @@ static int nd_to_host(struct nic *nic, const struct packet *packet,
 		if (learn_sender(nic, origin, &nd.source_ip, &nd.source))
 			return -EBADMSG;
 		*sender = nd.source.mac;
+		if (nd.type == ND_NEIGHBOR_SOLICIT && is_hosts(nic, &nd.target_ip))
+			unicast_asked_by(nic, &nd.source_ip, sender);
 	} else if (nd.has_target && nd.type == ND_REDIRECT) {
 		nd.has_target = !unicast_learn(nic, &nd.target_ip, &nd.target.address,
 					       (struct peer_origin){ 0 }, &nd.target.mac);

@@ -9,6 +9,8 @@
 #include "provider/wire/ip_packet.h"
 
 #define SOLICIT_INTERVAL_MSEC 1000
+/* Or two nodes whose unicast is all lost would keep asking each other, as fast as they can. */
+#define GRH_CHECK_INTERVAL_MSEC 100
 
 static struct ibat_mac mac_of_key(const struct tx_key *key)
 {
@@ -148,6 +150,23 @@ void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *fram
 void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key)
 {
 	need_path(nic, key);
+}
+
+/*
+ * A peer that asks again may be a virtual function, which cannot hear an answer without a GRH. Its
+ * multicast does not show that, but its own answer will.
+ */
+void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip, const struct ibat_mac *mac)
+{
+	msec_t now = clock_now(nic->clock);
+	struct peer peer;
+
+	if (now < nic->next_grh_check || ip_is_unspecified(ip) ||
+	    !resolver_has_path(nic->resolver, mac) || resolver_peer(nic->resolver, mac, &peer) ||
+	    peer.heard_by_unicast || nic_on_roce(nic))
+		return;
+	nic->next_grh_check = now + GRH_CHECK_INTERVAL_MSEC;
+	announce_solicit(nic, ip);
 }
 
 int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "common/path_record.h"
 #include "provider/resolve/path_builder.h"
 #include "provider/resolve/peer_learn.h"
 
@@ -270,6 +271,7 @@ static int find_lid(struct pass *pass)
 	path = may_ask_sa ? usable_sa_path(pass) : NULL;
 	if (path) {
 		pass->peer.lid = be16toh(path->record.dlid);
+		pass->peer.needs_grh |= path_hop_limit(&path->record) > 0;
 		return path->err;
 	}
 	if (ip)

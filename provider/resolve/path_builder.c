@@ -32,7 +32,19 @@ static uint32_t override(const struct ibat_query *query, uint32_t flag, uint32_t
 	return query->flags & flag ? given : setting;
 }
 
-static void apply_local_choices(const struct resolver *resolver, struct lookup *lookup)
+/* A virtual function shares its LID, so only a GRH tells whom a packet is for, or from. */
+static bool needs_grh(const struct resolver *resolver, const struct peer *peer,
+		      const struct ibat_path *path)
+{
+	const struct port_attr *port = resolver_port(&resolver->config);
+
+	return port->grh_required || peer->needs_grh ||
+	       (port->lid && be16toh(path->record.dlid) == port->lid &&
+		!(path->flags & IBAT_PATH_LOOPBACK));
+}
+
+static void apply_local_choices(const struct resolver *resolver, struct lookup *lookup,
+				const struct peer *peer)
 {
 	const struct settings *settings = resolver->config.settings;
 	const struct ibat_query *query = &lookup->query;
@@ -44,6 +56,8 @@ static void apply_local_choices(const struct resolver *resolver, struct lookup *
 					  settings->traffic_class);
 
 	path->record.pkey = htobe16(resolver->config.partition->pkey);
+	if (needs_grh(resolver, peer, path))
+		path_require_grh(&path->record);
 	if (sl != SETTING_UNSET) {
 		path_set_sl(&path->record, (uint8_t)sl);
 		path->flags |= IBAT_PATH_SERVICE_LEVEL_SET;
@@ -74,7 +88,7 @@ void answer_from_group(const struct resolver *resolver, struct lookup *lookup,
 	record->rate = code_exactly(group->rate);
 	record->packet_life =
 		code_exactly(lookup->path.flags & IBAT_PATH_LOOPBACK ? 0 : group->pkt_life);
-	apply_local_choices(resolver, lookup);
+	apply_local_choices(resolver, lookup, peer);
 }
 
 void answer_from_sa(const struct resolver *resolver, struct lookup *lookup, const struct peer *peer,
@@ -83,5 +97,5 @@ void answer_from_sa(const struct resolver *resolver, struct lookup *lookup, cons
 	answer_with_address(resolver, lookup, peer);
 	lookup->path.record = *record;
 	lookup->path.source = IBAT_SOURCE_SA;
-	apply_local_choices(resolver, lookup);
+	apply_local_choices(resolver, lookup, peer);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/path_record.h"
 #include "provider/resolve/lookup_steps.h"
 
 /* A path that is still used after this long is no mere reply to an ARP, so its peer is in use. */
@@ -124,6 +125,8 @@ void peer_path_follow(struct peer_interface *interface)
 	    !lids_of_one_port(&path->resolver->config, be16toh(path->record.dlid), peer->lid))
 		path->record.dlid = htobe16(peer->lid);
 	path->record.dgid = peer->gid;
+	if (peer_describe(interface).needs_grh)
+		path_require_grh(&path->record);
 	give_to_backend(path, 0);
 }
 

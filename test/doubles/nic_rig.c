@@ -5,6 +5,7 @@
 #include <net/ethernet.h>
 
 #include "common/path_record.h"
+#include "provider/host/interfaces.h"
 
 struct rig rig;
 
@@ -144,6 +145,11 @@ size_t netns_addresses(struct netns *netns, uint32_t ifindex, struct netns_addre
 	if (capacity)
 		*addresses = (struct netns_address){ test_ip("192.0.2.1"), 24, false };
 	return 1;
+}
+
+bool netns_has_address(struct netns *netns, uint32_t ifindex, const struct ibat_ip *ip)
+{
+	return ifindex == 2 && ip_equal(ip, (struct ibat_ip[]){ test_ip("192.0.2.1") });
 }
 
 size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *groups, size_t capacity)

@@ -74,6 +74,40 @@ static void any_hop_limit_asks_for_a_grh(void)
 	rig_finish();
 }
 
+static void peer_answers(bool with_grh)
+{
+	struct bytes reply =
+		hex("0806 0000 0020 0800 1404 0002" PEER_ADDRESS "c0000202" OUR_ADDRESS "c0000201");
+	struct link_origin origin = {
+		test_gid("fe80::2:c903:0:2"), rig.self.address.gid, 0x49, 2, 0, with_grh
+	};
+
+	nic_receive(rig.nic, &(struct link_datagram){ reply.data, (uint32_t)reply.length, origin });
+}
+
+static void a_peer_whose_unicast_has_a_grh_is_sent_one(void)
+{
+	rig_start();
+	peer_asks("fe80::2:c903:0:2");
+	host_sends(PEER_MAC OUR_MAC "0800", udp_to("192.0.2.2"), NULL);
+	CU_ASSERT(rig.route.qpn == 0x49 && !rig.route.global);
+
+	/* It has not heard that, and asks again. So do we. */
+	peer_asks("fe80::2:c903:0:2");
+	CHECK_BYTES(rig.sent.data + rig.sent.length - 4, 4, hex("c0000202"));
+	peer_answers(true);
+	CU_ASSERT(rig.route.qpn == 0x49 && rig.route.hop_limit == 1 && rig.route.global);
+
+	rig.sends = 0;
+	fake_clock_advance(&rig.fake, 1000);
+	peer_asks("fe80::2:c903:0:2");
+	CHECK_EQUAL(rig.sends, 0);
+	peer_answers(false);
+	rig.events.tx_entry_used(rig.context, &(struct tx_key){ { 2, 2, 0xc9, 0, 0, 2 } });
+	CU_ASSERT(rig.route.qpn == 0x49 && !rig.route.global);
+	rig_finish();
+}
+
 static void a_lid_is_not_taken_from_a_third_party(void)
 {
 	struct ibat_mac mac = test_mac(PEER_MAC);
@@ -173,5 +207,6 @@ static void routes_follow_the_broadcast_group(void)
 UNIT_MAIN(TEST(only_a_change_of_our_own_restarts_and_announces),
 	  TEST(a_frame_for_an_unknown_mac_waits_for_its_peer),
 	  TEST(a_connected_mode_peer_is_answered_at_its_qpn), TEST(any_hop_limit_asks_for_a_grh),
+	  TEST(a_peer_whose_unicast_has_a_grh_is_sent_one),
 	  TEST(a_lid_is_not_taken_from_a_third_party),
 	  TEST(a_late_answer_counts_only_if_it_overrides), TEST(routes_follow_the_broadcast_group))

@@ -285,6 +285,33 @@ static void peers_that_share_a_lid_settle(void)
 	}
 }
 
+static uint8_t hop_limit_to(struct fake_subnet *subnet, unsigned int host)
+{
+	struct ibat_path path = path_to(subnet, host);
+
+	return path_hop_limit(&path.record);
+}
+
+static void a_path_from_or_to_a_virtual_function_has_a_hop_limit(void)
+{
+	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
+		struct fake_subnet *subnet = started(source);
+
+		CHECK_EQUAL(hop_limit_to(subnet, 2), 0);
+		subnet->hosts[3].lid = subnet->attr.lid;
+		CHECK_EQUAL(hop_limit_to(subnet, 3), 1);
+		subnet->hosts[6].lid = 5;
+		for (unsigned int i = 0; i < 3; i++)
+			fake_subnet_hear(subnet, 5 + i % 2);
+		CHECK_EQUAL(hop_limit_to(subnet, 6), 1);
+		subnet->attr.grh_required = true;
+		fake_subnet_event(subnet, false);
+		fake_subnet_run(subnet, 10);
+		CHECK_EQUAL(hop_limit_to(subnet, 2), 1);
+		fake_subnet_destroy(subnet);
+	}
+}
+
 static void a_new_lid_from_the_sa_ends_the_peers_other_paths(void)
 {
 	for (enum path_source_setting source = 0; source <= PATHS_AUTO; source++) {
@@ -467,6 +494,7 @@ UNIT_MAIN(TEST(a_group_path_has_the_originals_bytes_and_is_reversible),
 	  TEST(a_silent_peer_is_asked_for_when_another_takes_its_lid),
 	  TEST(a_dead_peers_packets_do_not_go_to_the_heir_of_its_lid),
 	  TEST(peers_that_share_a_lid_settle),
+	  TEST(a_path_from_or_to_a_virtual_function_has_a_hop_limit),
 	  TEST(a_new_lid_from_the_sa_ends_the_peers_other_paths),
 	  TEST(another_lid_of_the_same_port_is_no_move),
 	  TEST(a_silently_restarted_peer_is_found_at_its_new_qpn), TEST(a_path_outlasts_a_mute_sa),
