@@ -149,8 +149,9 @@ bool unicast_routed(struct nic *nic, const struct tx_key *key);
 /* Holds the frame and looks for its transmit entry. */
 void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
 void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
-/* That peer has solicited one of the host's addresses. */
-void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip, const struct ibat_mac *mac);
+/* That peer has broadcast a request for one of the host's addresses. */
+void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip,
+		      const struct ipoib_address *address);
 /* resolver_learn(), and then the frames that waited for this peer's MAC get their transmit entry.
  */
 int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,

@@ -61,9 +61,11 @@ static int learn_answerer(struct nic *nic, const struct link_origin *origin,
 	return learn_sender(nic, origin, late ? NULL : ip, lladdr);
 }
 
-static bool is_hosts(const struct nic *nic, const struct ibat_ip *ip)
+static bool multicast_for_host(const struct nic *nic, const struct link_origin *origin,
+			       const struct ibat_ip *ip)
 {
-	return nic->config.netns && netns_has_address(nic->config.netns, nic->config.ifindex, ip);
+	return !peer_origin_of(origin).unicast && nic->config.netns &&
+	       netns_has_address(nic->config.netns, nic->config.ifindex, ip);
 }
 
 static int arp_to_link(struct nic *nic, const struct packet *packet, uint8_t *copy)
@@ -100,13 +102,13 @@ static int arp_to_host(struct nic *nic, const struct packet *packet,
 
 	if (arp_read(FORM_IPOIB, packet->data, packet->length, &arp))
 		return -EBADMSG;
+	if (arp.operation == ARPOP_REQUEST && multicast_for_host(nic, origin, &arp.target_ip))
+		unicast_asked_by(nic, &arp.sender_ip, &arp.sender.address);
 	overrides = arp.operation != ARPOP_REPLY || ip_equal(&arp.sender_ip, &arp.target_ip);
 	if (learn_answerer(nic, origin, &arp.sender_ip, overrides, &arp.sender))
 		return -EBADMSG;
 	if (arp.operation == ARPOP_REPLY)
 		find_mac(nic, &arp.target);
-	else if (is_hosts(nic, &arp.target_ip))
-		unicast_asked_by(nic, &arp.sender_ip, &arp.sender.mac);
 	*sender = arp.sender.mac;
 	nic->counters.arp_received++;
 	return (int)arp_write(FORM_ETHERNET, &arp, copy);
@@ -137,11 +139,12 @@ static int nd_to_host(struct nic *nic, const struct packet *packet,
 	if (nd_read(FORM_IPOIB, packet->data, packet->length, &nd))
 		return -EBADMSG;
 	if (nd.has_source) {
+		if (nd.type == ND_NEIGHBOR_SOLICIT &&
+		    multicast_for_host(nic, origin, &nd.target_ip))
+			unicast_asked_by(nic, &nd.source_ip, &nd.source.address);
 		if (learn_sender(nic, origin, &nd.source_ip, &nd.source))
 			return -EBADMSG;
 		*sender = nd.source.mac;
-		if (nd.type == ND_NEIGHBOR_SOLICIT && is_hosts(nic, &nd.target_ip))
-			unicast_asked_by(nic, &nd.source_ip, sender);
 	} else if (nd.has_target && nd.type == ND_REDIRECT) {
 		nd.has_target = !unicast_learn(nic, &nd.target_ip, &nd.target.address,
 					       (struct peer_origin){ 0 }, &nd.target.mac);

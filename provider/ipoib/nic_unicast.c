@@ -156,14 +156,15 @@ void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key)
  * A peer that asks again may be a virtual function, which cannot hear an answer without a GRH. Its
  * multicast does not show that, but its own answer will.
  */
-void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip, const struct ibat_mac *mac)
+void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip,
+		      const struct ipoib_address *address)
 {
 	msec_t now = clock_now(nic->clock);
 	struct peer peer;
 
 	if (now < nic->next_grh_check || ip_is_unspecified(ip) ||
-	    !resolver_has_path(nic->resolver, mac) || resolver_peer(nic->resolver, mac, &peer) ||
-	    peer.heard_by_unicast || nic_on_roce(nic))
+	    resolver_peer_at(nic->resolver, address, &peer) || peer.heard_by_unicast ||
+	    !resolver_has_path(nic->resolver, &peer.mac) || nic_on_roce(nic))
 		return;
 	nic->next_grh_check = now + GRH_CHECK_INTERVAL_MSEC;
 	announce_solicit(nic, ip);

@@ -9,11 +9,11 @@
 /* As long as the kernel's own three tries take. */
 #define KERNEL_WAIT (3 * MSEC_PER_SEC)
 
-/* An address that the resolver wants. The kernel's word costs an SA query, so probes come first. */
+/* An address that the resolver wants. The kernel says which port has it; a probe may show its LID.
+ */
 struct solicitation {
 	struct ibat_ip ip;
 	unsigned int probes;
-	bool kernel_asked;
 	struct timer timer;
 	struct kernel_backend *kernel;
 	UT_hash_handle hh;
@@ -52,58 +52,72 @@ static struct ipoib_address datagram_address(const struct neighbour *neighbour)
 	return address;
 }
 
-static void take_kernels_word(struct kernel_backend *kernel, struct solicitation *solicitation,
-			      const struct neighbour *neighbour)
+static struct neighbour kernels_entry(struct kernel_backend *kernel, const struct ibat_ip *ip)
 {
-	struct ipoib_address address = datagram_address(neighbour);
-
-	drop(kernel, solicitation);
-	resolver_learn(kernel->resolver, &neighbour->ip, &address, (struct peer_origin){ 0 }, NULL);
+	return netns_neighbour(kernel->netns, kernel->listener.ifindex, ip);
 }
 
-static void ask_kernel(struct kernel_backend *kernel, struct solicitation *solicitation)
+static void accept_entry(struct kernel_backend *kernel, const struct neighbour *neighbour,
+			 struct peer_origin origin)
 {
-	struct neighbour neighbour =
-		netns_neighbour(kernel->netns, kernel->listener.ifindex, &solicitation->ip);
+	struct solicitation *solicitation = find(kernel, &neighbour->ip);
+	struct ipoib_address address = datagram_address(neighbour);
 
-	kernel->counters.probes_unanswered += solicitation->probes > 0;
-	solicitation->kernel_asked = true;
-	if (neighbour.state < NEIGHBOUR_REACHABLE) {
-		kernel->counters.kernel_solicits++;
-		netns_solicit(kernel->netns, &neighbour);
-	}
-	/* A stale entry serves, as for rdma_cm. If it proves wrong, the kernel's event says so. */
-	if (neighbour_is_usable(&neighbour))
-		take_kernels_word(kernel, solicitation, &neighbour);
-	else
-		timer_arm(clock_of(kernel), &solicitation->timer, KERNEL_WAIT);
+	if (solicitation)
+		drop(kernel, solicitation);
+	resolver_learn(kernel->resolver, &neighbour->ip, &address, origin, NULL);
 }
 
 /*
  * IPv6 has no harmless probe: a solicitation from :: makes a peer give up an address that is still
  * tentative, and its answer goes to all nodes. Paths from the SA bring their own LIDs.
  */
-static bool can_probe(struct kernel_backend *kernel, const struct solicitation *solicitation)
+static bool worth_probing(struct kernel_backend *kernel, const struct neighbour *neighbour)
 {
-	return kernel->probe.link && kernel->settings->arp_probes && ip_is_v4(&solicitation->ip) &&
-	       kernel->settings->path_source != PATHS_FROM_SA && solicitation->probes < PROBE_TRIES;
+	return kernel->probe.link && kernel->settings->arp_probes && ip_is_v4(&neighbour->ip) &&
+	       kernel->settings->path_source != PATHS_FROM_SA &&
+	       !resolver_has_answered(kernel->resolver, &neighbour->address.ipoib.gid);
 }
 
-static void next_step(struct timer *timer)
+/* A stale entry serves, as for rdma_cm. If it proves wrong, the kernel's event says so. */
+static void probe_or_accept(struct solicitation *solicitation, const struct neighbour *neighbour)
 {
-	struct solicitation *solicitation = container_of(timer, struct solicitation, timer);
 	struct kernel_backend *kernel = solicitation->kernel;
 
-	if (solicitation->kernel_asked) {
-		drop(kernel, solicitation);
-	} else if (can_probe(kernel, solicitation)) {
+	if (solicitation->probes < PROBE_TRIES && worth_probing(kernel, neighbour)) {
 		solicitation->probes++;
 		kernel->counters.probes_sent++;
 		kernel_probe_send(&kernel->probe, &solicitation->ip);
-		timer_arm(clock_of(kernel), timer, PROBE_WAIT);
-	} else {
-		ask_kernel(kernel, solicitation);
+		timer_arm(clock_of(kernel), &solicitation->timer, PROBE_WAIT);
+		return;
 	}
+	kernel->counters.probes_unanswered += solicitation->probes == PROBE_TRIES;
+	accept_entry(kernel, neighbour, (struct peer_origin){ 0 });
+}
+
+static void on_timeout(struct timer *timer)
+{
+	struct solicitation *solicitation = container_of(timer, struct solicitation, timer);
+	struct neighbour neighbour = kernels_entry(solicitation->kernel, &solicitation->ip);
+
+	if (neighbour_is_usable(&neighbour))
+		probe_or_accept(solicitation, &neighbour);
+	else
+		drop(solicitation->kernel, solicitation);
+}
+
+static void ask_kernel(struct kernel_backend *kernel, struct solicitation *solicitation)
+{
+	struct neighbour neighbour = kernels_entry(kernel, &solicitation->ip);
+
+	if (neighbour.state < NEIGHBOUR_REACHABLE) {
+		kernel->counters.kernel_solicits++;
+		netns_solicit(kernel->netns, &neighbour);
+	}
+	if (neighbour_is_usable(&neighbour))
+		probe_or_accept(solicitation, &neighbour);
+	else
+		timer_arm(clock_of(kernel), &solicitation->timer, KERNEL_WAIT);
 }
 
 static void solicit(struct neighbour_backend *backend, const struct ibat_ip *target)
@@ -118,34 +132,37 @@ static void solicit(struct neighbour_backend *backend, const struct ibat_ip *tar
 		return;
 	solicitation->ip = *target;
 	solicitation->kernel = kernel;
-	solicitation->timer.fire = next_step;
+	solicitation->timer.fire = on_timeout;
 	HASH_ADD(hh, kernel->solicitations, ip, sizeof(*target), solicitation);
 	if (HASH_ADDED(solicitation->hh))
-		next_step(&solicitation->timer);
+		ask_kernel(kernel, solicitation);
 	else
 		free(solicitation);
 }
 
+/*
+ * Every port of a Linux peer answers a probe, and may speak for any of the peer's addresses. So a
+ * packet shows only where its own GID is.
+ */
 static void heard(struct kernel_probe *probe, const struct ibat_ip *ip,
-		  const struct ipoib_address *address, uint16_t lid)
+		  const struct ipoib_address *address, struct peer_origin origin)
 {
 	struct kernel_backend *kernel = container_of(probe, struct kernel_backend, probe);
-	uint32_t ifindex = kernel->listener.ifindex;
-	struct solicitation *solicitation;
 	struct neighbour neighbour;
 
-	if (netns_has_address(kernel->netns, ifindex, ip))
+	if (netns_has_address(kernel->netns, kernel->listener.ifindex, ip))
 		return;
 	kernel->counters.arp_heard++;
-	/* An administrator's entry outranks ARP, here as in the kernel. */
-	neighbour = netns_neighbour(kernel->netns, ifindex, ip);
-	if (neighbour.state == NEIGHBOUR_STATIC &&
-	    !gid_equal(&neighbour.address.ipoib.gid, &address->gid))
+	neighbour = kernels_entry(kernel, ip);
+	if (neighbour_is_usable(&neighbour) &&
+	    gid_equal(&neighbour.address.ipoib.gid, &address->gid)) {
+		accept_entry(kernel, &neighbour, origin);
 		return;
-	solicitation = find(kernel, ip);
-	if (solicitation)
-		drop(kernel, solicitation);
-	resolver_learn(kernel->resolver, ip, address, (struct peer_origin){ .lid = lid }, NULL);
+	}
+	resolver_learn_port(kernel->resolver, address, origin);
+	/* With no entry to update, the kernel will not tell us if the address has moved. */
+	if (!neighbour_is_usable(&neighbour))
+		resolver_dispute(kernel->resolver, ip, &address->gid);
 }
 
 static void note_entry(void *context, const struct neighbour *neighbour)
@@ -153,17 +170,16 @@ static void note_entry(void *context, const struct neighbour *neighbour)
 	struct kernel_backend *kernel = context;
 	struct solicitation *solicitation = find(kernel, &neighbour->ip);
 	struct ipoib_address address = datagram_address(neighbour);
-	bool awaited = solicitation && solicitation->kernel_asked;
 
 	if (neighbour->state == NEIGHBOUR_FAILED) {
-		if (awaited)
+		if (solicitation)
 			drop(kernel, solicitation);
 		resolver_lose(kernel->resolver, &neighbour->ip);
 	}
 	if (!neighbour_is_usable(neighbour))
 		return;
-	if (awaited)
-		take_kernels_word(kernel, solicitation, neighbour);
+	if (solicitation && !solicitation->probes)
+		probe_or_accept(solicitation, neighbour);
 	else
 		resolver_hint(kernel->resolver, &neighbour->ip, &address);
 }

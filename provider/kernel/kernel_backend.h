@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reaches the neighbours of one of Linux's IPoIB interfaces: by a probe, or else by the kernel. */
+/* Reaches the neighbours of one of Linux's IPoIB interfaces: through the kernel. */
 #ifndef PROVIDER_KERNEL_KERNEL_BACKEND_H
 #define PROVIDER_KERNEL_KERNEL_BACKEND_H
 

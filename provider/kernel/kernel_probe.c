@@ -32,7 +32,8 @@ static void overhear(struct kernel_probe *probe, const struct link_datagram *dat
 	/* Another node's probe comes from a queue pair like this one, which is no interface. */
 	if (!ip_is_unspecified(&arp.sender_ip) &&
 	    is_first_hand(&arp.sender.address, &datagram->origin))
-		probe->heard(probe, &arp.sender_ip, &arp.sender.address, datagram->origin.lid);
+		probe->heard(probe, &arp.sender_ip, &arp.sender.address,
+			     peer_origin_of(&datagram->origin));
 }
 
 static void disarm(struct kernel_probe *probe, bool readable)

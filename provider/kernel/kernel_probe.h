@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Linux does not tell user space a peer's LID, but any packet from the peer shows it. This is a
- * queue pair beside the kernel's that overhears ARP, and asks with probes that name no sender.
+ * queue pair beside the kernel's that overhears ARP, and can ask with probes that name no sender.
  */
 #ifndef PROVIDER_KERNEL_KERNEL_PROBE_H
 #define PROVIDER_KERNEL_KERNEL_PROBE_H
 
 #include "provider/base/runtime.h"
-#include "provider/link/link.h"
+#include "provider/resolve/peer.h"
 
 struct event;
 
@@ -15,7 +15,7 @@ struct event;
 struct kernel_probe {
 	const struct runtime *runtime;
 	void (*heard)(struct kernel_probe *probe, const struct ibat_ip *ip,
-		      const struct ipoib_address *address, uint16_t lid);
+		      const struct ipoib_address *address, struct peer_origin origin);
 
 	struct link *link; /* NULL unless started */
 	struct link_ah *to_group;

@@ -102,8 +102,8 @@ const struct setting setting_table[] = {
 	  "replaces the path's SL", FIELD(service_level) },
 	{ "TrafficClass", SETTING_NUMBER, UNSET, 0, 255, LIVE | OPTIONAL | COMMON,
 	  "replaces the path's traffic class", FIELD(traffic_class) },
-	{ "ArpProbes", SETTING_NUMBER, 1, 0, 1, LIVE | SETTING_KERNEL_ONLY,
-	  "Link=kernel learns LIDs by ARP probes; with 0 it asks the SA, which suits Windows peers",
+	{ "ArpProbes", SETTING_NUMBER, 0, 0, 1, LIVE | SETTING_KERNEL_ONLY,
+	  "with 1, Link=kernel learns LIDs by ARP probes, not from the SA; unsafe among Windows peers",
 	  FIELD(arp_probes) },
 
 	{ "Enabled", SETTING_NUMBER, 1, 0, 1, COMMON,

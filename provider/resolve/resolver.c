@@ -231,11 +231,12 @@ void resolver_learn_port(struct resolver *resolver, const struct ipoib_address *
 	peer_learn_port(&resolver->peers, address, origin);
 }
 
-bool resolver_has_lid(struct resolver *resolver, const struct ibat_gid *gid)
+bool resolver_has_answered(struct resolver *resolver, const struct ibat_gid *gid)
 {
 	const struct peer_entry *peer = peer_by_gid(&resolver->peers, gid);
 
-	return peer && stamp_fresh(&resolver->time, peer->lid_heard, resolver_max_age(resolver));
+	return peer && peer->heard_by_unicast &&
+	       stamp_fresh(&resolver->time, peer->lid_heard, resolver_max_age(resolver));
 }
 
 /* NULL unless it is known to be at another port. */

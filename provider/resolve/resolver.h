@@ -42,8 +42,8 @@ void resolver_dispute(struct resolver *resolver, const struct ibat_ip *ip,
 /* Nobody answers for ip. The peer stays, and keeps its MAC. */
 void resolver_lose(struct resolver *resolver, const struct ibat_ip *ip);
 
-/* Whether a packet has shown the port's LID, within PathCacheTimeout. */
-bool resolver_has_lid(struct resolver *resolver, const struct ibat_gid *gid);
+/* Whether the port's unicast has been seen, and its LID within PathCacheTimeout. */
+bool resolver_has_answered(struct resolver *resolver, const struct ibat_gid *gid);
 /* Whether another port than gid has spoken for ip a moment ago. */
 bool resolver_just_claimed(struct resolver *resolver, const struct ibat_ip *ip,
 			   const struct ibat_gid *gid);

@@ -63,6 +63,8 @@ legacy_path() {
 
 check_broadcast() { # IP PKEY
 	local mac before
+	# The kernel's own ARP may make it ask for a path.
+	wait_until "the kernel reaches $1" ping -c 1 -W 1 "$1"
 	before=$(path_queries)
 	mac=$(resolve mac "$1")
 	assert_eq "$2: Broadcast has the group's values" \
@@ -124,10 +126,12 @@ serve
 becomes ib0 up
 becomes ib0.8001 up
 becomes ib0.8123 up
+ibatctl reg set ArpProbes 1
 
 check_broadcast 198.51.100.2 0xffff
 check_broadcast 203.0.113.2 0x8001
-assert_eq "a probe leaves no entry at the peer" "" "$(peers_entry)"
+assert_eq "a probe leaves the peer's entry as the kernel made it" "$(</sys/class/net/ib0/address)" \
+	"$(peers_entry)"
 assert_eq "a limited member's path has the table's P_Key" "$((0x0123)) $peer_lid" \
 	"$(resolve 'pkey dlid' 203.0.113.130)"
 assert_eq "a peer's second address has the same MAC" "$(resolve mac 198.51.100.2)" \
@@ -182,15 +186,14 @@ assert_eq "the kernel's entries make a peer known, under the same MAC" $peer_gid
 assert_eq "with no probe" 0 "$(counter ib0 probes_sent)"
 assert_eq "its path takes a probe" $peer_lid "$(fields dlid ibatctl mac-to-path --json "$mac")"
 assert_eq "and no path query" "$before" "$(path_queries)"
-ibatctl reg set ArpProbes 0
+ibatctl reg delete ArpProbes
 stop_serving
 
 serve
 becomes ib0 up
-assert_eq "with ArpProbes=0 a peer is found all the same" "broadcast $peer_lid" \
+assert_eq "by default a peer is found all the same" "broadcast $peer_lid" \
 	"$(resolve 'source dlid' 198.51.100.2)"
 assert_eq "with no probe" 0 "$(counter ib0 probes_sent)"
-ibatctl reg delete ArpProbes
 stop_serving
 
 # A control group that allows no verbs objects, and so no queue pair.

@@ -177,7 +177,7 @@ static void nothing_of_ours_is_ignored_in_silence(void)
 		  "4: lso replaces the value on line 3" },
 		{ V5 CARD("0000") "\"Link\"=\"0\"\n\"Discover\"=\"0\"", "the whole service" },
 		{ V5 CARD("0000") "\"Link\"=\"kernel\"\n\"lso\"=\"0\"", "4: lso has no effect" },
-		{ V5 CARD("0000") "\"Link\"=\"verbs\"\n\"ArpProbes\"=\"0\"", "for Link=kernel" },
+		{ V5 CARD("0000") "\"Link\"=\"verbs\"\n\"ArpProbes\"=\"1\"", "for Link=kernel" },
 		{ V5 CARD("1") "\"Link\"=\"soft\"", "3: Link has no effect in this key" },
 		{ V5 "[" CONTROL_SET_PATH "\\Services\\ipoib]\n\"SaRetries\"=\"1\"",
 		  "in this key" },
