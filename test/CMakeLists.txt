@@ -39,6 +39,7 @@ foreach(part dhcp multicast unicast)
   target_link_libraries(unit_nic_${part} PRIVATE nic_rig)
 endforeach()
 
+target_sources(unit_bw_traffic PRIVATE ${PROJECT_SOURCE_DIR}/tools/bw/traffic.c)
 target_link_libraries(unit_native_api PRIVATE ibat)
 target_link_libraries(unit_call_limit PRIVATE ibat)
 target_link_libraries(unit_win32_device PRIVATE ibat_win32)

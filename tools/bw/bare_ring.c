@@ -63,7 +63,7 @@ static struct reading read_meter(void *context, unsigned int wait)
 
 	thrd_sleep(&(struct timespec){ wait / 1000, wait % 1000 * 1000000L }, NULL);
 	packets = ring->tail;
-	return (struct reading){ nanoseconds_now(), packets * ring->size, packets };
+	return (struct reading){ nanoseconds_now(), packets * ring->size, packets, 0 };
 }
 
 struct result measure_bare_ring(const struct options *options)
@@ -73,7 +73,8 @@ struct result measure_bare_ring(const struct options *options)
 	struct result result;
 
 	ring.size = options->size;
-	memset(ring.in, 1, sizeof(ring.in));
+	for (size_t i = 0; i < BATCH; i++)
+		memset(ring.in[i], (int)i + 1, ring.size);
 	if (thread_start(&producer, "produce", produce, &ring) ||
 	    thread_start(&consumer, "consume", consume, &ring))
 		errx(1, "cannot start the ring's threads");
@@ -81,5 +82,8 @@ struct result measure_bare_ring(const struct options *options)
 	ring.stop = true;
 	pthread_join(producer, NULL);
 	pthread_join(consumer, NULL);
+	if (result.total.packets && memcmp(ring.out, ring.in, sizeof(ring.in)) != 0)
+		errx(1, "what left the ring is not what went in");
+	result.total.verified_bytes = BATCH * ring.size;
 	return result;
 }

@@ -16,7 +16,7 @@
 #include "tools/bw/bare_ring.h"
 #include "tools/bw/endpoint.h"
 
-#define HELLO_MAGIC 0x69627731 /* "ibw1" */
+#define HELLO_MAGIC 0x69627732 /* "ibw2" */
 #define TIMEOUT_SECONDS 60
 
 /* What each end tells the other. Only the client's choice of test counts. */
@@ -25,12 +25,12 @@ struct hello {
 	struct ipoib_address address;
 	ibat_be16 lid;
 	ibat_be16 size; /* of an IP packet: the most this end will take */
-	ibat_be32 latency;
+	ibat_be16 latency, verify;
 };
 
 /* The server's answer to each byte from the client. */
 struct wire_reading {
-	ibat_be64 nanoseconds, bytes, packets;
+	ibat_be64 nanoseconds, bytes, packets, verified_bytes, corrupt_frames;
 };
 
 struct client {
@@ -61,7 +61,8 @@ static struct link_address exchange_hellos(const struct endpoint *endpoint, stru
 		.address = ipoib_address_make(endpoint->link->qpn, &endpoint->binding.gid),
 		.lid = htobe16(endpoint->binding.lid),
 		.size = htobe16((uint16_t)(wanted ? MIN(wanted, most) : most)),
-		.latency = htobe32(options->latency),
+		.latency = htobe16(options->latency),
+		.verify = htobe16(options->verify),
 	};
 
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = TIMEOUT_SECONDS },
@@ -73,8 +74,10 @@ static struct link_address exchange_hellos(const struct endpoint *endpoint, stru
 	options->size = MIN(be16toh(own.size), be16toh(peer.size));
 	if (options->size < wanted)
 		errx(1, "the link's MTU allows a --size of at most %u", options->size);
-	if (is_server)
+	if (is_server) {
 		options->latency = peer.latency;
+		options->verify = peer.verify;
+	}
 	return (struct link_address){
 		.gid = peer.address.gid,
 		.qpn = ipoib_address_qpn(&peer.address),
@@ -92,6 +95,7 @@ static void run_server(struct options *options, const char *fabric, int fd)
 
 	endpoint_open(&endpoint, options, fabric, true);
 	peer = exchange_hellos(&endpoint, options, fd, true);
+	endpoint.traffic.verify_all = options->verify;
 	endpoint_start(&endpoint, &peer, options->latency ? ROLE_ECHO : ROLE_SINK, options->size,
 		       false);
 	for (;;) {
@@ -102,7 +106,9 @@ static void run_server(struct options *options, const char *fabric, int fd)
 			break;
 		reading = (struct wire_reading){ htobe64(nanoseconds_now()),
 						 htobe64(endpoint.traffic.bytes),
-						 htobe64(endpoint.traffic.packets) };
+						 htobe64(endpoint.traffic.packets),
+						 htobe64(endpoint.traffic.verified_bytes),
+						 htobe64(endpoint.traffic.corrupt_frames) };
 		send_all(fd, &reading, sizeof(reading));
 	}
 	endpoint_close(&endpoint);
@@ -112,12 +118,17 @@ static struct reading ask_server(void *context, unsigned int wait)
 {
 	const struct client *client = context;
 	struct wire_reading reading;
+	uint64_t corrupt;
 
 	endpoint_wait(client->endpoint, -1, wait);
 	send_all(client->fd, "?", 1);
 	receive_all(client->fd, &reading, sizeof(reading));
+	corrupt = be64toh(reading.corrupt_frames) + client->endpoint->traffic.corrupt_frames;
+	if (corrupt)
+		errx(1, "%ju frames arrived with a wrong checksum or other bytes than were sent",
+		     (uintmax_t)corrupt);
 	return (struct reading){ be64toh(reading.nanoseconds), be64toh(reading.bytes),
-				 be64toh(reading.packets) };
+				 be64toh(reading.packets), be64toh(reading.verified_bytes) };
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -141,6 +152,7 @@ static void run_client(struct options *options, const char *fabric, int fd)
 	 */
 	if (fabric)
 		nftw(fabric, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+	endpoint.traffic.verify_all = options->verify;
 	endpoint_start(&endpoint, &peer, options->latency ? ROLE_PING : ROLE_SOURCE, options->size,
 		       !options->latency && !options->no_lso);
 	result = measure(options, ask_server, &client);
@@ -148,7 +160,8 @@ static void run_client(struct options *options, const char *fabric, int fd)
 
 	if (options->latency)
 		report_latency(options, endpoint.traffic.round_trips,
-			       MIN(endpoint.traffic.packets, ROUND_TRIPS_KEPT));
+			       MIN(endpoint.traffic.packets, ROUND_TRIPS_KEPT),
+			       endpoint.traffic.verified_bytes);
 	else
 		report_bandwidth(options, &result);
 }

@@ -17,6 +17,7 @@ static const char usage[] =
 	"  -s, --size BYTES    of an IP packet, 64 to 4092 (the link's MTU; for latency, 64)\n"
 	"  -D, --seconds N     how long to run (3)\n"
 	"      --no-lso        hand over single packets instead of 64 KiB frames\n"
+	"      --verify        compare every frame with what was sent, not one in 16\n"
 	"      --bare          the baseline: a shared ring that only copies in and out\n"
 	"  -d, --device NAME   use verbs on this device instead of the soft link\n"
 	"  -i, --port N        its port (1)\n"
@@ -53,6 +54,9 @@ static void take_option(struct options *options, int letter)
 		break;
 	case 'n':
 		options->no_lso = true;
+		break;
+	case 'v':
+		options->verify = true;
 		break;
 	case 'b':
 		options->bare = true;
@@ -94,6 +98,7 @@ struct options parse_options(int argc, char **argv)
 		{ "size", required_argument, NULL, 's' },
 		{ "seconds", required_argument, NULL, 'D' },
 		{ "no-lso", no_argument, NULL, 'n' },
+		{ "verify", no_argument, NULL, 'v' },
 		{ "bare", no_argument, NULL, 'b' },
 		{ "device", required_argument, NULL, 'd' },
 		{ "port", required_argument, NULL, 'i' },

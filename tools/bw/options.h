@@ -9,7 +9,7 @@
 #define PACKET_SIZE_MAX 4092
 
 struct options {
-	bool latency, bare, no_lso, json, listen;
+	bool latency, bare, no_lso, verify, json, listen;
 	uint32_t size; /* of an IP packet; 0 to let the link and the test decide */
 	uint32_t seconds;
 	const char *device; /* NULL for the soft link */

@@ -14,7 +14,8 @@
 static struct reading difference(struct reading later, struct reading earlier)
 {
 	return (struct reading){ later.nanoseconds - earlier.nanoseconds,
-				 later.bytes - earlier.bytes, later.packets - earlier.packets };
+				 later.bytes - earlier.bytes, later.packets - earlier.packets,
+				 later.verified_bytes - earlier.verified_bytes };
 }
 
 static double gbps(const struct reading *span)
@@ -87,9 +88,11 @@ void report_bandwidth(const struct options *options, const struct result *result
 	if (!total->packets)
 		errx(1, "no packet arrived");
 	if (options->json)
-		print_json(options, json_pack("{sf sf sf}", "gbps", gbps(total), "peak_gbps",
-					      gbps(&result->peak), "packets_per_second",
-					      packets_per_second(total)));
+		print_json(options,
+			   json_pack("{sf sf sf sI sI}", "gbps", gbps(total), "peak_gbps",
+				     gbps(&result->peak), "packets_per_second",
+				     packets_per_second(total), "bytes", (json_int_t)total->bytes,
+				     "verified_bytes", (json_int_t)total->verified_bytes));
 	else
 		printf("%s link, %u bytes: %.3f Gb/s of payload, %.0f packets/s\n",
 		       link_name(options), options->size, gbps(total), packets_per_second(total));
@@ -102,7 +105,8 @@ static int ascending(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-void report_latency(const struct options *options, uint32_t *round_trips, size_t count)
+void report_latency(const struct options *options, uint32_t *round_trips, size_t count,
+		    uint64_t verified_bytes)
 {
 	size_t middle = count / 2, tail = count * 99 / 100;
 	double least, median, p99;
@@ -114,8 +118,9 @@ void report_latency(const struct options *options, uint32_t *round_trips, size_t
 	median = round_trips[middle] / 1e3;
 	p99 = round_trips[tail] / 1e3;
 	if (options->json)
-		print_json(options, json_pack("{sI sf sf sf}", "round_trips", (json_int_t)count,
-					      "min_us", least, "median_us", median, "p99_us", p99));
+		print_json(options, json_pack("{sI sf sf sf sI}", "round_trips", (json_int_t)count,
+					      "min_us", least, "median_us", median, "p99_us", p99,
+					      "verified_bytes", (json_int_t)verified_bytes));
 	else
 		printf("%s link, %u bytes: round trip least %.1f, median %.1f, 99%% within %.1f "
 		       "µs\n",

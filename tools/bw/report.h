@@ -9,6 +9,7 @@
 /* What had arrived by some moment, on the receiver's clock. */
 struct reading {
 	uint64_t nanoseconds, bytes, packets;
+	uint64_t verified_bytes; /* compared with what was sent, and equal */
 };
 
 /* Takes a reading after waiting that many milliseconds. */
@@ -24,6 +25,7 @@ struct result measure(const struct options *options, meter_fn *meter, void *cont
 
 void report_bandwidth(const struct options *options, const struct result *result);
 /* Sorts the round trips, which are in nanoseconds. */
-void report_latency(const struct options *options, uint32_t *round_trips, size_t count);
+void report_latency(const struct options *options, uint32_t *round_trips, size_t count,
+		    uint64_t verified_bytes);
 
 #endif

@@ -20,22 +20,42 @@ uint64_t nanoseconds_now(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+static const uint8_t *payload_for(const struct traffic *traffic, const uint8_t *packet)
+{
+	uint32_t sequence = load_be32(packet + sizeof(struct iphdr) + TCP_SEQUENCE);
+
+	return traffic->pattern + sequence % PATTERN_PERIOD;
+}
+
 static ssize_t give_frame(struct frame_port *port, void *buffer, size_t size)
 {
 	struct traffic *traffic = container_of(port, struct traffic, port);
 	uint8_t *sequence = traffic->frame.packet + sizeof(struct iphdr) + TCP_SEQUENCE;
-	size_t length = MIN(size, sizeof(struct frame_header) + traffic->frame_length);
+	size_t headers = sizeof(struct frame_header) + HEADERS_SIZE;
+	size_t payload = traffic->frame_length - HEADERS_SIZE;
 
 	if (!traffic->frame_due)
 		return -EAGAIN;
+	if (size < headers + payload)
+		return -EMSGSIZE;
 	traffic->frame_due = traffic->role == ROLE_SOURCE;
 	if (traffic->role == ROLE_PING)
 		traffic->sent_at = nanoseconds_now();
 
-	memcpy(buffer, &traffic->frame, length);
-	store_be32(sequence,
-		   load_be32(sequence) + (uint32_t)(traffic->frame_length - HEADERS_SIZE));
-	return (ssize_t)length;
+	memcpy(buffer, &traffic->frame, headers);
+	memcpy((uint8_t *)buffer + headers, payload_for(traffic, traffic->frame.packet), payload);
+	store_be32(sequence, load_be32(sequence) + (uint32_t)payload);
+	return (ssize_t)(headers + payload);
+}
+
+static void verify_payload(struct traffic *traffic, size_t length)
+{
+	const uint8_t *packet = traffic->taken.packet;
+
+	if (memcmp(packet + HEADERS_SIZE, payload_for(traffic, packet), length) != 0)
+		counter_add(&traffic->corrupt_frames, 1);
+	else
+		counter_add(&traffic->verified_bytes, length);
 }
 
 static ssize_t take_frame(struct frame_port *port, const struct iovec *parts, int count)
@@ -49,21 +69,26 @@ static ssize_t take_frame(struct frame_port *port, const struct iovec *parts, in
 		memcpy((uint8_t *)&traffic->taken + done, parts[i].iov_base, parts[i].iov_len);
 		done += parts[i].iov_len;
 	}
-	/* Only a frame whose checksums were found good counts. */
-	if (!(traffic->taken.header.offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM))
+	/* The datapath sets that flag only if it found the checksums good. */
+	if (done < sizeof(struct frame_header) + HEADERS_SIZE ||
+	    !(traffic->taken.header.offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM)) {
+		counter_add(&traffic->corrupt_frames, 1);
 		return -EBADMSG;
+	}
 
 	if (traffic->role == ROLE_PING)
 		traffic->round_trips[traffic->packets % ROUND_TRIPS_KEPT] =
 			(uint32_t)MIN(nanoseconds_now() - traffic->sent_at, UINT32_MAX);
 	traffic->frame_due = traffic->role != ROLE_SINK;
 	payload = done - sizeof(struct frame_header) - HEADERS_SIZE;
+	if (traffic->verify_all || traffic->frames_taken++ % VERIFY_INTERVAL == 0)
+		verify_payload(traffic, payload);
 	counter_add(&traffic->bytes, payload);
 	counter_add(&traffic->packets, howmany(payload, traffic->mss));
 	return (ssize_t)done;
 }
 
-static void build_packet(uint8_t *packet, size_t length)
+static void build_headers(uint8_t *packet, size_t length)
 {
 	struct iphdr ip = {
 		.version = 4,
@@ -87,8 +112,15 @@ static void build_packet(uint8_t *packet, size_t length)
 						     length - sizeof(ip)));
 	memcpy(packet, &ip, sizeof(ip));
 	memcpy(packet + sizeof(ip), &tcp, sizeof(tcp));
-	for (size_t i = HEADERS_SIZE; i < length; i++)
-		packet[i] = (uint8_t)(i * i >> 3);
+}
+
+static void build_pattern(uint8_t *pattern, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		size_t place = i % PATTERN_PERIOD;
+
+		pattern[i] = (uint8_t)(place + (place * place >> 8) + (place >> 8));
+	}
 }
 
 void traffic_init(struct traffic *traffic, enum role role, size_t size, bool large_frames,
@@ -115,5 +147,6 @@ void traffic_init(struct traffic *traffic, enum role role, size_t size, bool lar
 		.source = *own,
 		.ethertype = htobe16(ETHERTYPE_IP),
 	};
-	build_packet(traffic->frame.packet, traffic->frame_length);
+	build_headers(traffic->frame.packet, traffic->frame_length);
+	build_pattern(traffic->pattern, sizeof(traffic->pattern));
 }
