@@ -6,7 +6,7 @@ ibat_layer(registry
   reg_reader.c
   reg_writer.c
   review.c
+  setting_table.c
   setting_value.c
-  settings.c
   store.c
 )

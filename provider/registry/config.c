@@ -213,3 +213,18 @@ bool config_change_end(struct config *config, struct config_change *change)
 	free(change);
 	return by_hand;
 }
+
+bool settings_need_restart(const struct settings *running, const struct settings *wanted)
+{
+	for (const struct setting *setting = setting_table; setting->name; setting++) {
+		const char *a = (const char *)running + setting->offset;
+		const char *b = (const char *)wanted + setting->offset;
+
+		if (setting->flags & SETTING_LIVE)
+			continue;
+		if ((setting->type == SETTING_TEXT ? strcmp(a, b) : memcmp(a, b, setting->size)) !=
+		    0)
+			return true;
+	}
+	return false;
+}

@@ -7,10 +7,8 @@
 
 #include "provider/base/log.h"
 #include "provider/base/why.h"
+#include "provider/registry/scope.h"
 #include "provider/registry/settings.h"
-
-/* In place of an adapter's number: Services\ipoib\Parameters. */
-#define CONFIG_SERVICE UINT32_MAX
 
 struct config;
 

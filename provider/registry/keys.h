@@ -3,7 +3,7 @@
 #ifndef PROVIDER_REGISTRY_KEYS_H
 #define PROVIDER_REGISTRY_KEYS_H
 
-#include "provider/registry/config.h"
+#include "provider/registry/scope.h"
 #include "provider/registry/setting_table.h"
 #include "provider/registry/store.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The values in effect for one adapter, or for the service. settings.c has the table behind them.
+/* The values in effect for one adapter, or for the service. setting_table.c describes each.
  */
 #ifndef PROVIDER_REGISTRY_SETTINGS_H
 #define PROVIDER_REGISTRY_SETTINGS_H

@@ -3,6 +3,7 @@
 
 #include "common/address.h"
 #include "common/read_file.h"
+#include "provider/registry/config.h"
 #include "provider/registry/keys.h"
 #include "test/support/unit.h"
 

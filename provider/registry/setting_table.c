@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
+#include "provider/registry/setting_table.h"
+
 #include <string.h>
 
 #include "common/address.h"
 #include "common/path_record.h"
-#include "provider/registry/config.h"
-#include "provider/registry/setting_table.h"
 
 #define SEND_DEPTH_STEP 128
 #define MAC_LOCALLY_ADMINISTERED 0x02
@@ -259,19 +259,4 @@ const char *setting_no_effect(const struct setting *setting, const struct settin
 	    link != SETTING_UNSET)
 		return "it is for Link=kernel";
 	return NULL;
-}
-
-bool settings_need_restart(const struct settings *running, const struct settings *wanted)
-{
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		const char *a = (const char *)running + setting->offset;
-		const char *b = (const char *)wanted + setting->offset;
-
-		if (setting->flags & SETTING_LIVE)
-			continue;
-		if ((setting->type == SETTING_TEXT ? strcmp(a, b) : memcmp(a, b, setting->size)) !=
-		    0)
-			return true;
-	}
-	return false;
 }
