@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Includes point downwards, as docs/architecture.md says.
+# Includes and calls point downwards, as docs/architecture.md says.
 # shellcheck source=test/support/assert.sh
 source "$(dirname "$0")/../support/assert.sh"
 
@@ -39,3 +39,47 @@ assert_eq "only the shim and the legacy API know Windows" "" \
 	"$(grep -rnE '^# *include <(iba/|win)' common provider ibat/{client,native,format,ibatctl} || true)"
 assert_eq "wire has no I/O and no clock" "" \
 	"$(grep -rnE '<(unistd|fcntl)\.h>|<event2/|clock\.h"|clock_gettime' provider/wire || true)"
+
+# A source and its header count as one file. Each line is "user used".
+include_edges() { # DIRECTORY
+	grep -HoE "^# *include \"$1/[^\"]*" "$1"/*.[ch] |
+		sed -E 's,^[^:]*/([^/:]*)\.[ch]:.*/([^/]*)\.h$,\1 \2,'
+}
+
+symbol_edges() { # DIRECTORY
+	local source object objects=()
+	for source in "$1"/*.c; do
+		object=$(jq -r --arg file "$source_dir/$source" \
+			'first(.[] | select(.file == $file)) | .directory + "/" + (.command | capture(" -o (?<o>[^ ]+)").o)' \
+			"$build_dir/compile_commands.json")
+		[[ -f $object ]] || fail "$source has not been built"
+		objects+=("$object")
+	done
+	nm --extern-only --print-file-name --portability "${objects[@]}" | sed -E 's,^.*/([^/]*)\.c\.o:,\1,' |
+		awk '$3 == "U" { uses[$1 " " $2]; next } { owner[$2] = $1 }
+		     END { for (use in uses) { split(use, w); if (w[2] in owner) print w[1], owner[w[2]] } }'
+}
+
+require jq nm tsort
+# These still have a cycle. Every other folder is checked, a new one too.
+tangled=(provider/adapter provider/host provider/ipoib)
+for folder in "${layers[@]}" ibat/client ibat/ibatctl; do
+	if [[ " ${tangled[*]} " == *" $folder "* ]]; then
+		echo "not checked for cycles: $folder" >&2
+		continue
+	fi
+	edges=$(include_edges "$folder" && symbol_edges "$folder")
+	assert_ok "no cycle between the files of $folder" tsort <<<"$edges"
+done
+
+assert_eq "only the provider, the tools and the tests link the provider's internals" "" \
+	"$(grep -rnE --include=CMakeLists.txt --include='*.cmake' 'ibat_core|provider[_/]' \
+		CMakeLists.txt cmake common ibat ioctl-shim man samples system || true)"
+
+install_into "$scratch/prefix"
+PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name ibat.pc)")
+export PKG_CONFIG_PATH
+read -ra flags <<<"$(pkg-config --cflags ibat ibat-win32)"
+for sample in samples/*.c; do
+	assert_ok "$sample needs only the installed headers" cc -fsyntax-only -Werror "${flags[@]}" "$sample"
+done
