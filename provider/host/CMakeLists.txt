@@ -1,9 +1,16 @@
 ibat_layer(host
+  address_table.c
+  interface_table.c
   interfaces.c
   ip_groups.c
+  neighbour_mirror.c
+  neighbour_table.c
   neighbours.c
   netlink.c
   netns.c
+  netns_run.c
+  prefix.c
+  route_watch.c
   routes.c
   tap.c
 )

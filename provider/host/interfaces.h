@@ -42,5 +42,20 @@ const struct interface *netns_next_interface(struct netns *netns, const struct i
 const struct interface *netns_vlan_of(struct netns *netns, const struct interface *interface);
 
 bool netns_has_address(struct netns *netns, uint32_t ifindex, const struct ibat_ip *ip);
+/* The interface that has had the address longest, or 0. */
+uint32_t netns_address_owner(struct netns *netns, const struct ibat_ip *ip);
+
+enum address_filter {
+	ADDRESS_ANY,
+	ADDRESS_NOT_TENTATIVE,
+};
+
+/* The interface's oldest address whose subnet contains ip, or that is of its family; or NULL. */
+const struct netns_address *netns_address_in_subnet(struct netns *netns, uint32_t ifindex,
+						    const struct ibat_ip *ip,
+						    enum address_filter filter);
+const struct netns_address *netns_address_in_family(struct netns *netns, uint32_t ifindex,
+						    const struct ibat_ip *ip,
+						    enum address_filter filter);
 
 #endif

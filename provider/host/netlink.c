@@ -1,8 +1,52 @@
 // SPDX-License-Identifier: MIT
-/* Requests over libnl that end in the kernel's own errno, which libnl's codes do not preserve. */
-#include <errno.h>
+#include "provider/host/netlink.h"
 
-#include "provider/host/netns_private.h"
+#include <errno.h>
+#include <linux/rtnetlink.h>
+
+#define MESSAGE_SIZE_MAX 32768
+#define EVENTS_BUFFER_SIZE (1 << 20)
+
+int netlink_open(struct nl_sock **sock)
+{
+	*sock = nl_socket_alloc();
+	if (!*sock)
+		return -ENOMEM;
+	if (nl_connect(*sock, NETLINK_ROUTE))
+		return errno ? -errno : -EIO;
+	nl_socket_disable_auto_ack(*sock);
+	/* A buffer that any message fits saves libnl a system call to measure each. */
+	nl_socket_disable_msg_peek(*sock);
+	nl_socket_set_msg_buf_size(*sock, MESSAGE_SIZE_MAX);
+	return 0;
+}
+
+int netlink_open_events(struct nl_sock **sock, nl_recvmsg_msg_cb_t receive, void *context)
+{
+	int err = netlink_open(sock);
+
+	if (err)
+		return err;
+	nl_socket_set_nonblocking(*sock);
+	nl_socket_set_buffer_size(*sock, EVENTS_BUFFER_SIZE, 0);
+	nl_socket_modify_cb(*sock, NL_CB_VALID, NL_CB_CUSTOM, receive, context);
+	return 0;
+}
+
+int netlink_read_events(struct nl_sock *sock, unsigned int limit)
+{
+	int result = 0;
+
+	while (limit-- && result >= 0)
+		result = nl_recvmsgs_default(sock);
+	return result >= 0 || result == -NLE_AGAIN ? 0 : -ENOBUFS;
+}
+
+void netlink_discard_events(struct nl_sock *sock)
+{
+	while (recv(nl_socket_get_fd(sock), NULL, 0, MSG_DONTWAIT) >= 0 || errno == ENOBUFS)
+		;
+}
 
 struct nl_msg *netlink_message(int type, int flags, const void *header, size_t size)
 {
@@ -49,8 +93,8 @@ static int keep_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *
 	return NL_STOP;
 }
 
-int netns_request(struct netns *netns, struct nl_msg *request, nl_recvmsg_msg_cb_t receive,
-		  void *context)
+int netlink_request(struct nl_sock *sock, struct nl_msg *request, nl_recvmsg_msg_cb_t receive,
+		    void *context)
 {
 	int refusal = 0, result;
 
@@ -58,18 +102,28 @@ int netns_request(struct netns *netns, struct nl_msg *request, nl_recvmsg_msg_cb
 		return -ENOMEM;
 	if (!receive)
 		nlmsg_hdr(request)->nlmsg_flags |= NLM_F_ACK;
-	nl_socket_modify_cb(netns->requests, NL_CB_VALID, NL_CB_CUSTOM, receive, context);
-	nl_socket_modify_err_cb(netns->requests, NL_CB_CUSTOM, keep_error, &refusal);
+	nl_socket_modify_cb(sock, NL_CB_VALID, NL_CB_CUSTOM, receive, context);
+	nl_socket_modify_err_cb(sock, NL_CB_CUSTOM, keep_error, &refusal);
 
 	/* The kernel answers before the send returns, so this never sleeps. */
-	result = nl_send_auto(netns->requests, request);
+	result = nl_send_auto(sock, request);
 	nlmsg_free(request);
 	if (result >= 0)
-		result = nl_recvmsgs_default(netns->requests);
+		result = nl_recvmsgs_default(sock);
 
 	if (refusal || result >= 0)
 		return refusal;
 	if (result == -NLE_DUMP_INTR)
 		return -EINTR;
 	return result == -NLE_NOMEM ? -ENOMEM : -EIO;
+}
+
+int netlink_dump(struct nl_sock *sock, int type, size_t header_size, nl_recvmsg_msg_cb_t receive,
+		 void *context)
+{
+	static const struct ifinfomsg longest_header;
+
+	return netlink_request(sock,
+			       netlink_message(type, NLM_F_DUMP, &longest_header, header_size),
+			       receive, context);
 }

@@ -1,60 +1,21 @@
 // SPDX-License-Identifier: MIT
-/* Entering a namespace, and following its events. */
+/* Opening a namespace, and following its events. */
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/rtnetlink.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "provider/base/hash.h"
-#include "provider/base/thread.h"
 #include "provider/host/netns_private.h"
 
 #define NAMED_NAMESPACES "/var/run/netns"
-#define MESSAGE_SIZE_MAX 32768
-#define EVENTS_BUFFER_SIZE (1 << 20)
 #define EVENTS_PER_TURN 256
 #define RESYNC_DELAY 100
 #define RDMA_DELAY 300
 #define LOAD_TRIES 20
-
-struct netns_call {
-	int fd;
-	int (*function)(void *context);
-	void *context;
-	int result;
-};
-
-static void *run_call(void *context)
-{
-	struct netns_call *netns_call = context;
-
-	netns_call->result = setns(netns_call->fd, CLONE_NEWNET)
-				     ? -errno
-				     : netns_call->function(netns_call->context);
-	return NULL;
-}
-
-/* A thread of its own, since one without privilege over its first namespace could not go back. */
-int netns_run(struct netns *netns, int (*function)(void *context), void *context)
-{
-	struct netns_call netns_call = { .fd = netns->fd,
-					 .function = function,
-					 .context = context };
-	pthread_t thread;
-	int err;
-
-	if (netns->fd < 0)
-		return function(context);
-	err = thread_start(&thread, "ibat-netns", run_call, &netns_call);
-	if (err)
-		return err;
-	pthread_join(thread, NULL);
-	return netns_call.result;
-}
 
 void netns_listen(struct netns *netns, struct netns_listener *listener)
 {
@@ -66,6 +27,15 @@ void netns_unlisten(struct netns *netns, struct netns_listener *listener)
 	if (netns->next_to_tell == listener)
 		netns->next_to_tell = listener->next;
 	DL_DELETE(netns->listeners, listener);
+}
+
+static void tell(struct netns *netns, uint32_t ifindex, enum netns_change change)
+{
+	for (struct netns_listener *listener = netns->listeners; listener;
+	     listener = netns->next_to_tell) {
+		netns->next_to_tell = listener->next;
+		listener->changed(listener, ifindex, change);
+	}
 }
 
 /* The kernel fills GID tables from a work queue, and udev makes device nodes later still. */
@@ -81,7 +51,7 @@ static void tell_rdma_events(struct timer *timer)
 	struct netns *netns = container_of(timer, struct netns, rdma_timer);
 
 	netns->rdma_events_due = false;
-	netns_tell(netns, 0, NETNS_RDMA);
+	tell(netns, 0, NETNS_RDMA);
 }
 
 /* An RDMA device that comes or goes raises no rtnetlink message. Only the header is read. */
@@ -107,86 +77,71 @@ static int open_uevents(void)
 	return fd;
 }
 
-void netns_tell(struct netns *netns, uint32_t ifindex, enum netns_change change)
+static void tell_routes_changed(struct netns *netns)
 {
-	if (change & (NETNS_LINK | NETNS_ADDRESS))
-		expect_rdma_events(netns);
-	for (struct netns_listener *listener = netns->listeners; listener;
-	     listener = netns->next_to_tell) {
-		netns->next_to_tell = listener->next;
-		listener->changed(listener, ifindex, change);
-	}
+	route_watch_reset(&netns->routes);
+	tell(netns, 0, NETNS_ROUTE);
 }
 
-static int receive_events(struct nl_msg *message, void *context)
+static void receive_interface(struct netns *netns, struct nl_msg *message, enum netns_change kind)
+{
+	struct interface_change change;
+
+	if (interface_table_apply(&netns->interfaces, message, &change))
+		timer_arm(netns->runtime->clock, &netns->resync_timer, MSEC_PER_SEC);
+	if (!change.ifindex)
+		return;
+	expect_rdma_events(netns);
+	if (kind == NETNS_LINK ? route_watch_link_changed(&netns->routes, &change)
+			       : route_watch_address_changed(&netns->routes, &change))
+		tell_routes_changed(netns);
+	tell(netns, change.ifindex, kind);
+}
+
+static int receive_event(struct nl_msg *message, void *context)
 {
 	struct netns *netns = context;
 
 	switch (nlmsg_hdr(message)->nlmsg_type) {
 	case RTM_NEWLINK:
 	case RTM_DELLINK:
+		receive_interface(netns, message, NETNS_LINK);
+		break;
 	case RTM_NEWADDR:
 	case RTM_DELADDR:
-		interfaces_receive(netns, message);
-		break;
-	case RTM_NEWNEIGH:
-	case RTM_DELNEIGH:
-		neighbours_receive(netns, message);
+		receive_interface(netns, message, NETNS_ADDRESS);
 		break;
 	default:
-		netns_tell(netns, 0, NETNS_ROUTE);
+		if (route_watch_apply(&netns->routes, message))
+			tell_routes_changed(netns);
 	}
 	return NL_OK;
-}
-
-/* Events from before the gap must not be applied on top of a table read after it. */
-static void discard_events(struct netns *netns)
-{
-	while (recv(nl_socket_get_fd(netns->events), NULL, 0, MSG_DONTWAIT) >= 0 ||
-	       errno == ENOBUFS)
-		;
 }
 
 static void resync(struct timer *timer)
 {
 	struct netns *netns = container_of(timer, struct netns, resync_timer);
 
-	discard_events(netns);
-	if (interfaces_load(netns)) {
+	netlink_discard_events(netns->events);
+	route_watch_clear(&netns->routes);
+	tell(netns, 0, NETNS_ROUTE);
+	if (interface_table_load(&netns->interfaces, netns->requests)) {
 		timer_arm(netns->runtime->clock, timer, RESYNC_DELAY);
 		return;
 	}
-	netns_tell(netns, 0, NETNS_LINK);
-	netns_tell(netns, 0, NETNS_ADDRESS);
-	netns_tell(netns, 0, NETNS_ROUTE);
-	neighbours_receive(netns, NULL);
+	expect_rdma_events(netns);
+	tell(netns, 0, NETNS_LINK);
+	tell(netns, 0, NETNS_ADDRESS);
 }
 
 static void read_events(evutil_socket_t fd, short what, void *context)
 {
 	struct netns *netns = context;
-	int result = 0;
 
-	for (int i = 0; i < EVENTS_PER_TURN && result >= 0; i++)
-		result = nl_recvmsgs_default(netns->events);
-	if (result >= 0 || result == -NLE_AGAIN)
+	if (!netlink_read_events(netns->events, EVENTS_PER_TURN))
 		return;
 	log_at(netns->runtime->log, LOG_DEBUG, "missed netlink messages; reading the tables again");
 	resync(&netns->resync_timer);
-}
-
-static int connect_socket(struct nl_sock **sock)
-{
-	*sock = nl_socket_alloc();
-	if (!*sock)
-		return -ENOMEM;
-	if (nl_connect(*sock, NETLINK_ROUTE))
-		return errno ? -errno : -EIO;
-	nl_socket_disable_auto_ack(*sock);
-	/* A buffer that any message fits saves libnl a system call to measure each. */
-	nl_socket_disable_msg_peek(*sock);
-	nl_socket_set_msg_buf_size(*sock, MESSAGE_SIZE_MAX);
-	return 0;
 }
 
 static int open_inside(void *context)
@@ -198,17 +153,19 @@ static int open_inside(void *context)
 	struct netns *netns = context;
 	int err;
 
-	err = connect_socket(&netns->requests);
+	err = netlink_open(&netns->requests);
+	netns->neighbours.requests = netns->requests;
 	if (!err)
-		err = connect_socket(&netns->events);
+		err = netlink_open_events(&netns->events, receive_event, netns);
+	if (!err)
+		err = neighbour_mirror_open(&netns->neighbours);
 	if (err)
 		return err;
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
 		if (nl_socket_add_membership(netns->events, groups[i]))
 			return -errno;
-	nl_socket_set_nonblocking(netns->events);
-	nl_socket_set_buffer_size(netns->events, EVENTS_BUFFER_SIZE, 0);
-	nl_socket_modify_cb(netns->events, NL_CB_VALID, NL_CB_CUSTOM, receive_events, netns);
+	/* Before Linux 5.3 there is no such group, and nothing to miss. */
+	nl_socket_add_membership(netns->events, RTNLGRP_NEXTHOP);
 
 	netns->uevent_fd = open_uevents();
 	netns->igmp = fopen("/proc/thread-self/net/igmp", "re");
@@ -267,7 +224,7 @@ static int start_following(struct netns *netns, const char *name, struct why *wh
 		return fail(why, err, "cannot open a netlink socket: %s", strerror(-err));
 
 	do
-		err = interfaces_load(netns);
+		err = interface_table_load(&netns->interfaces, netns->requests);
 	while (err == -EINTR && --tries);
 	if (err)
 		return fail(why, err, "cannot list the network interfaces: %s", strerror(-err));
@@ -293,6 +250,7 @@ int netns_open(const struct runtime *runtime, const char *name, struct netns **n
 		.uevent_fd = -1,
 		.resync_timer.fire = resync,
 		.rdma_timer.fire = tell_rdma_events,
+		.neighbours = { .runtime = runtime, .interfaces = &opened->interfaces },
 	};
 	err = find_namespace(opened, name, why);
 	if (!err)
@@ -315,7 +273,9 @@ void netns_close(struct netns *netns)
 		close(netns->uevent_fd);
 	if (netns->events_readable)
 		event_free(netns->events_readable);
-	interfaces_clear(netns);
+	neighbour_mirror_close(&netns->neighbours);
+	route_watch_clear(&netns->routes);
+	interface_table_clear(&netns->interfaces);
 	nl_socket_free(netns->events);
 	nl_socket_free(netns->requests);
 	if (netns->igmp)

@@ -29,6 +29,7 @@ struct netns_route {
 enum netns_change {
 	NETNS_LINK = 1 << 0,
 	NETNS_ADDRESS = 1 << 1,
+	/* What netns_route() has said since the last such event may no longer hold. */
 	NETNS_ROUTE = 1 << 2,
 	/* RDMA devices or GID tables may have changed. It comes a moment after what caused that. */
 	NETNS_RDMA = 1 << 3,

@@ -59,14 +59,10 @@ static struct nl_msg *route_query(const struct ibat_ip *source, const struct iba
 static uint32_t owner(struct netns *netns, const struct ibat_ip *ip, uint32_t preferred,
 		      uint32_t loopback)
 {
-	const struct interface *interface = NULL;
+	uint32_t ifindex = netns_has_address(netns, preferred, ip) ? preferred
+								   : netns_address_owner(netns, ip);
 
-	if (netns_has_address(netns, preferred, ip))
-		return preferred;
-	while ((interface = netns_next_interface(netns, interface)))
-		if (netns_has_address(netns, interface->ifindex, ip))
-			return interface->ifindex;
-	return loopback;
+	return ifindex ? ifindex : loopback;
 }
 
 int netns_route(struct netns *netns, const struct ibat_ip *source,
@@ -79,8 +75,14 @@ int netns_route(struct netns *netns, const struct ibat_ip *source,
 	if (source && ip_is_v4(source) != ip_is_v4(destination))
 		return -ENETUNREACH;
 
+	route_watch_prepare(&netns->routes, netns->requests);
+	route_watch_add_destination(&netns->routes, destination);
+	if (ifindex)
+		route_watch_add_interface(&netns->routes, ifindex);
+
 	*route = (struct netns_route){ 0 };
-	err = netns_request(netns, route_query(source, destination, ifindex), read_route, route);
+	err = netlink_request(netns->requests, route_query(source, destination, ifindex),
+			      read_route, route);
 	if (err == -ENOMEM)
 		return err;
 	if (err || !route->ifindex)
@@ -89,5 +91,9 @@ int netns_route(struct netns *netns, const struct ibat_ip *source,
 		route->source = *source;
 	if (route->local)
 		route->ifindex = owner(netns, destination, ifindex, route->ifindex);
+
+	route_watch_add_interface(&netns->routes, route->ifindex);
+	if (!source && !netns_has_address(netns, route->ifindex, &route->source))
+		netns->routes.foreign_source = true;
 	return 0;
 }

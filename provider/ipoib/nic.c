@@ -105,7 +105,6 @@ static void on_netns_change(struct netns_listener *listener, uint32_t ifindex,
 
 	if ((ifindex && ifindex != nic->config.ifindex) || change == NETNS_ROUTE)
 		return;
-	announce_read_addresses(nic);
 	multicast_follow_host(nic);
 }
 
@@ -150,7 +149,6 @@ void nic_close(struct nic *nic)
 	nic_down(nic);
 	if (nic->config.netns)
 		netns_unlisten(nic->config.netns, &nic->listener);
-	announce_free(nic);
 	datapath_close(nic->datapath);
 	free(nic);
 }

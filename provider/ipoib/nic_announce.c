@@ -3,6 +3,7 @@
  * addresses. */
 #include <stdlib.h>
 
+#include "provider/host/interfaces.h"
 #include "provider/ipoib/nic_private.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/nd.h"
@@ -12,64 +13,39 @@
 #define ANNOUNCE_INTERVAL_MSEC 1000
 
 #define LOOPBACK_IFINDEX 1
-#define V4_PREFIX_BITS 96
+#define IP_LINK_LOCAL ((struct ibat_ip){ { 0xfe, 0x80 } })
 
-void announce_read_addresses(struct nic *nic)
+static const struct netns_address *address_for(const struct nic_config *config,
+					       const struct ibat_ip *target)
 {
-	const struct nic_config *config = &nic->config;
-	struct netns_address *addresses;
-	size_t count;
+	const struct netns_address *address = netns_address_in_subnet(
+		config->netns, config->ifindex, target, ADDRESS_NOT_TENTATIVE);
 
-	if (!config->netns)
-		return;
-	count = netns_addresses(config->netns, config->ifindex, NULL, 0);
-	addresses = calloc(count + 1, sizeof(*addresses));
-	if (!addresses)
-		return;
-	netns_addresses(config->netns, config->ifindex, addresses, count);
-	free(nic->addresses);
-	nic->addresses = addresses;
-	nic->address_count = count;
-}
-
-static bool on_subnet(const struct netns_address *address, const struct ibat_ip *ip)
-{
-	unsigned int bits = address->prefix_length + (ip_is_v4(ip) ? V4_PREFIX_BITS : 0U);
-	unsigned int whole = bits / 8, rest = bits % 8;
-
-	return !memcmp(&address->ip, ip, whole) &&
-	       (!rest || !((address->ip.raw[whole] ^ ip->raw[whole]) >> (8 - rest)));
+	if (!address && !ip_is_v4(target))
+		address = netns_address_in_subnet(config->netns, config->ifindex, &IP_LINK_LOCAL,
+						  ADDRESS_NOT_TENTATIVE);
+	if (!address)
+		address = netns_address_in_family(config->netns, config->ifindex, target,
+						  ADDRESS_NOT_TENTATIVE);
+	return address;
 }
 
 struct ibat_ip announce_source_for(struct nic *nic, const struct ibat_ip *target)
 {
-	struct ibat_ip source = ip_is_v4(target) ? ip_from_v4(0) : (struct ibat_ip){ { 0 } };
+	const struct netns_address *address =
+		nic->config.netns ? address_for(&nic->config, target) : NULL;
 
-	for (size_t i = 0; i < nic->address_count; i++) {
-		const struct netns_address *address = &nic->addresses[i];
-
-		if (address->tentative || ip_is_v4(&address->ip) != ip_is_v4(target))
-			continue;
-		if (on_subnet(address, target))
-			return address->ip;
-		if (ip_is_unspecified(&source) || ip_is_link_local(&address->ip))
-			source = address->ip;
-	}
-	return source;
+	if (address)
+		return address->ip;
+	return ip_is_v4(target) ? ip_from_v4(0) : (struct ibat_ip){ { 0 } };
 }
 
 bool announce_forbidden(struct nic *nic, const struct ibat_ip *ip)
 {
-	struct netns_route route;
+	struct netns *netns = nic->config.netns;
 
-	if (!nic->config.netns || ip_is_unspecified(ip))
-		return false;
-	for (size_t i = 0; i < nic->address_count; i++)
-		if (ip_equal(&nic->addresses[i].ip, ip))
-			return false;
-	return !netns_route(nic->config.netns, &(struct ibat_ip){ { 0 } }, ip, 0, &route) &&
-	       route.local && route.ifindex != nic->config.ifindex &&
-	       route.ifindex != LOOPBACK_IFINDEX;
+	return netns && !netns_has_address(netns, nic->config.ifindex, ip) &&
+	       !netns_has_address(netns, LOOPBACK_IFINDEX, ip) && netns_address_owner(netns, ip);
 }
 
 /* These are made as the host would make them, and take the same way to the link. */
@@ -139,12 +115,17 @@ static void advertise(struct nic *nic, const struct ibat_ip *ip)
 				      .target.mac = nic->self.mac });
 }
 
-static void announce_all(struct timer *timer)
+static void announce_addresses(struct nic *nic)
 {
-	struct nic *nic = container_of(timer, struct nic, announce);
+	const struct nic_config *config = &nic->config;
+	size_t count = netns_addresses(config->netns, config->ifindex, NULL, 0);
+	struct netns_address *addresses = calloc(count + 1, sizeof(*addresses));
 
-	for (size_t i = 0; i < nic->address_count; i++) {
-		const struct netns_address *address = &nic->addresses[i];
+	if (!addresses)
+		return;
+	netns_addresses(config->netns, config->ifindex, addresses, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct netns_address *address = &addresses[i];
 
 		if (address->tentative)
 			continue;
@@ -154,6 +135,15 @@ static void announce_all(struct timer *timer)
 			advertise(nic, &address->ip);
 		nic->counters.announcements++;
 	}
+	free(addresses);
+}
+
+static void announce_all(struct timer *timer)
+{
+	struct nic *nic = container_of(timer, struct nic, announce);
+
+	if (nic->config.netns)
+		announce_addresses(nic);
 	if (--nic->announcements_left)
 		timer_arm(nic->clock, timer, clock_jitter(nic->clock, ANNOUNCE_INTERVAL_MSEC));
 }
@@ -163,14 +153,8 @@ void announce_init(struct nic *nic)
 	nic->announce.fire = announce_all;
 }
 
-void announce_free(struct nic *nic)
-{
-	free(nic->addresses);
-}
-
 void announce_start(struct nic *nic)
 {
-	announce_read_addresses(nic);
 	nic->announcements_left = ANNOUNCEMENTS;
 	announce_all(&nic->announce);
 }

@@ -19,6 +19,8 @@
 
 /* Lets one reading of the host's groups serve a burst of reports. */
 #define FOLLOW_DELAY_MSEC 2
+/* The host's list can only be read whole, so a longer one is read less often. */
+#define GROUPS_FOLLOWED_PER_MSEC 8
 
 #define IPV6_SCOPE_LINK 2
 
@@ -354,7 +356,8 @@ void multicast_follow_host(struct nic *nic)
 	if (!nic->up || nic->follow_due)
 		return;
 	nic->follow_due = true;
-	timer_arm(nic->clock, &nic->follow_host, FOLLOW_DELAY_MSEC);
+	timer_arm(nic->clock, &nic->follow_host,
+		  FOLLOW_DELAY_MSEC + HASH_COUNT(nic->groups) / GROUPS_FOLLOWED_PER_MSEC);
 }
 
 bool multicast_host_listens(struct nic *nic, const struct ibat_ip *ip)

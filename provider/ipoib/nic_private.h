@@ -79,8 +79,6 @@ struct nic {
 	uint32_t rescan_seconds;
 
 	/* nic_announce.c */
-	struct netns_address *addresses;
-	size_t address_count;
 	struct timer announce;
 	unsigned int announcements_left;
 
@@ -174,8 +172,6 @@ bool multicast_host_listens(struct nic *nic, const struct ibat_ip *group);
 /* nic_announce.c */
 
 void announce_init(struct nic *nic);
-void announce_free(struct nic *nic);
-void announce_read_addresses(struct nic *nic);
 void announce_start(struct nic *nic);
 void announce_stop(struct nic *nic);
 void announce_solicit(struct nic *nic, const struct ibat_ip *target);

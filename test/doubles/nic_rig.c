@@ -4,8 +4,9 @@
 #include <errno.h>
 #include <net/ethernet.h>
 
-#include "common/path_record.h"
 #include "provider/host/interfaces.h"
+
+#include "common/path_record.h"
 
 struct rig rig;
 
@@ -139,11 +140,16 @@ void netns_unlisten(struct netns *netns, struct netns_listener *listener)
 {
 }
 
+static const struct netns_address host_address = {
+	.ip.raw = { [10] = 0xff, 0xff, 192, 0, 2, 1 },
+	.prefix_length = 24,
+};
+
 size_t netns_addresses(struct netns *netns, uint32_t ifindex, struct netns_address *addresses,
 		       size_t capacity)
 {
 	if (capacity)
-		*addresses = (struct netns_address){ test_ip("192.0.2.1"), 24, false };
+		*addresses = host_address;
 	return 1;
 }
 
@@ -160,10 +166,23 @@ size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *group
 	return rig.host_listens;
 }
 
-int netns_route(struct netns *netns, const struct ibat_ip *source,
-		const struct ibat_ip *destination, uint32_t ifindex, struct netns_route *route)
+uint32_t netns_address_owner(struct netns *netns, const struct ibat_ip *ip)
 {
-	return -ENETUNREACH;
+	return 0;
+}
+
+const struct netns_address *netns_address_in_subnet(struct netns *netns, uint32_t ifindex,
+						    const struct ibat_ip *ip,
+						    enum address_filter filter)
+{
+	return NULL;
+}
+
+const struct netns_address *netns_address_in_family(struct netns *netns, uint32_t ifindex,
+						    const struct ibat_ip *ip,
+						    enum address_filter filter)
+{
+	return ip_is_v4(ip) ? &host_address : NULL;
 }
 
 int netns_neighbour_at(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,

@@ -66,6 +66,46 @@ static void addresses_are_followed(void)
 	own_netns_leave(&own);
 }
 
+static struct address_text address_for(const char *text, enum address_filter filter)
+{
+	struct ibat_ip ip = test_ip(text);
+	const struct netns_address *address =
+		netns_address_in_subnet(own.netns, ifindex_of("near"), &ip, filter);
+
+	return address ? ip_text(&address->ip) : (struct address_text){ "none" };
+}
+
+static void addresses_are_found_by_subnet(void)
+{
+	uint32_t near = enter();
+	struct ibat_ip twice = test_ip("192.0.2.130");
+
+	write_sysctl("ipv6/conf/near/accept_dad", "1");
+	write_sysctl("ipv6/conf/near/dad_transmits", "1000");
+	run_ip("address add 192.0.2.130/25 dev near\n"
+	       "address add 192.0.2.1/24 dev near\n"
+	       "address add 192.0.2.130/32 dev near\n"
+	       "address add 198.51.100.1/24 dev far\n"
+	       "address add 2001:db8::1/64 dev near");
+	RUN_UNTIL(&own, netns_addresses(own.netns, near, NULL, 0) == 4);
+	run_ip("address add 2001:db8::2/64 dev near nodad");
+	RUN_UNTIL(&own, netns_addresses(own.netns, near, NULL, 0) == 5);
+	CHECK_TEXT(address_for("192.0.2.200", ADDRESS_ANY).chars, "192.0.2.130");
+	CHECK_TEXT(address_for("192.0.2.127", ADDRESS_ANY).chars, "192.0.2.1");
+	CHECK_TEXT(address_for("198.51.100.2", ADDRESS_ANY).chars, "none");
+	CHECK_TEXT(address_for("2001:db8::9", ADDRESS_ANY).chars, "2001:db8::1");
+	CHECK_TEXT(address_for("2001:db8::9", ADDRESS_NOT_TENTATIVE).chars, "2001:db8::2");
+
+	run_ip("address del 192.0.2.130/25 dev near");
+	own_netns_settle(&own);
+	CHECK_TEXT(address_for("192.0.2.200", ADDRESS_ANY).chars, "192.0.2.1");
+	CHECK_EQUAL(netns_address_owner(own.netns, &twice), near);
+	run_ip("link del near");
+	own_netns_settle(&own);
+	CHECK_EQUAL(netns_address_owner(own.netns, &twice), 0);
+	own_netns_leave(&own);
+}
+
 static void interfaces_are_followed_and_changed(void)
 {
 	uint32_t near = enter();
@@ -106,6 +146,7 @@ static void routes_are_the_kernels(void)
 	uint32_t near = enter();
 	struct netns_route route;
 
+	route_to("::", "192.0.2.2", 0, -ENETUNREACH);
 	run_ip("address add 192.0.2.1/24 dev near\n"
 	       "address add 192.0.2.7/24 dev near\n"
 	       "address add 2001:db8::1/64 dev near nodad\n"
@@ -267,7 +308,7 @@ static void another_namespace_is_entered(void)
 	own_netns_leave(&own);
 }
 
-UNIT_MAIN(TEST(addresses_are_followed), TEST(interfaces_are_followed_and_changed),
-	  TEST(routes_are_the_kernels), TEST(groups_are_read_afresh),
-	  TEST(neighbours_are_solicited_and_found), TEST(an_overrun_is_made_good),
-	  TEST(another_namespace_is_entered))
+UNIT_MAIN(TEST(addresses_are_followed), TEST(addresses_are_found_by_subnet),
+	  TEST(interfaces_are_followed_and_changed), TEST(routes_are_the_kernels),
+	  TEST(groups_are_read_afresh), TEST(neighbours_are_solicited_and_found),
+	  TEST(an_overrun_is_made_good), TEST(another_namespace_is_entered))
