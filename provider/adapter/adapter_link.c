@@ -31,6 +31,21 @@ struct tap_config tap_config_from_settings(const struct settings *settings)
 	};
 }
 
+/*
+ * The SA keeps one membership for a port, so all its adapters must share one driver, whichever of
+ * them starts first. That is libibverbs, which has the port's events, wherever it knows the port.
+ */
+static int use_port_for_soft_link(struct adapter *adapter, const struct port_identity *port,
+				  struct why *why)
+{
+	struct port_identity same;
+
+	if (!verbs_port_find(port->device, port->number, &same, why) &&
+	    same.port_guid == port->port_guid)
+		return adapter_use_port(adapter, &same, verbs_port_open, why);
+	return adapter_use_port(adapter, port, smp_port_open, why);
+}
+
 int adapter_link_use_port(struct adapter *adapter, struct why *why)
 {
 	const struct settings *settings = &adapter->settings;
@@ -46,7 +61,8 @@ int adapter_link_use_port(struct adapter *adapter, struct why *why)
 							why);
 	if (err)
 		return err;
-	return adapter_use_port(adapter, &port, verbs ? verbs_port_open : smp_port_open, why);
+	return verbs ? adapter_use_port(adapter, &port, verbs_port_open, why)
+		     : use_port_for_soft_link(adapter, &port, why);
 }
 
 int adapter_link_open(struct adapter *adapter, struct link **link, struct why *why)

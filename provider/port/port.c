@@ -2,6 +2,7 @@
 #include "provider/port/port.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "provider/base/hash.h"
@@ -104,6 +105,11 @@ void port_update(struct port *port, const struct port_attr *attr, bool reregiste
 	}
 	DL_FOREACH_SAFE(port->listeners, listener, next)
 		listener->changed(listener, stale);
+}
+
+void port_set_device_name(struct port *port, const char *name)
+{
+	snprintf(port->identity.device, sizeof(port->identity.device), "%s", name);
 }
 
 void port_receive_mad(struct port *port, const struct umad_sa_packet *mad, size_t length)

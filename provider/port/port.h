@@ -39,6 +39,8 @@ int port_create(const struct runtime *runtime, const struct port_identity *ident
 		struct port_driver *driver, struct port **port);
 /* After any event, with all attributes read anew. reregister: the SM asked clients to. */
 void port_update(struct port *port, const struct port_attr *attr, bool reregister);
+/* Listeners learn of it with the next port_update(). */
+void port_set_device_name(struct port *port, const char *name);
 void port_receive_mad(struct port *port, const struct umad_sa_packet *mad, size_t length);
 
 /* For adapters. */

@@ -18,9 +18,10 @@ enum port_state {
 	PORT_ACTIVE = 4,
 };
 
-/* What never changes. */
+/* What never changes, unless the device is renamed. */
 struct port_identity {
 	char device[IBAT_DEVICE_NAME_SIZE];
+	char uverbs[IBAT_DEVICE_NAME_SIZE]; /* its node in /dev/infiniband, or "" */
 	ibat_be64 ca_guid;
 	ibat_be64 port_guid;
 	uint8_t number;

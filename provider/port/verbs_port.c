@@ -23,6 +23,7 @@
 
 struct port_report {
 	struct port_attr attr;
+	struct device_name device;
 	bool reregister;
 	bool reopened; /* the device went away and is back */
 };
@@ -65,7 +66,8 @@ static void offer_port(struct port_choice *choice, struct ibv_context *context, 
 
 	if (ibv_query_port(context, number, &attr))
 		return;
-	snprintf(port.device, sizeof(port.device), "%s", context->device->name);
+	snprintf(port.device, sizeof(port.device), "%s", verbs_device_name(context->device).chars);
+	snprintf(port.uverbs, sizeof(port.uverbs), "%s", context->device->dev_name);
 	port.port_guid = read_port_guid(context, number, port.ca_guid);
 	port.roce = attr.link_layer == IBV_LINK_LAYER_ETHERNET;
 	port_choice_offer(choice, &port);
@@ -95,11 +97,14 @@ static int offer_devices(struct port_choice *choice, const char *name, struct wh
 
 	if (!devices)
 		return 0;
-	for (struct ibv_device **device = devices; *device && !err; device++)
+	for (struct ibv_device **device = devices; *device && !err; device++) {
+		struct device_name its = verbs_device_name(*device);
+
 		/* iWARP has no datagram service. */
 		if ((*device)->transport_type == IBV_TRANSPORT_IB &&
-		    (!*name || !strcmp((*device)->name, name)))
-			err = offer_device(choice, (*device)->name, why);
+		    (!*name || !strcmp(its.chars, name)))
+			err = offer_device(choice, its.chars, why);
+	}
 	ibv_free_device_list(devices);
 	return err;
 }
@@ -195,7 +200,7 @@ static bool is_invalidated(const struct verbs_port *verbs)
 
 static int open_device(struct verbs_port *verbs, struct why *why)
 {
-	int err = verbs_device_open(verbs->identity.device, &verbs->context, why);
+	int err = verbs_device_open(verbs->report.device.chars, &verbs->context, why);
 
 	verbs->in_sysfs = verbs->context && !access(verbs->context->device->dev_path, F_OK);
 	return err;
@@ -215,7 +220,7 @@ static void take_events(struct verbs_port *verbs)
 	if (err == -EAGAIN && !is_invalidated(verbs))
 		return;
 	log_at(verbs->runtime->log, LOG_ERR, "%s has failed or been removed",
-	       verbs->identity.device);
+	       verbs->report.device.chars);
 	ibv_close_device(verbs->context);
 	verbs->context = NULL;
 }
@@ -228,6 +233,17 @@ static void reopen_device(struct verbs_port *verbs)
 		return;
 	verbs->unreported = true;
 	verbs->report.reregister = verbs->report.reopened = true;
+}
+
+/* A rename raises no event on the device. */
+static void read_name(struct verbs_port *verbs)
+{
+	struct device_name name = verbs_device_name(verbs->context->device);
+
+	if (!strcmp(name.chars, verbs->report.device.chars) || is_invalidated(verbs))
+		return;
+	verbs->report.device = name;
+	verbs->unreported = true;
 }
 
 static void *watch(void *context)
@@ -244,6 +260,8 @@ static void *watch(void *context)
 			take_events(verbs);
 		else
 			reopen_device(verbs);
+		if (verbs->context)
+			read_name(verbs);
 		read_port(verbs);
 		if (verbs->unreported &&
 		    !mailbox_post(verbs->reports, &verbs->report, sizeof(verbs->report)))
@@ -282,6 +300,8 @@ static void on_report(void *context, const void *message)
 	struct verbs_port *verbs = context;
 	struct why why;
 
+	memcpy(verbs->identity.device, report->device.chars, sizeof(verbs->identity.device));
+	port_set_device_name(verbs->port, report->device.chars);
 	if ((report->reopened || !verbs->mads) && open_mads(verbs, &why))
 		log_at(verbs->runtime->log, LOG_ERR, "%s", why.text);
 	port_update(verbs->port, &report->attr, report->reregister);
@@ -365,6 +385,7 @@ int verbs_port_open(const struct runtime *runtime, const struct port_identity *i
 		return fail(why, -ENOMEM, "out of memory");
 	verbs->runtime = runtime;
 	verbs->identity = *identity;
+	memcpy(verbs->report.device.chars, identity->device, sizeof(identity->device));
 	verbs->stop = -1;
 	verbs->driver.close = close_driver;
 	if (!identity->roce) {

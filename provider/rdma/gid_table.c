@@ -15,6 +15,22 @@ void gid_table_clear(struct gid_table *table)
 	*table = (struct gid_table){ 0 };
 }
 
+static bool entry_equal(const struct gid_entry *a, const struct gid_entry *b)
+{
+	return gid_equal(&a->gid, &b->gid) && a->type == b->type && a->ifindex == b->ifindex &&
+	       a->index == b->index && a->port == b->port;
+}
+
+bool gid_table_equal(const struct gid_table *a, const struct gid_table *b)
+{
+	if (a->count != b->count)
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (!entry_equal(&a->entries[i], &b->entries[i]))
+			return false;
+	return true;
+}
+
 static struct gid_entry convert(const struct ibv_gid_entry *raw)
 {
 	struct gid_entry entry = {
@@ -73,6 +89,7 @@ int gid_tables_visit(void (*visit)(void *context, const char *device,
 	if (!list)
 		return 0;
 	for (size_t i = 0; list[i]; i++) {
+		struct device_name name = verbs_device_name(list[i]);
 		struct ibv_context *device;
 		int err;
 
@@ -87,10 +104,10 @@ int gid_tables_visit(void (*visit)(void *context, const char *device,
 		err = gid_table_read(&table, device, 0);
 		ibv_close_device(device);
 		if (err)
-			last_err = fail(why, err, "cannot read the GID table of %s: %s",
-					list[i]->name, strerror(-err));
+			last_err = fail(why, err, "cannot read the GID table of %s: %s", name.chars,
+					strerror(-err));
 		for (size_t n = 0; n < table.count; n++)
-			visit(context, list[i]->name, &table.entries[n]);
+			visit(context, name.chars, &table.entries[n]);
 	}
 	gid_table_clear(&table);
 	ibv_free_device_list(list);

@@ -30,6 +30,7 @@ struct gid_table {
 /* One port's entries, or with port 0 the whole device's. On failure the table is empty. */
 int gid_table_read(struct gid_table *table, struct ibv_context *device, uint8_t port);
 void gid_table_clear(struct gid_table *table);
+bool gid_table_equal(const struct gid_table *a, const struct gid_table *b);
 
 /* Every entry of every InfiniBand or RoCE device. -EACCES or the like if one had to be left out. */
 int gid_tables_visit(void (*visit)(void *context, const char *device,

@@ -3,9 +3,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/util.h"
+
+struct device_name verbs_device_name(const struct ibv_device *device)
+{
+	char path[sizeof(device->dev_path) + sizeof("/ibdev")];
+	struct device_name name;
+	int saved_errno = errno;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/ibdev", device->dev_path);
+	file = fopen(path, "re");
+	/* A device that is gone keeps the name by which libibverbs knew it. */
+	if (!file || !fgets(name.chars, sizeof(name.chars), file))
+		memcpy(name.chars, device->name, sizeof(name.chars));
+	name.chars[strcspn(name.chars, "\n")] = '\0';
+	if (file)
+		fclose(file);
+	errno = saved_errno;
+	return name;
+}
 
 int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **context,
 			     struct why *why)
@@ -19,8 +39,9 @@ int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **con
 		return fail(why, -errno,
 			    "cannot open %s: %m; give this user read and write access to "
 			    "/dev/infiniband/%s",
-			    device->name, device->dev_name);
-	return fail(why, errno ? -errno : -EIO, "cannot open %s: %m", device->name);
+			    verbs_device_name(device).chars, device->dev_name);
+	return fail(why, errno ? -errno : -EIO, "cannot open %s: %m",
+		    verbs_device_name(device).chars);
 }
 
 int verbs_device_open(const char *name, struct ibv_context **context, struct why *why)
@@ -31,7 +52,7 @@ int verbs_device_open(const char *name, struct ibv_context **context, struct why
 	if (!devices)
 		return err;
 	for (struct ibv_device **device = devices; *device; device++)
-		if (!strcmp((*device)->name, name))
+		if (!strcmp(verbs_device_name(*device).chars, name))
 			err = verbs_device_open_listed(*device, context, why);
 	ibv_free_device_list(devices);
 	return err;

@@ -7,6 +7,13 @@
 
 #include "provider/base/why.h"
 
+struct device_name {
+	char chars[IBV_SYSFS_NAME_MAX];
+};
+
+/* The name as of this call. libibverbs keeps the one that a device had when it first saw it. */
+struct device_name verbs_device_name(const struct ibv_device *device);
+
 /* Reading its asynchronous events does not block. */
 int verbs_device_open(const char *name, struct ibv_context **context, struct why *why);
 int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **context,
