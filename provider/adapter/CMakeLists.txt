@@ -2,6 +2,7 @@ ibat_layer(adapter
   adapter.c
   adapter_link.c
   adapter_set.c
+  kernel_adapter.c
   kernel_interfaces.c
   kernel_ipoib_adapter.c
   passive_adapter.c

@@ -1,12 +1,33 @@
 // SPDX-License-Identifier: MIT
-/* What the service offers every kind of adapter. */
+/* What the set offers every kind of adapter. */
+#include "provider/adapter/adapter.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "provider/adapter/adapter_set.h"
 #include "provider/base/hash.h"
+
+/* A port learns of its device's new name a moment late, so the uverbs node counts too. */
+static bool same_port(const struct port_identity *a, const struct port_identity *b)
+{
+	return a->number == b->number && a->port_guid == b->port_guid &&
+	       (!strcmp(a->device, b->device) || (*a->uverbs && !strcmp(a->uverbs, b->uverbs)));
+}
+
+static void follow_device_name(struct port_listener *listener, bool stale)
+{
+	struct shared_port *shared = container_of(listener, struct shared_port, listener);
+	const struct port_identity *identity = port_identity(shared->port);
+
+	if (!strcmp(shared->device, identity->device))
+		return;
+	log_at(shared->set->runtime->log, LOG_INFO, "%s is now %s", shared->device,
+	       identity->device);
+	memcpy(shared->device, identity->device, sizeof(shared->device));
+	answer_writer_invalidate_all(shared->set->answers);
+}
 
 int adapter_use_port(struct adapter *adapter, const struct port_identity *identity,
 		     int (*open)(const struct runtime *runtime,
@@ -18,10 +39,7 @@ int adapter_use_port(struct adapter *adapter, const struct port_identity *identi
 	int err;
 
 	LL_FOREACH(adapter->set->ports, shared) {
-		const struct port_identity *its = port_identity(shared->port);
-
-		if (!strcmp(its->device, identity->device) && its->number == identity->number &&
-		    its->port_guid == identity->port_guid) {
+		if (same_port(port_identity(shared->port), identity)) {
 			adapter->port = shared->port;
 			return 0;
 		}
@@ -34,6 +52,10 @@ int adapter_use_port(struct adapter *adapter, const struct port_identity *identi
 		free(shared);
 		return err;
 	}
+	shared->set = adapter->set;
+	shared->listener.changed = follow_device_name;
+	memcpy(shared->device, identity->device, sizeof(shared->device));
+	port_listen(shared->port, &shared->listener);
 	port_set_capture(shared->port, adapter->set->capture);
 	LL_APPEND(adapter->set->ports, shared);
 	adapter->port = shared->port;
@@ -139,6 +161,12 @@ void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool appli
 		adapter_set_warn(adapter->set, "%s: %s", adapter->settings.interface, text);
 	adapter->warnings[kind] = text;
 	free(before);
+}
+
+void adapter_request_restart(struct adapter *adapter)
+{
+	adapter->restart_wanted = true;
+	timer_arm(adapter->runtime->clock, &adapter->set->review, ADAPTER_RETRY_FIRST);
 }
 
 const char *adapter_runtime_dir(const struct adapter *adapter)

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* What the service needs of an adapter, whatever its Link. */
+/* What the set needs of an adapter, whatever its Link. */
 #ifndef PROVIDER_ADAPTER_ADAPTER_H
 #define PROVIDER_ADAPTER_ADAPTER_H
 
 #include "provider/host/netns.h"
-#include "provider/rdma/gid_table.h"
+#include "provider/rdma/gid_survey.h"
+#include "provider/registry/config.h"
 #include "provider/resolve/resolver.h"
+
+#define ADAPTER_RETRY_FIRST 250
 
 struct adapter;
 struct adapter_set;
@@ -42,7 +45,7 @@ enum adapter_warning {
 };
 
 struct adapter_ops {
-	/* Fills in what info lacks: the service knows number, link, interface and the port. */
+	/* Fills in what info lacks: the set knows number, link, interface and the port. */
 	void (*describe)(struct adapter *adapter, struct ibat_adapter *info);
 	/* The lookup may be done before this returns. */
 	void (*lookup)(struct adapter *adapter, struct lookup *lookup);
@@ -59,7 +62,7 @@ struct adapter_ops {
 };
 
 struct adapter {
-	/* The service's. */
+	/* The set's. */
 	const struct runtime *runtime;
 	struct adapter_set *set;
 	struct answer_writer *answers;
@@ -73,7 +76,7 @@ struct adapter {
 	bool restart_wanted;
 	struct adapter *prev, *next;
 
-	/* Set by a start function that succeeds. Until then ops is NULL, and the service retries.
+	/* Set by a start function that succeeds. Until then ops is NULL, and the set retries.
 	 */
 	const struct adapter_ops *ops;
 	void *private;
@@ -83,19 +86,38 @@ struct adapter {
 	const struct partition *partition; /* likewise */
 };
 
-/* The kinds. On failure they leave nothing behind. */
-int tap_adapter_start(struct adapter *adapter, struct why *why);
-int kernel_adapter_start(struct adapter *adapter, struct why *why);
-int passive_adapter_start(struct adapter *adapter, struct why *why);
+struct shared_port {
+	struct port *port;
+	struct adapter_set *set;
+	struct port_listener listener;
+	char device[IBAT_DEVICE_NAME_SIZE]; /* as in the published answers */
+	struct shared_port *next;
+};
 
-/* The kernel's IPoIB and RoCE interfaces, which Link=kernel can serve. */
-void kernel_interfaces_visit(struct netns *netns, const struct gid_table *gids,
-			     void (*visit)(void *context, const char *name, uint32_t ifindex),
-			     void *context);
+/* What all adapters share. Embedded by the provider, which fills in the first part. */
+struct adapter_set {
+	const struct runtime *runtime;
+	const struct config *config;
+	const char *runtime_dir;
+	bool passive;
+	struct capture *capture;
+	struct answer_writer *answers;
+	/* While it is set, the adapters' warnings also go to whoever changed the settings. */
+	struct logger *reply_log;
 
-/* What the service offers the kinds. */
+	struct adapter *adapters; /* by number */
+	struct shared_port *ports;
+	struct shared_netns *namespaces;
+	struct gid_survey survey;
+	uint64_t generation; /* counts the changes that may send a query to another adapter */
+	struct timer review; /* runs adapter_set_apply() */
+	msec_t retry_delay;
+	size_t left_out; /* adapters past the limit */
+};
 
-/* Sets adapter->port to the shared port, opening it if it is the first user. The service lets go.
+/* What the set offers the kinds. */
+
+/* Sets adapter->port to the shared port, opening it if it is the first user. The set lets go.
  */
 int adapter_use_port(struct adapter *adapter, const struct port_identity *identity,
 		     int (*open)(const struct runtime *runtime,
@@ -121,9 +143,18 @@ void adapter_set_interface_down(struct adapter *adapter);
 void adapter_warn(struct adapter *adapter, enum adapter_warning kind, bool applies,
 		  const char *format, ...) PRINTF_LIKE(4, 5);
 
-/* Has the service stop and start it, once control is back in the loop. */
+/* Has the set stop and start it, once control is back in the loop. */
 void adapter_request_restart(struct adapter *adapter);
 
 const char *adapter_runtime_dir(const struct adapter *adapter);
+
+/* Logs a warning, and tells reply_log if there is one. */
+__attribute__((format(printf, 2, 3))) void adapter_set_warn(struct adapter_set *set,
+							    const char *format, ...);
+
+void adapter_describe(struct adapter *adapter, struct ibat_adapter *info);
+
+/* The caller frees the array. It is NULL, and count 0, if there is no memory. */
+struct netns_address *adapter_addresses(struct adapter *adapter, size_t *count);
 
 #endif

@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "provider/adapter/kernel_interfaces.h"
+#include "provider/adapter/kinds.h"
 #include "provider/base/hash.h"
 #include "provider/registry/keys.h"
 
-#define RETRY_FIRST 250
 #define RETRY_LONGEST 8000
 #define NAME_CHECK_PERIOD 2000
 
@@ -44,14 +45,7 @@ static void on_review(struct timer *timer)
 
 static void review_in(struct adapter_set *set, msec_t delay)
 {
-	set->review.fire = on_review;
 	timer_arm(set->runtime->clock, &set->review, delay);
-}
-
-void adapter_request_restart(struct adapter *adapter)
-{
-	adapter->restart_wanted = true;
-	review_in(adapter->set, RETRY_FIRST);
 }
 
 static void on_survey(struct gid_survey *survey)
@@ -59,16 +53,40 @@ static void on_survey(struct gid_survey *survey)
 	review_in(container_of(survey, struct adapter_set, survey), 0);
 }
 
+/* Adapters, their addresses and the routes decide where a query goes. */
+static void invalidate_choices(struct adapter_set *set)
+{
+	set->generation++;
+	answer_writer_invalidate_all(set->answers);
+}
+
+static bool has_adapter(const struct shared_netns *shared, uint32_t ifindex)
+{
+	const struct adapter *adapter;
+
+	DL_FOREACH(shared->set->adapters, adapter)
+		if (adapter->netns == shared->netns && adapter->ifindex == ifindex)
+			return true;
+	return false;
+}
+
+/*
+ * What another interface does to our routes comes as NETNS_ROUTE. Whether it needs an adapter is
+ * left to NETNS_RDMA, which follows only a few times a second however many come and go.
+ */
 static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum netns_change change)
 {
-	struct adapter_set *set = container_of(listener, struct shared_netns, listener)->set;
+	struct shared_netns *shared = container_of(listener, struct shared_netns, listener);
+	struct adapter_set *set = shared->set;
 
-	/* Addresses and routes decide which adapter a query goes to. */
-	answer_writer_invalidate_all(set->answers);
-	if (change & NETNS_RDMA)
+	if (change == NETNS_RDMA) {
 		gid_survey_renew(&set->survey);
-	if (change & ~(unsigned int)(NETNS_ADDRESS | NETNS_ROUTE))
 		review_in(set, 0);
+	} else if (!ifindex || has_adapter(shared, ifindex)) {
+		invalidate_choices(set);
+		if (change == NETNS_LINK)
+			review_in(set, 0);
+	}
 }
 
 static void close_netns(struct adapter_set *set, struct shared_netns *shared)
@@ -298,7 +316,7 @@ static void stop(struct adapter *adapter, bool for_good)
 	if (adapter->ops)
 		adapter->ops->stop(adapter, for_good);
 	forget_running_state(adapter);
-	answer_writer_invalidate_all(adapter->set->answers);
+	invalidate_choices(adapter->set);
 }
 
 static int start(struct adapter *adapter, struct why *why)
@@ -386,7 +404,7 @@ static bool start_stopped(struct adapter_set *set)
 			adapter_set_state(adapter, ADAPTER_FAILED, &why);
 			all = false;
 		} else {
-			answer_writer_invalidate_all(set->answers);
+			invalidate_choices(set);
 		}
 	}
 	return all;
@@ -408,6 +426,7 @@ static bool close_idle_ports(struct adapter_set *set, bool even_if_leaving)
 			continue;
 		}
 		LL_DELETE(set->ports, shared);
+		port_unlisten(shared->port, &shared->listener);
 		port_destroy(shared->port);
 		free(shared);
 	}
@@ -421,6 +440,7 @@ void adapter_set_apply(struct adapter_set *set)
 	struct desired_adapter *desired, *next_desired;
 	bool settled;
 
+	set->review.fire = on_review;
 	find_desired(&wanted);
 	DL_FOREACH_SAFE(set->adapters, adapter, next_adapter)
 		retire_or_reconfigure(&wanted, adapter);
@@ -431,7 +451,8 @@ void adapter_set_apply(struct adapter_set *set)
 	settled = start_stopped(set);
 	settled &= close_idle_ports(set, false);
 
-	set->retry_delay = settled ? 0 : MIN(MAX(2 * set->retry_delay, RETRY_FIRST), RETRY_LONGEST);
+	set->retry_delay =
+		settled ? 0 : MIN(MAX(2 * set->retry_delay, ADAPTER_RETRY_FIRST), RETRY_LONGEST);
 	if (!settled)
 		review_in(set, set->retry_delay);
 }

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #include "provider/base/hash.h"
-#include "provider/port/drivers.h"
 
 /* A bond has the addresses, and stands for its members. */
 static bool is_bonded(struct netns *netns, const struct interface *interface)
@@ -18,8 +17,7 @@ static bool is_bonded(struct netns *netns, const struct interface *interface)
 	return master && master->bond;
 }
 
-/* An interface that is down has no GIDs, but is on the port of the one beneath it. */
-static bool rests_on(struct netns *netns, const struct interface *interface, uint32_t ifindex)
+bool interface_rests_on(struct netns *netns, const struct interface *interface, uint32_t ifindex)
 {
 	while (interface && interface->ifindex != ifindex)
 		interface = netns_interface(netns, interface->parent);
@@ -42,8 +40,9 @@ static int fit(const struct port_search *search, const struct gid_entry *entry)
 	if (interface->type == ARPHRD_INFINIBAND)
 		return entry->type == GID_INFINIBAND &&
 		       gid_guid(&entry->gid) == gid_guid(&interface->address.ipoib.gid);
+	/* An interface that is down has no GIDs, but is on the port of the one beneath it. */
 	if (!gid_entry_interface(entry, search->netns) ||
-	    !rests_on(search->netns, interface, entry->ifindex))
+	    !interface_rests_on(search->netns, interface, entry->ifindex))
 		return 0;
 	/* A bond has a link-local GID on every member's port, and the others on the active one's.
 	 */
@@ -111,7 +110,7 @@ static bool is_roce(const struct gid_owners *owners, const struct interface *int
 	const struct gid_owner *owner;
 
 	LL_FOREACH(owners->list, owner)
-		if (rests_on(owners->netns, interface, owner->ifindex))
+		if (interface_rests_on(owners->netns, interface, owner->ifindex))
 			return true;
 	return false;
 }
@@ -158,39 +157,4 @@ bool kernel_adapter_has_carrier(struct adapter *adapter, const struct interface 
 		return false;
 	}
 	return true;
-}
-
-/* The interface decides the port, so these two settings can only agree with it or be wrong. */
-static int check_port_settings(const struct settings *settings, const struct kernel_port *port,
-			       struct why *why)
-{
-	if ((*settings->device && strcmp(settings->device, port->device) != 0) ||
-	    (settings->port != SETTING_UNSET && settings->port != port->number))
-		return fail(why, -EINVAL, "%s is on %s port %u, not where Device and Port say",
-			    settings->interface, port->device, port->number);
-	return 0;
-}
-
-int kernel_adapter_start(struct adapter *adapter, struct why *why)
-{
-	const char *name = adapter->settings.interface;
-	const struct interface *interface = netns_interface_named(adapter->netns, name);
-	struct port_identity identity;
-	struct kernel_port port;
-	int err;
-
-	if (!interface)
-		return fail(why, -ENODEV, "there is no interface %s", name);
-	err = kernel_interface_port(adapter->netns, interface, &port, why);
-	if (!err && adapter_has_key(adapter))
-		err = check_port_settings(&adapter->settings, &port, why);
-	if (!err)
-		err = verbs_port_find(port.device, port.number, &identity, why);
-	if (!err)
-		err = adapter_use_port(adapter, &identity, verbs_port_open, why);
-	if (err)
-		return err;
-	adapter->ifindex = interface->ifindex;
-	return identity.roce ? roce_adapter_start(adapter, why)
-			     : kernel_ipoib_adapter_start(adapter, &port, why);
 }

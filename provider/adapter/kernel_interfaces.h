@@ -18,6 +18,14 @@ static inline bool adapter_has_key(const struct adapter *adapter)
 	return adapter->number < IBAT_ADAPTER_DISCOVERED;
 }
 
+/* Whether ifindex is the interface's own, or that of one beneath it. interface may be NULL. */
+bool interface_rests_on(struct netns *netns, const struct interface *interface, uint32_t ifindex);
+
+/* The kernel's IPoIB and RoCE interfaces, which Link=kernel can serve. */
+void kernel_interfaces_visit(struct netns *netns, const struct gid_table *gids,
+			     void (*visit)(void *context, const char *name, uint32_t ifindex),
+			     void *context);
+
 int kernel_interface_port(struct netns *netns, const struct interface *interface,
 			  struct kernel_port *port, struct why *why);
 
@@ -27,10 +35,5 @@ const struct interface *kernel_adapter_interface(struct adapter *adapter);
 
 /* Whether the interface can carry traffic. If not, this has set the adapter's state. */
 bool kernel_adapter_has_carrier(struct adapter *adapter, const struct interface *interface);
-
-/* The adapter has its port and its ifindex. */
-int kernel_ipoib_adapter_start(struct adapter *adapter, const struct kernel_port *port,
-			       struct why *why);
-int roce_adapter_start(struct adapter *adapter, struct why *why);
 
 #endif

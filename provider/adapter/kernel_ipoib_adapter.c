@@ -5,6 +5,7 @@
 
 #include "provider/adapter/adapter_link.h"
 #include "provider/adapter/kernel_interfaces.h"
+#include "provider/adapter/kinds.h"
 #include "provider/kernel/kernel_backend.h"
 #include "provider/link/verbs.h"
 #include "provider/port/link_values.h"

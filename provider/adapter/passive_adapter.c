@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "provider/adapter/adapter_link.h"
+#include "provider/adapter/kinds.h"
 
 struct passive_adapter {
 	struct adapter *adapter;

@@ -7,11 +7,24 @@
 #include <stdlib.h>
 
 #include "provider/adapter/kernel_interfaces.h"
+#include "provider/adapter/kinds.h"
 #include "provider/adapter/roce_settings.h"
 #include "provider/kernel/roce_resolver.h"
 #include "provider/rdma/verbs_device.h"
 
 #define RDMA_CM_CONFIG "/sys/kernel/config/rdma_cm"
+
+/* What published answers rest on, apart from GIDs, interfaces, routes and neighbours. */
+struct roce_basis {
+	uint32_t up;
+	uint32_t rate_mbps;
+	uint32_t default_traffic_class;
+	uint32_t prefers_v1;
+	uint32_t gid_index;
+	uint32_t service_level;
+	uint32_t traffic_class;
+	uint32_t path_cache_timeout;
+};
 
 struct roce_adapter {
 	struct adapter *adapter;
@@ -19,7 +32,10 @@ struct roce_adapter {
 	struct netns_listener listener;
 	struct ibv_context *device;
 	struct event *device_event;
+	struct timer refresh_timer;
+	struct roce_basis basis;
 	struct ibat_gid gid;
+	bool gids_current;
 };
 
 /* rdma_cm's defaults can be read only while someone has made the device's directory. */
@@ -40,21 +56,79 @@ static bool read_cm_default(const struct port_identity *port, const char *name, 
 	return found;
 }
 
-static void read_port(struct roce_resolver *resolver)
+/* The defaults outlive their directory, so the last ones seen stand. */
+static void read_cm_defaults(const struct port_identity *identity, struct roce_port *port)
 {
-	struct roce_adapter *roce = container_of(resolver, struct roce_adapter, resolver);
-	const struct port_identity *identity = port_identity(roce->adapter->port);
-	struct roce_port *port = &resolver->port;
 	char text[32];
 
-	gid_table_read(&port->gids, roce->device, identity->number);
-	port->rate_mbps = port_attr(roce->adapter->port)->rate_mbps;
-	/* The defaults outlive their directory, so the last ones seen stand. */
 	if (!read_cm_default(identity, "default_roce_tos", text, sizeof(text)))
 		return;
 	port->default_traffic_class = (uint8_t)strtoul(text, NULL, 10);
 	if (read_cm_default(identity, "default_roce_mode", text, sizeof(text)))
 		port->prefers_v1 = strstr(text, "v1");
+}
+
+/* The kernel raises an event for each change of a GID table. */
+static void take_device_events(struct roce_adapter *roce)
+{
+	struct ibv_async_event event;
+	int err;
+
+	if (!event_pending(roce->device_event, EV_READ, NULL))
+		return;
+	while (!(err = verbs_device_event(roce->device, &event))) {
+		roce->gids_current = false;
+		timer_arm(roce->adapter->runtime->clock, &roce->refresh_timer, 0);
+	}
+	if (err == -EAGAIN)
+		return;
+	roce->gids_current = false;
+	event_del(roce->device_event);
+	adapter_request_restart(roce->adapter);
+}
+
+static void read_gids(struct roce_adapter *roce)
+{
+	struct gid_table *gids = &roce->resolver.port.gids, now = { 0 };
+
+	roce->gids_current =
+		!gid_table_read(&now, roce->device, port_identity(roce->adapter->port)->number);
+	if (!gid_table_equal(gids, &now))
+		answer_writer_invalidate_all(roce->adapter->answers);
+	gid_table_clear(gids);
+	*gids = now;
+}
+
+static void check_basis(struct roce_adapter *roce)
+{
+	const struct settings *settings = &roce->adapter->settings;
+	const struct roce_port *port = &roce->resolver.port;
+	struct roce_basis basis = {
+		.up = roce->resolver.up,
+		.rate_mbps = port->rate_mbps,
+		.default_traffic_class = port->default_traffic_class,
+		.prefers_v1 = port->prefers_v1,
+		.gid_index = settings->gid_index,
+		.service_level = settings->service_level,
+		.traffic_class = settings->traffic_class,
+		.path_cache_timeout = settings->path_cache_timeout,
+	};
+
+	if (memcmp(&basis, &roce->basis, sizeof(basis)) != 0)
+		answer_writer_invalidate_all(roce->adapter->answers);
+	roce->basis = basis;
+}
+
+static void read_port(struct roce_resolver *resolver)
+{
+	struct roce_adapter *roce = container_of(resolver, struct roce_adapter, resolver);
+
+	take_device_events(roce);
+	if (!roce->gids_current)
+		read_gids(roce);
+	resolver->port.rate_mbps = port_attr(roce->adapter->port)->rate_mbps;
+	read_cm_defaults(port_identity(roce->adapter->port), &resolver->port);
+	check_basis(roce);
 }
 
 static void report_missing_gid(struct adapter *adapter)
@@ -75,12 +149,12 @@ static void refresh(struct roce_adapter *roce)
 {
 	struct adapter *adapter = roce->adapter;
 	const struct interface *interface = kernel_adapter_interface(adapter);
-	const struct gid_entry *own = roce_resolver_own_gid(&roce->resolver);
 	const struct interface *vlan;
+	const struct gid_entry *own;
 
-	answer_writer_invalidate_all(adapter->answers);
-	roce->gid = own ? own->gid : (struct ibat_gid){ { 0 } };
 	roce->resolver.up = interface && kernel_adapter_has_carrier(adapter, interface);
+	own = roce_resolver_own_gid(&roce->resolver);
+	roce->gid = own ? own->gid : (struct ibat_gid){ { 0 } };
 	if (!roce->resolver.up)
 		return;
 	if (!own) {
@@ -127,35 +201,45 @@ static void follow_gids(struct roce_adapter *roce)
 		adapter_request_restart(adapter);
 }
 
+/* Through GidIndex an answer can have the MTU, MAC and VLAN of any interface on the port. */
+static bool bears_on_gids(const struct roce_adapter *roce, uint32_t ifindex)
+{
+	const struct gid_table *gids = &roce->resolver.port.gids;
+	struct netns *netns = roce->adapter->netns;
+
+	for (size_t i = 0; i < gids->count; i++)
+		if (interface_rests_on(netns, netns_interface(netns, gids->entries[i].ifindex),
+				       ifindex))
+			return true;
+	return false;
+}
+
 static void netns_changed(struct netns_listener *listener, uint32_t ifindex,
 			  enum netns_change change)
 {
 	struct roce_adapter *roce = container_of(listener, struct roce_adapter, listener);
+	bool own = !ifindex || ifindex == roce->adapter->ifindex;
 
-	/* Other interfaces matter too, through GidIndex; NETNS_RDMA follows their changes. */
-	if (change == NETNS_ROUTE || (ifindex && ifindex != roce->adapter->ifindex)) {
-		answer_writer_invalidate_all(roce->adapter->answers);
-		return;
-	}
-	refresh(roce);
-	if (change == NETNS_RDMA)
+	if (change == NETNS_RDMA) {
+		refresh(roce);
 		follow_gids(roce);
+	} else if (change == NETNS_LINK && own) {
+		refresh(roce);
+	} else if (change == NETNS_LINK && bears_on_gids(roce, ifindex)) {
+		answer_writer_invalidate_all(roce->adapter->answers);
+	} else if (change == NETNS_ADDRESS && own) {
+		timer_arm(roce->adapter->runtime->clock, &roce->refresh_timer, 0);
+	}
+}
+
+static void on_refresh_timer(struct timer *timer)
+{
+	refresh(container_of(timer, struct roce_adapter, refresh_timer));
 }
 
 static void device_event(evutil_socket_t fd, short what, void *context)
 {
-	struct roce_adapter *roce = context;
-	struct ibv_async_event event;
-	int err = verbs_device_event(roce->device, &event);
-
-	if (err == -EAGAIN)
-		return;
-	if (err) {
-		event_del(roce->device_event);
-		adapter_request_restart(roce->adapter);
-		return;
-	}
-	refresh(roce);
+	take_device_events(context);
 }
 
 static void describe(struct adapter *adapter, struct ibat_adapter *info)
@@ -233,6 +317,7 @@ static void stop(struct adapter *adapter, bool for_good)
 
 	netns_unlisten(adapter->netns, &roce->listener);
 	roce_resolver_close(&roce->resolver);
+	timer_cancel(adapter->runtime->clock, &roce->refresh_timer);
 	release(roce);
 }
 
@@ -273,6 +358,7 @@ int roce_adapter_start(struct adapter *adapter, struct why *why)
 	*roce = (struct roce_adapter){
 		.adapter = adapter,
 		.listener.changed = netns_changed,
+		.refresh_timer.fire = on_refresh_timer,
 		.resolver = {
 			.settings = &adapter->settings,
 			.ifindex = adapter->ifindex,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "provider/adapter/adapter_link.h"
-#include "provider/adapter/adapter_set.h"
+#include "provider/adapter/kinds.h"
 #include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"

@@ -22,7 +22,7 @@ struct roce_resolver {
 	const struct settings *settings;
 	uint32_t ifindex;
 	bool up;
-	/* Brings port up to date. Called for each lookup, since GID tables change unannounced. */
+	/* Brings port up to date, for each lookup: one may overtake the event for a new GID. */
 	void (*read_port)(struct roce_resolver *resolver);
 
 	struct roce_port port;

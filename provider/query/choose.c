@@ -4,41 +4,16 @@
 #include <errno.h>
 
 #include "provider/base/hash.h"
+#include "provider/host/interfaces.h"
 
-#define IPV4_MAPPED_BITS 96
-
-static bool in_prefix(const struct netns_address *address, const struct ibat_ip *ip)
-{
-	unsigned int bits = address->prefix_length + (ip_is_v4(ip) ? IPV4_MAPPED_BITS : 0U);
-	unsigned int whole = bits / 8;
-
-	return ip_is_v4(&address->ip) == ip_is_v4(ip) && !memcmp(&address->ip, ip, whole) &&
-	       (bits % 8 == 0 || !((address->ip.raw[whole] ^ ip->raw[whole]) >> (8 - bits % 8)));
-}
-
-/* What an adapter's own addresses say of an IP address. */
-struct standing {
-	bool owned, on_link;
-	struct ibat_ip source; /* to reach it from: in its subnet, or else of its family */
+/* One query's search among the adapters. */
+struct search {
+	struct lookup *lookup;
+	/* Adapters of one namespace share the kernel's answer. */
+	struct netns *routed_in;
+	struct netns_route main_route;
+	int route_err;
 };
-
-static struct standing standing_of(struct adapter *adapter, const struct ibat_ip *ip)
-{
-	struct standing standing = { 0 };
-	size_t count;
-	struct netns_address *addresses = adapter_addresses(adapter, &count);
-
-	for (size_t i = 0; i < count && !standing.owned; i++) {
-		bool owned = ip_equal(&addresses[i].ip, ip), near = in_prefix(&addresses[i], ip);
-		bool first = ip_is_v4(&addresses[i].ip) == ip_is_v4(ip) &&
-			     ip_is_unspecified(&standing.source);
-
-		if (owned || (near && !standing.on_link) || first)
-			standing = (struct standing){ owned, near, addresses[i].ip };
-	}
-	free(addresses);
-	return standing;
-}
 
 static bool is_scoped(const struct ibat_query *query)
 {
@@ -60,7 +35,8 @@ static bool is_named(const struct adapter *adapter, const struct ibat_query *que
 static bool is_allowed(struct adapter *adapter, const struct ibat_query *query)
 {
 	return adapter->ops && is_named(adapter, query) &&
-	       (ip_is_unspecified(&query->source) || standing_of(adapter, &query->source).owned);
+	       (ip_is_unspecified(&query->source) ||
+		netns_has_address(adapter->netns, adapter->ifindex, &query->source));
 }
 
 static struct adapter *first_allowed(struct adapter *from, const struct ibat_query *query)
@@ -112,65 +88,82 @@ static void aim(struct lookup *lookup, enum destination_kind kind, const struct 
 		lookup->query.source = *source;
 }
 
-/* Whether the host's routes lead out of this adapter; pinned, given that they must. */
-static bool aim_by_route(struct adapter *adapter, struct lookup *lookup, bool pinned)
+static void aim_along(struct lookup *lookup, const struct netns_route *route)
 {
-	const struct ibat_query *query = &lookup->query;
-	struct netns_route route;
-	bool direct;
+	enum destination_kind kind = DESTINATION_BEHIND_GATEWAY;
 
-	if (netns_route(adapter->netns, &query->source, &query->destination,
-			pinned ? adapter->ifindex : 0, &route) ||
-	    route.ifindex != adapter->ifindex)
-		return false;
-	direct = ip_is_unspecified(&route.gateway);
-	/* Told which interface to use, Linux takes any IPv4 address without a route as on its link.
-	 */
-	if (pinned && direct)
-		return false;
-	lookup->gateway = route.gateway;
-	aim(lookup,
-	    route.local	      ? DESTINATION_SELF
-	    : route.broadcast ? DESTINATION_BROADCAST
-	    : direct	      ? DESTINATION_ON_LINK
-			      : DESTINATION_BEHIND_GATEWAY,
-	    &route.source);
-	return true;
+	if (route->local)
+		kind = DESTINATION_SELF;
+	else if (route->broadcast)
+		kind = DESTINATION_BROADCAST;
+	else if (ip_is_unspecified(&route->gateway))
+		kind = DESTINATION_ON_LINK;
+	lookup->gateway = route->gateway;
+	aim(lookup, kind, &route->source);
 }
 
-static bool aim_by_main_route(struct adapter *adapter, struct lookup *lookup)
+static bool aim_by_main_route(struct adapter *adapter, struct search *search)
 {
-	return !ip_is_link_local(&lookup->query.destination) &&
-	       aim_by_route(adapter, lookup, false);
+	const struct ibat_query *query = &search->lookup->query;
+
+	if (ip_is_link_local(&query->destination))
+		return false;
+	if (search->routed_in != adapter->netns) {
+		search->routed_in = adapter->netns;
+		search->route_err = netns_route(adapter->netns, &query->source, &query->destination,
+						0, &search->main_route);
+	}
+	if (search->route_err || search->main_route.ifindex != adapter->ifindex)
+		return false;
+	aim_along(search->lookup, &search->main_route);
+	return true;
 }
 
 /* For two adapters in one subnet, for groups, and for link-local addresses. */
-static bool aim_by_address(struct adapter *adapter, struct lookup *lookup)
+static bool aim_by_address(struct adapter *adapter, struct search *search)
 {
+	struct lookup *lookup = search->lookup;
 	const struct ibat_ip *destination = &lookup->query.destination;
-	struct standing standing = standing_of(adapter, destination);
+	const struct netns_address *address =
+		netns_address_in_subnet(adapter->netns, adapter->ifindex, destination, ADDRESS_ANY);
 
-	if (is_group(destination))
-		aim(lookup, DESTINATION_BROADCAST, &standing.source);
-	else if (standing.on_link)
-		aim(lookup, standing.owned ? DESTINATION_SELF : DESTINATION_ON_LINK,
-		    &standing.source);
-	else
+	if (is_group(destination)) {
+		if (!address)
+			address = netns_address_in_family(adapter->netns, adapter->ifindex,
+							  destination, ADDRESS_ANY);
+		aim(lookup, DESTINATION_BROADCAST,
+		    address ? &address->ip : &(struct ibat_ip){ { 0 } });
+	} else if (!address) {
 		return false;
+	} else if (netns_has_address(adapter->netns, adapter->ifindex, destination)) {
+		aim(lookup, DESTINATION_SELF, destination);
+	} else {
+		aim(lookup, DESTINATION_ON_LINK, &address->ip);
+	}
 	return true;
 }
 
-static bool aim_by_own_gateway(struct adapter *adapter, struct lookup *lookup)
+static bool aim_by_own_gateway(struct adapter *adapter, struct search *search)
 {
-	return aim_by_route(adapter, lookup, true);
+	const struct ibat_query *query = &search->lookup->query;
+	struct netns_route route;
+
+	/* Told which interface to use, Linux takes an IPv4 address with no route as on its link. */
+	if (netns_route(adapter->netns, &query->source, &query->destination, adapter->ifindex,
+			&route) ||
+	    route.ifindex != adapter->ifindex || ip_is_unspecified(&route.gateway))
+		return false;
+	aim_along(search->lookup, &route);
+	return true;
 }
 
 static int choose_by_ip(struct adapter *first, struct lookup *lookup, struct adapter **chosen,
 			struct why *why)
 {
-	static bool (*const ways[])(struct adapter *, struct lookup *) = { aim_by_main_route,
+	static bool (*const ways[])(struct adapter *, struct search *) = { aim_by_main_route,
 									   aim_by_address,
 									   aim_by_own_gateway };
+	struct search search = { .lookup = lookup };
 	const struct ibat_query *query = &lookup->query;
 
 	if (ip_is_link_local(&query->destination) && first_allowed(first->next, query))
@@ -178,7 +171,7 @@ static int choose_by_ip(struct adapter *first, struct lookup *lookup, struct ada
 			    ip_text(&query->destination).chars);
 	for (size_t way = 0; way < ARRAY_SIZE(ways); way++)
 		for (*chosen = first; *chosen; *chosen = first_allowed((*chosen)->next, query))
-			if (ways[way](*chosen, lookup))
+			if (ways[way](*chosen, &search))
 				return 0;
 
 	/* An interface that is down has no routes, and that is the better thing to say. */
@@ -211,4 +204,18 @@ int choose_adapter(struct adapter_set *set, struct lookup *lookup, struct adapte
 		}
 	}
 	return 0;
+}
+
+bool choice_holds(struct adapter_set *set, const struct ibat_query *query,
+		  const struct lookup *lookup, struct adapter *adapter)
+{
+	struct lookup again = { .query = *query };
+	struct adapter *chosen;
+	struct why why;
+
+	if (query->by != IBAT_BY_IP)
+		return is_allowed(adapter, query);
+	return !choose_adapter(set, &again, &chosen, &why) && chosen == adapter &&
+	       again.kind == lookup->kind && ip_equal(&again.gateway, &lookup->gateway) &&
+	       ip_equal(&again.query.source, &lookup->query.source);
 }

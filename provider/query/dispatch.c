@@ -11,6 +11,8 @@
 
 #define SL_MAX 15
 #define QOS_CLASS_MAX 0xfff
+/* Ends a lookup without a deadline whose own route never stops changing. */
+#define CHOICES_MAX 8
 
 #define FLAGS_KNOWN                                                                \
 	(IBAT_QUERY_ADDRESS_ONLY | IBAT_QUERY_NO_WAIT | IBAT_QUERY_FROM_SA |       \
@@ -106,16 +108,21 @@ static void complete_answer(struct dispatch *dispatch)
 			  dispatch->lookup.valid_until, clock_now(dispatch->set->runtime->clock));
 }
 
+static void finish(struct dispatch *dispatch, int err, const struct why *why)
+{
+	timer_cancel(dispatch->set->runtime->clock, &dispatch->deadline);
+	dispatch->done(dispatch, err, why);
+}
+
 static void conclude(struct dispatch *dispatch, int err)
 {
 	struct why why;
 
-	timer_cancel(dispatch->set->runtime->clock, &dispatch->deadline);
 	if (err)
 		explain(dispatch, err, &why);
 	else
 		complete_answer(dispatch);
-	dispatch->done(dispatch, err, err ? &why : NULL);
+	finish(dispatch, err, err ? &why : NULL);
 }
 
 static void ask(struct dispatch *dispatch, struct adapter *adapter)
@@ -136,6 +143,35 @@ static bool is_inconclusive(const struct dispatch *dispatch, int err)
 	return err == -ENXIO || err == -ENETDOWN;
 }
 
+static void on_lookup(struct lookup *lookup, int err);
+
+static void choose_and_ask(struct dispatch *dispatch, uid_t user)
+{
+	struct adapter *adapter = NULL;
+	struct why why;
+	int err;
+
+	dispatch->lookup =
+		(struct lookup){ .query = dispatch->asked, .user = user, .done = on_lookup };
+	dispatch->generation = dispatch->set->generation;
+	if (dispatch->choices++ < CHOICES_MAX)
+		err = choose_adapter(dispatch->set, &dispatch->lookup, &adapter, &why);
+	else
+		err = fail(&why, -ENETUNREACH, "the route to %s changed %u times during the lookup",
+			   destination_text(&dispatch->asked).chars, CHOICES_MAX);
+	if (err)
+		finish(dispatch, err, &why);
+	else
+		ask(dispatch, adapter);
+}
+
+/* A change that leaves the choice as it was costs the lookup no second wait. */
+static bool is_outdated(struct dispatch *dispatch)
+{
+	return dispatch->generation != dispatch->set->generation &&
+	       !choice_holds(dispatch->set, &dispatch->asked, &dispatch->lookup, dispatch->adapter);
+}
+
 static void on_lookup(struct lookup *lookup, int err)
 {
 	struct dispatch *dispatch = container_of(lookup, struct dispatch, lookup);
@@ -143,7 +179,9 @@ static void on_lookup(struct lookup *lookup, int err)
 				       ? choose_next_adapter(dispatch->adapter, &lookup->query)
 				       : NULL;
 
-	if (next)
+	if (err != -ECANCELED && is_outdated(dispatch))
+		choose_and_ask(dispatch, lookup->user);
+	else if (next)
 		ask(dispatch, next);
 	else
 		conclude(dispatch, err);
@@ -161,26 +199,19 @@ void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
 		    const struct ibat_query *query, uid_t user,
 		    void (*done)(struct dispatch *dispatch, int err, const struct why *why))
 {
-	struct adapter *adapter = NULL;
 	struct why why;
-	int err;
+	int err = check_query(query, &why);
 
-	*dispatch =
-		(struct dispatch){ .lookup = { .query = *query, .user = user, .done = on_lookup },
-				   .done = done,
-				   .asked = *query,
-				   .set = set,
-				   .deadline.fire = on_deadline };
-	err = check_query(query, &why);
-	if (!err)
-		err = choose_adapter(set, &dispatch->lookup, &adapter, &why);
+	*dispatch = (struct dispatch){
+		.done = done, .asked = *query, .set = set, .deadline.fire = on_deadline
+	};
 	if (err) {
 		done(dispatch, err, &why);
 		return;
 	}
 	if (query->timeout_ms)
 		timer_arm(set->runtime->clock, &dispatch->deadline, query->timeout_ms);
-	ask(dispatch, adapter);
+	choose_and_ask(dispatch, user);
 }
 
 void dispatch_cancel(struct dispatch *dispatch)

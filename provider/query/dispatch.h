@@ -5,7 +5,7 @@
 
 #include "provider/adapter/adapter_set.h"
 
-/* Embedded by the asker. */
+/* Embedded by the caller. */
 struct dispatch {
 	struct lookup lookup; /* has the answer */
 	/* Once, unless cancelled, and perhaps before the start returns. why is NULL on success. */
@@ -14,6 +14,8 @@ struct dispatch {
 	struct ibat_query asked; /* before a source was chosen for it */
 	struct adapter_set *set;
 	struct adapter *adapter;
+	uint64_t generation; /* the set's, when the adapter was chosen */
+	unsigned int choices;
 	struct timer deadline;
 };
 

@@ -5,7 +5,7 @@
 source "$(dirname "$0")/../support/long_client.sh"
 pause=0.1
 
-# Any change of address or route empties the table, so a wait for warmth must ask each time.
+# A change of an adapter's addresses empties the table, so a wait for warmth asks each time.
 ask_then_peek() { # CALL [SECONDS-BETWEEN]
 	client ask "$1" >/dev/null
 	sleep "${2:-0}"
