@@ -145,12 +145,9 @@ static void read_tables(struct verbs_port *verbs, const struct ibv_port_attr *po
 	if (!ibv_query_gid(verbs->context, number, 0, &gid))
 		memcpy(&attr->gid, &gid, sizeof(gid));
 	attr->pkey_count = MIN(port->pkey_tbl_len, PORT_PKEYS_MAX);
-	for (int index = 0; index < attr->pkey_count; index++) {
-		ibat_be16 pkey;
-
-		attr->pkeys[index] =
-			ibv_query_pkey(verbs->context, number, index, &pkey) ? 0 : be16toh(pkey);
-	}
+	for (int index = 0; index < attr->pkey_count; index++)
+		attr->pkeys[index] = verbs_device_pkey(verbs->context, verbs->report.device.chars,
+						       number, index);
 }
 
 /* The tables are slow to read, so that is done only after an event or a change of state. */

@@ -3,28 +3,53 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/util.h"
+
+static bool read_line(const char *path, char *text, int size)
+{
+	FILE *file = fopen(path, "re");
+	bool found;
+
+	if (!file)
+		return false;
+	found = fgets(text, size, file);
+	fclose(file);
+	if (found)
+		text[strcspn(text, "\n")] = '\0';
+	return found;
+}
 
 struct device_name verbs_device_name(const struct ibv_device *device)
 {
 	char path[sizeof(device->dev_path) + sizeof("/ibdev")];
 	struct device_name name;
 	int saved_errno = errno;
-	FILE *file;
 
 	snprintf(path, sizeof(path), "%s/ibdev", device->dev_path);
-	file = fopen(path, "re");
 	/* A device that is gone keeps the name by which libibverbs knew it. */
-	if (!file || !fgets(name.chars, sizeof(name.chars), file))
+	if (!read_line(path, name.chars, sizeof(name.chars)))
 		memcpy(name.chars, device->name, sizeof(name.chars));
-	name.chars[strcspn(name.chars, "\n")] = '\0';
-	if (file)
-		fclose(file);
 	errno = saved_errno;
 	return name;
+}
+
+/* ibv_query_pkey() reads sysfs under the name that libibverbs has kept. */
+uint16_t verbs_device_pkey(struct ibv_context *context, const char *name, uint8_t port, int index)
+{
+	char path[PATH_MAX], text[16];
+	__be16 pkey;
+
+	if (!strcmp(name, context->device->name))
+		return ibv_query_pkey(context, port, index, &pkey) ? 0 : be16toh(pkey);
+	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%u/pkeys/%d", name, port,
+		 index);
+	return read_line(path, text, sizeof(text)) ? (uint16_t)strtoul(text, NULL, 16) : 0;
 }
 
 int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **context,
