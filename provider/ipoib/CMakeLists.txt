@@ -4,6 +4,7 @@ ibat_layer(ipoib
   nic_announce.c
   nic_dhcp.c
   nic_multicast.c
-  nic_translate.c
+  nic_to_host.c
+  nic_to_link.c
   nic_unicast.c
 )

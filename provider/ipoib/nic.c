@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
+#include "provider/ipoib/nic.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "provider/ipoib/nic_private.h"
+#include "provider/ipoib/nic_announce.h"
+#include "provider/ipoib/nic_multicast.h"
+#include "provider/ipoib/nic_to_host.h"
+#include "provider/ipoib/nic_unicast.h"
 #include "provider/port/link_values.h"
 #include "provider/wire/classify.h"
 
@@ -12,71 +17,19 @@ static bool key_is_group(const struct tx_key *key)
 	return key->raw[0] & 1;
 }
 
-static bool address_equal(const struct link_address *a, const struct link_address *b)
-{
-	return gid_equal(&a->gid, &b->gid) && a->qpn == b->qpn && a->flow_label == b->flow_label &&
-	       a->lid == b->lid && a->sl == b->sl && a->rate == b->rate &&
-	       a->traffic_class == b->traffic_class && a->hop_limit == b->hop_limit &&
-	       a->global == b->global;
-}
-
-int nic_install_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx,
-			 const struct link_address *address, msec_t report_at)
-{
-	int err;
-
-	if (tx->present && tx->report_at == report_at && address_equal(&tx->address, address))
-		return 0;
-	err = datapath_set_tx_entry(nic->datapath, key, address, report_at);
-	if (err) {
-		/* The old transmit entry is wrong now, and without one the next frame has us try
-		 * again. */
-		nic_remove_tx_entry(nic, key, tx);
-		return err;
-	}
-	*tx = (struct installed_tx_entry){ true, *address, report_at };
-	return 0;
-}
-
-void nic_remove_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx)
-{
-	if (tx->present)
-		datapath_remove_tx_entry(nic->datapath, key);
-	tx->present = false;
-}
-
-void nic_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
-{
-	bool group = key_is_group(key);
-
-	if (!nic->up)
-		return;
-	if (group ? multicast_routed(nic, key) : unicast_routed(nic, key))
-		nic_frame_to_link(nic, key, frame, length);
-	else if (group)
-		multicast_hold(nic, key, frame, length);
-	else
-		unicast_hold(nic, key, frame, length);
-}
-
-static void send_held(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
-{
-	nic_frame_to_link(context, key, frame, length);
-}
-
-void nic_release(struct nic *nic, const struct tx_key *key)
-{
-	held_release(&nic->held, key, send_held, nic);
-}
-
 static void on_frame(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	struct packet packet = packet_of_frame(frame, length);
 	struct nic *nic = context;
 
+	if (!nic->up)
+		return;
 	if (wire_classify(packet.ethertype, packet.data, packet.length) == PACKET_MEMBERSHIP)
 		multicast_follow_host(nic);
-	nic_transmit(nic, key, frame, length);
+	if (key_is_group(key))
+		multicast_transmit(nic, key, frame, length);
+	else
+		unicast_transmit(nic, key, frame, length);
 }
 
 void nic_receive(struct nic *nic, const struct link_datagram *datagram)

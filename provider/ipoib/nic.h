@@ -6,23 +6,9 @@
 #ifndef PROVIDER_IPOIB_NIC_H
 #define PROVIDER_IPOIB_NIC_H
 
-#include "provider/host/frames.h"
-#include "provider/host/netns.h"
-#include "provider/link/link.h"
-#include "provider/resolve/resolver.h"
+#include "provider/ipoib/nic_config.h"
 
 struct nic;
-
-/* All of it outlives the NIC. */
-struct nic_config {
-	const struct runtime *runtime;
-	const struct settings *settings; /* read at each use */
-	const struct partition *partition;
-	struct link *link;
-	struct frame_port *host;
-	struct netns *netns; /* NULL if the frames do not come from an interface */
-	uint32_t ifindex;
-};
 
 int nic_open(const struct nic_config *config, struct nic **opened, struct why *why);
 void nic_close(struct nic *nic);

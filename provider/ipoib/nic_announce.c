@@ -1,52 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* The ARP and ND that we send in the host's name: solicitations, and announcements of its
- * addresses. */
+#include "provider/ipoib/nic_announce.h"
+
 #include <stdlib.h>
 
 #include "provider/host/interfaces.h"
-#include "provider/ipoib/nic_private.h"
+#include "provider/ipoib/nic_multicast.h"
+#include "provider/ipoib/nic_to_link.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/nd.h"
 
 /* Repeated because it may be lost, and because our peers may be coming up too. */
 #define ANNOUNCEMENTS 3
 #define ANNOUNCE_INTERVAL_MSEC 1000
-
-#define LOOPBACK_IFINDEX 1
-#define IP_LINK_LOCAL ((struct ibat_ip){ { 0xfe, 0x80 } })
-
-static const struct netns_address *address_for(const struct nic_config *config,
-					       const struct ibat_ip *target)
-{
-	const struct netns_address *address = netns_address_in_subnet(
-		config->netns, config->ifindex, target, ADDRESS_NOT_TENTATIVE);
-
-	if (!address && !ip_is_v4(target))
-		address = netns_address_in_subnet(config->netns, config->ifindex, &IP_LINK_LOCAL,
-						  ADDRESS_NOT_TENTATIVE);
-	if (!address)
-		address = netns_address_in_family(config->netns, config->ifindex, target,
-						  ADDRESS_NOT_TENTATIVE);
-	return address;
-}
-
-struct ibat_ip announce_source_for(struct nic *nic, const struct ibat_ip *target)
-{
-	const struct netns_address *address =
-		nic->config.netns ? address_for(&nic->config, target) : NULL;
-
-	if (address)
-		return address->ip;
-	return ip_is_v4(target) ? ip_from_v4(0) : (struct ibat_ip){ { 0 } };
-}
-
-bool announce_forbidden(struct nic *nic, const struct ibat_ip *ip)
-{
-	struct netns *netns = nic->config.netns;
-
-	return netns && !netns_has_address(netns, nic->config.ifindex, ip) &&
-	       !netns_has_address(netns, LOOPBACK_IFINDEX, ip) && netns_address_owner(netns, ip);
-}
 
 /* These are made as the host would make them, and take the same way to the link. */
 static void transmit(struct nic *nic, const struct ibat_gid *mgid, uint16_t ethertype,
@@ -56,7 +21,7 @@ static void transmit(struct nic *nic, const struct ibat_gid *mgid, uint16_t ethe
 	struct ibat_mac receiver = mac_for_mgid(mgid);
 
 	frame_write_header(frame, &receiver, &nic->self.mac, ethertype);
-	nic_transmit(nic, &key, frame, ETH_HLEN + packet_length);
+	multicast_transmit(nic, &key, frame, ETH_HLEN + packet_length);
 }
 
 static void send_arp_request(struct nic *nic, const struct ibat_ip *source,
@@ -84,7 +49,7 @@ static void send_nd(struct nic *nic, const struct nd_message *nd)
 
 void announce_solicit(struct nic *nic, const struct ibat_ip *target)
 {
-	struct ibat_ip source = announce_source_for(nic, target);
+	struct ibat_ip source = nic_source_for(nic, target);
 
 	/* From 0.0.0.0 or :: it would claim the target, and could make its owner give that up. */
 	if (ip_is_unspecified(&source))

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: MIT
-/*
- * DHCP for a client or a server on the host. A request has its client renamed for the other side,
- * and the reply gets the old name back. Whatever concerns neither passes unchanged.
- */
+#include "provider/ipoib/nic_dhcp.h"
+
 #include <errno.h>
 #include <net/if_arp.h>
 #include <stdio.h>
-
-#include "provider/ipoib/nic_private.h"
 
 static int unchanged(const struct packet *packet, uint8_t *copy)
 {

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
-/*
- * The groups that the host listens or sends to, and the broadcast group: their memberships, their
- * attachments and their transmit entries. Whatever happens to one, settle() brings the three into
- * line.
- */
+#include "provider/ipoib/nic_multicast.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
 #include "provider/base/hash.h"
-#include "provider/ipoib/nic_private.h"
+#include "provider/ipoib/nic_to_link.h"
 #include "provider/port/link_values.h"
 
 #define GROUPS_MAX 1024
@@ -23,6 +20,13 @@
 #define GROUPS_FOLLOWED_PER_MSEC 8
 
 #define IPV6_SCOPE_LINK 2
+
+/* A transmit entry that the datapath has, so that setting it again unchanged costs nothing. */
+struct installed_tx_entry {
+	bool present;
+	struct link_address address;
+	msec_t report_at; /* MSEC_NEVER once it has been reported */
+};
 
 struct group_join {
 	struct membership membership;
@@ -86,6 +90,39 @@ static struct link_address address_of(struct nic *nic, const struct umad_sa_mcme
 	return address;
 }
 
+static bool address_equal(const struct link_address *a, const struct link_address *b)
+{
+	return gid_equal(&a->gid, &b->gid) && a->qpn == b->qpn && a->flow_label == b->flow_label &&
+	       a->lid == b->lid && a->sl == b->sl && a->rate == b->rate &&
+	       a->traffic_class == b->traffic_class && a->hop_limit == b->hop_limit &&
+	       a->global == b->global;
+}
+
+static void remove_tx_entry(struct nic *nic, const struct tx_key *key,
+			    struct installed_tx_entry *tx)
+{
+	if (tx->present)
+		datapath_remove_tx_entry(nic->datapath, key);
+	tx->present = false;
+}
+
+static int set_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx,
+			const struct link_address *address, msec_t report_at)
+{
+	int err;
+
+	if (tx->present && tx->report_at == report_at && address_equal(&tx->address, address))
+		return 0;
+	err = datapath_set_tx_entry(nic->datapath, key, address, report_at);
+	if (err) {
+		/* The old one is wrong now, and without any the next frame has us try again. */
+		remove_tx_entry(nic, key, tx);
+		return err;
+	}
+	*tx = (struct installed_tx_entry){ true, *address, report_at };
+	return 0;
+}
+
 /* NULL detaches. */
 static int attach(struct multicast_group *group, const struct umad_sa_mcmember_record *record)
 {
@@ -111,8 +148,8 @@ static int install_tx_entry(struct multicast_group *group,
 	struct link_address address = address_of(group->nic, record);
 	/* One report in each period tells the rescan that the group is not idle. */
 	bool watched = !group->used && group != group->nic->broadcast_group;
-	int err = nic_install_tx_entry(group->nic, &group->key, &group->tx, &address,
-				       watched ? 0 : MSEC_NEVER);
+	int err = set_tx_entry(group->nic, &group->key, &group->tx, &address,
+			       watched ? 0 : MSEC_NEVER);
 
 	if (!err)
 		nic_release(group->nic, &group->key);
@@ -173,7 +210,7 @@ static void settle(struct multicast_group *group)
 		if (group->sender.active)
 			remember_refusal(group);
 		leave(&group->sender);
-		nic_remove_tx_entry(nic, &group->key, &group->tx);
+		remove_tx_entry(nic, &group->key, &group->tx);
 		nic->counters.tx_no_group += held_drop(&nic->held, &group->key);
 	}
 }
@@ -453,14 +490,7 @@ void multicast_down(struct nic *nic)
 	nic->rescan_seconds = 0;
 }
 
-bool multicast_routed(struct nic *nic, const struct tx_key *key)
-{
-	const struct multicast_group *group = find_group(nic, key);
-
-	return group && group->tx.present;
-}
-
-void multicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
+static void hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	struct multicast_group *group = need_group(nic, key);
 
@@ -476,6 +506,17 @@ void multicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *fr
 		settle(group);
 	else
 		start_join(group, &group->sender, MEMBER_SENDER);
+}
+
+void multicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
+			size_t length)
+{
+	const struct multicast_group *group = find_group(nic, key);
+
+	if (group && group->tx.present)
+		nic_frame_to_link(nic, key, frame, length);
+	else if (nic->up)
+		hold(nic, key, frame, length);
 }
 
 void multicast_tx_entry_used(struct nic *nic, const struct tx_key *key)

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Keeps the datapath's transmit entries and senders in step with the resolver's peers. */
+#include "provider/ipoib/nic_unicast.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
 #include "common/path_record.h"
-#include "provider/ipoib/nic_private.h"
+#include "provider/ipoib/nic_announce.h"
+#include "provider/ipoib/nic_to_link.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/ip_packet.h"
 
@@ -94,13 +96,6 @@ void unicast_init(struct nic *nic)
 	};
 }
 
-bool unicast_routed(struct nic *nic, const struct tx_key *key)
-{
-	struct ibat_mac mac = mac_of_key(key);
-
-	return resolver_has_path(nic->resolver, &mac);
-}
-
 /* The host's table comes first, because a packet for a gateway does not name the gateway. */
 static int next_hop(struct nic *nic, const struct ibat_mac *mac, const struct packet *packet,
 		    struct ibat_ip *ip)
@@ -131,12 +126,17 @@ static int need_path(struct nic *nic, const struct tx_key *key)
 	return err;
 }
 
-void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
+void unicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
+		      size_t length)
 {
 	struct packet packet = packet_of_frame(frame, length);
 	struct ibat_mac mac = mac_of_key(key);
 	struct ibat_ip ip;
 
+	if (resolver_has_path(nic->resolver, &mac)) {
+		nic_frame_to_link(nic, key, frame, length);
+		return;
+	}
 	held_add(&nic->held, key, frame, length);
 	if (need_path(nic, key) != -ENXIO)
 		return;

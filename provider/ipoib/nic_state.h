@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What the parts of the NIC share. Control thread. */
-#ifndef PROVIDER_IPOIB_NIC_PRIVATE_H
-#define PROVIDER_IPOIB_NIC_PRIVATE_H
+#ifndef PROVIDER_IPOIB_NIC_STATE_H
+#define PROVIDER_IPOIB_NIC_STATE_H
 
 #include <net/ethernet.h>
 
 #include "provider/ipoib/held.h"
-#include "provider/ipoib/nic.h"
+#include "provider/ipoib/nic_config.h"
 #include "provider/wire/dhcp.h"
 
 /* The longest packet behind a link header, on either side. */
@@ -111,73 +111,5 @@ static inline void frame_write_header(uint8_t *frame, const struct ibat_mac *rec
 	memcpy(header.ether_shost, sender, ETH_ALEN);
 	memcpy(frame, &header, sizeof(header));
 }
-
-/* nic.c */
-
-/* Sends an Ethernet frame as soon as it has a transmit entry. */
-void nic_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
-/* The transmit entry has been set: sends what waited for it. */
-void nic_release(struct nic *nic, const struct tx_key *key);
-/* A transmit entry that the datapath has, so that setting it again unchanged costs nothing. */
-struct installed_tx_entry {
-	bool present;
-	struct link_address address;
-	msec_t report_at; /* MSEC_NEVER once it has been reported */
-};
-int nic_install_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx,
-			 const struct link_address *address, msec_t report_at);
-void nic_remove_tx_entry(struct nic *nic, const struct tx_key *key, struct installed_tx_entry *tx);
-
-/* nic_translate.c */
-
-void nic_frame_to_link(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
-		       size_t length);
-void nic_datagram_to_host(struct nic *nic, const struct link_datagram *datagram);
-
-/* nic_dhcp.c: these write the other side's packet and return its length. */
-
-int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, uint8_t copy[PACKET_MAX]);
-int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
-		     uint8_t copy[PACKET_MAX]);
-
-/* nic_unicast.c */
-
-void unicast_init(struct nic *nic);
-bool unicast_routed(struct nic *nic, const struct tx_key *key);
-/* Holds the frame and looks for its transmit entry. */
-void unicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
-void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
-/* That peer has broadcast a request for one of the host's addresses. */
-void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip,
-		      const struct ipoib_address *address);
-/* resolver_learn(), and then the frames that waited for this peer's MAC get their transmit entry.
- */
-int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,
-		  struct peer_origin origin, struct ibat_mac *mac);
-
-/* nic_multicast.c */
-
-void multicast_init(struct nic *nic);
-/* Follows the partition's broadcast group and the settings. */
-int multicast_up(struct nic *nic, struct why *why);
-void multicast_down(struct nic *nic);
-bool multicast_routed(struct nic *nic, const struct tx_key *key);
-/* Holds the frame and joins its group. */
-void multicast_hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length);
-void multicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
-/* The host's groups may have changed. */
-void multicast_follow_host(struct nic *nic);
-bool multicast_host_listens(struct nic *nic, const struct ibat_ip *group);
-
-/* nic_announce.c */
-
-void announce_init(struct nic *nic);
-void announce_start(struct nic *nic);
-void announce_stop(struct nic *nic);
-void announce_solicit(struct nic *nic, const struct ibat_ip *target);
-/* The interface's best address to ask for target from, or the unspecified one. */
-struct ibat_ip announce_source_for(struct nic *nic, const struct ibat_ip *target);
-/* Whether the address belongs to another interface of the host, other than the loopback. */
-bool announce_forbidden(struct nic *nic, const struct ibat_ip *ip);
 
 #endif

@@ -1,32 +1,16 @@
 // SPDX-License-Identifier: MIT
-/*
- * Link addresses inside packets: the host's MACs become the fabric's 20 bytes, and back. Each
- * function writes the other side's packet, and returns its length or a negative errno.
- */
+#include "provider/ipoib/nic_to_host.h"
+
 #include <errno.h>
 
 #include "provider/host/interfaces.h"
-#include "provider/ipoib/nic_private.h"
+#include "provider/ipoib/nic_dhcp.h"
+#include "provider/ipoib/nic_unicast.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
 #include "provider/wire/nd.h"
 
-/* Fills in the address that the link address's MAC stands for. */
-static bool find_address(struct nic *nic, struct lladdr_pair *lladdr)
-{
-	struct peer peer;
-
-	if (mac_equal(&lladdr->mac, &nic->self.mac)) {
-		lladdr->address = nic->self.address;
-		return true;
-	}
-	if (resolver_peer(nic->resolver, &lladdr->mac, &peer))
-		return false;
-	lladdr->address = peer.address;
-	return true;
-}
-
-/* The reverse. */
+/* Fills in the MAC that the address stands for. */
 static bool find_mac(struct nic *nic, struct lladdr_pair *lladdr)
 {
 	struct peer peer;
@@ -68,31 +52,7 @@ static bool multicast_for_host(const struct nic *nic, const struct link_origin *
 	       netns_has_address(nic->config.netns, nic->config.ifindex, ip);
 }
 
-static int arp_to_link(struct nic *nic, const struct packet *packet, uint8_t *copy)
-{
-	struct arp_message arp;
-
-	if (arp_read(FORM_ETHERNET, packet->data, packet->length, &arp) ||
-	    !mac_equal(&arp.sender.mac, &nic->self.mac))
-		return -EBADMSG;
-
-	/*
-	 * Linux speaks for all of the host's addresses on every interface. If the address is that
-	 * of a kernel IPoIB interface, peers would send that interface's traffic to us.
-	 */
-	if (announce_forbidden(nic, &arp.sender_ip)) {
-		if (arp.operation == ARPOP_REPLY || ip_equal(&arp.sender_ip, &arp.target_ip))
-			return -EADDRNOTAVAIL;
-		arp.sender_ip = announce_source_for(nic, &arp.target_ip);
-		if (ip_is_unspecified(&arp.sender_ip))
-			return -EADDRNOTAVAIL;
-	}
-	arp.sender.address = nic->self.address;
-	if (arp.operation == ARPOP_REPLY)
-		find_address(nic, &arp.target);
-	nic->counters.arp_sent++;
-	return (int)arp_write(FORM_IPOIB, &arp, copy);
-}
+/* Each of these writes the host's packet, and returns its length or a negative errno. */
 
 static int arp_to_host(struct nic *nic, const struct packet *packet,
 		       const struct link_origin *origin, struct ibat_mac *sender, uint8_t *copy)
@@ -112,23 +72,6 @@ static int arp_to_host(struct nic *nic, const struct packet *packet,
 	*sender = arp.sender.mac;
 	nic->counters.arp_received++;
 	return (int)arp_write(FORM_ETHERNET, &arp, copy);
-}
-
-/* A redirect works without its link address, so one that we cannot translate is left out. */
-static int nd_to_link(struct nic *nic, const struct packet *packet, uint8_t *copy)
-{
-	struct nd_message nd;
-
-	if (nd_read(FORM_ETHERNET, packet->data, packet->length, &nd) ||
-	    (nd.has_source && !find_address(nic, &nd.source)))
-		return -EBADMSG;
-	if (nd.has_target && !find_address(nic, &nd.target)) {
-		if (nd.type != ND_REDIRECT)
-			return -EBADMSG;
-		nd.has_target = false;
-	}
-	nic->counters.nd_sent++;
-	return nd_rewrite(FORM_IPOIB, &nd, packet->data, packet->length, copy, PACKET_MAX);
 }
 
 static int nd_to_host(struct nic *nic, const struct packet *packet,
@@ -172,23 +115,6 @@ static int dhcp_to_host(struct nic *nic, const struct packet *packet,
 	return nic_dhcp_to_host(nic, packet, sender, copy);
 }
 
-static int packet_to_link(struct nic *nic, const struct packet *packet, uint8_t *copy)
-{
-	if (packet->length > PACKET_MAX)
-		return -EMSGSIZE;
-	switch (wire_classify(packet->ethertype, packet->data, packet->length)) {
-	case PACKET_ARP:
-		return arp_to_link(nic, packet, copy);
-	case PACKET_ND:
-		return nd_to_link(nic, packet, copy);
-	case PACKET_DHCP:
-		return nic_dhcp_to_link(nic, packet, copy);
-	default:
-		memcpy(copy, packet->data, packet->length);
-		return (int)packet->length;
-	}
-}
-
 static int packet_to_host(struct nic *nic, const struct packet *packet,
 			  const struct link_origin *origin, struct ibat_mac *sender, uint8_t *copy)
 {
@@ -202,22 +128,6 @@ static int packet_to_host(struct nic *nic, const struct packet *packet,
 	default:
 		return -EBADMSG;
 	}
-}
-
-void nic_frame_to_link(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
-		       size_t length)
-{
-	struct packet packet = packet_of_frame(frame, length);
-	struct ipoib_header header = { .ethertype = htobe16(packet.ethertype) };
-	uint8_t datagram[sizeof(header) + PACKET_MAX];
-	int size = packet_to_link(nic, &packet, datagram + sizeof(header));
-
-	if (size < 0 || (size_t)size > nic->identity.ip_mtu) {
-		nic->counters.tx_untranslatable++;
-		return;
-	}
-	memcpy(datagram, &header, sizeof(header));
-	datapath_send(nic->datapath, key, datagram, sizeof(header) + (size_t)size);
 }
 
 void nic_datagram_to_host(struct nic *nic, const struct link_datagram *datagram)

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PROVIDER_IPOIB_NIC_CONFIG_H
+#define PROVIDER_IPOIB_NIC_CONFIG_H
+
+#include "provider/host/frames.h"
+#include "provider/host/netns.h"
+#include "provider/link/link.h"
+#include "provider/resolve/resolver.h"
+
+/* All of it outlives the NIC. */
+struct nic_config {
+	const struct runtime *runtime;
+	const struct settings *settings; /* read at each use */
+	const struct partition *partition;
+	struct link *link;
+	struct frame_port *host;
+	struct netns *netns; /* NULL if the frames do not come from an interface */
+	uint32_t ifindex;
+};
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The groups that the host listens or sends to, and the broadcast group: their memberships, their
+ * attachments and their transmit entries. Whatever happens to one, settle() brings the three into
+ * line.
+ */
+#ifndef PROVIDER_IPOIB_NIC_MULTICAST_H
+#define PROVIDER_IPOIB_NIC_MULTICAST_H
+
+#include "provider/ipoib/nic_state.h"
+
+void multicast_init(struct nic *nic);
+/* Follows the partition's broadcast group and the settings. */
+int multicast_up(struct nic *nic, struct why *why);
+void multicast_down(struct nic *nic);
+/* Sends the frame, or holds it and joins its group. */
+void multicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
+			size_t length);
+void multicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
+/* The host's groups may have changed. */
+void multicast_follow_host(struct nic *nic);
+bool multicast_host_listens(struct nic *nic, const struct ibat_ip *group);
+
+#endif
