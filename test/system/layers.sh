@@ -25,6 +25,21 @@ done
 assert_eq "the packet path takes small configurations, not the settings" "" \
 	"$(grep -rn 'include "provider/registry/' provider/{datapath,link,host} || true)"
 
+# walk HEADING: the files in that section's table.
+walk() {
+	sed -n "/^## $1/,/^## /s/^| \`\([a-z_/]*\.c\)\` .*/\1/p" docs/architecture.md
+}
+
+order=("${layers[@]}" ibat/client ibat/native)
+for heading in 'A cold lookup' 'A frame'; do
+	mapfile -t walked < <(walk "$heading")
+	assert_ge "$heading: the walk has steps" 5 "${#walked[@]}"
+	assert_ok "$heading: its files exist" ls "${walked[@]}"
+	folders=$(dirname "${walked[@]}" | uniq)
+	assert_eq "$heading: it never goes back up a layer" \
+		"$(printf '%s\n' "${order[@]}" | tac | grep -xF "$folders")" "$folders"
+done
+
 includes_only include
 includes_only samples
 includes_only common

@@ -31,7 +31,7 @@ struct options {
 	bool by_gid, speedup, json;
 };
 
-struct tally {
+struct totals {
 	double lookups, seconds;
 	double began, ended; /* its latest turn */
 };
@@ -41,7 +41,7 @@ struct worker {
 	const struct options *options;
 	size_t number;
 	struct workload work;
-	struct tally together, alone;
+	struct totals together, alone;
 	pthread_t thread;
 };
 
@@ -208,18 +208,18 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static void work_for(struct worker *worker, double seconds, struct tally *tally)
+static void work_for(struct worker *worker, double seconds, struct totals *totals)
 {
-	tally->began = now();
+	totals->began = now();
 	do {
 		size_t lookups = 0;
 
 		for (; lookups < LOOKUPS_PER_READING; lookups += worker->work.count)
 			worker->options->call->pass(&worker->work);
-		tally->lookups += (double)lookups;
+		totals->lookups += (double)lookups;
 		atomic_fetch_add_explicit(&worker->lookups, lookups, memory_order_relaxed);
-		tally->ended = now();
-	} while (tally->ended - tally->began < seconds);
+		totals->ended = now();
+	} while (totals->ended - totals->began < seconds);
 }
 
 /*

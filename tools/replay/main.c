@@ -30,12 +30,12 @@ static const struct field endpoint_fields[] = {
 	{ 0 },
 };
 
-struct tally {
+struct totals {
 	json_int_t packets;
 	json_int_t malformed;
 };
 
-static int feed(pcap_t *pcap, struct replay *replay, struct tally *tally, struct why *why)
+static int feed(pcap_t *pcap, struct replay *replay, struct totals *totals, struct why *why)
 {
 	bool erf = pcap_datalink(pcap) == DLT_ERF;
 	struct pcap_pkthdr *header;
@@ -47,14 +47,14 @@ static int feed(pcap_t *pcap, struct replay *replay, struct tally *tally, struct
 		int err = erf ? ud_packet_read_erf(record, header->caplen, &packet)
 			      : ud_packet_read_ipoib(record, header->caplen, &packet);
 
-		tally->packets++;
-		tally->malformed += err == -EBADMSG;
+		totals->packets++;
+		totals->malformed += err == -EBADMSG;
 		err = err ? 0 : replay_packet(replay, &packet, why);
 		if (err)
 			return err;
 	}
 	if (result != PCAP_ERROR_BREAK)
-		return fail(why, -EBADMSG, "after packet %lld: %s", tally->packets,
+		return fail(why, -EBADMSG, "after packet %lld: %s", totals->packets,
 			    pcap_geterr(pcap));
 	return 0;
 }
@@ -70,11 +70,11 @@ static void print_section(const json_t *report, const char *key, const struct fi
 	putchar('\n');
 }
 
-static void print_report(struct replay *replay, const struct tally *tally, bool json)
+static void print_report(struct replay *replay, const struct totals *totals, bool json)
 {
-	json_t *report =
-		json_pack("{sI sI so so}", "packets", tally->packets, "malformed", tally->malformed,
-			  "endpoints", replay_endpoints(replay), "paths", replay_paths(replay));
+	json_t *report = json_pack("{sI sI so so}", "packets", totals->packets, "malformed",
+				   totals->malformed, "endpoints", replay_endpoints(replay),
+				   "paths", replay_paths(replay));
 
 	if (json) {
 		json_dumpf(report, stdout, JSON_INDENT(2));
@@ -82,8 +82,8 @@ static void print_report(struct replay *replay, const struct tally *tally, bool 
 	} else {
 		print_section(report, "endpoints", endpoint_fields);
 		print_section(report, "paths", path_fields);
-		printf("%lld packets, %lld malformed or cut short\n", tally->packets,
-		       tally->malformed);
+		printf("%lld packets, %lld malformed or cut short\n", totals->packets,
+		       totals->malformed);
 	}
 	json_decref(report);
 }
@@ -93,7 +93,7 @@ static int replay_pcap(pcap_t *pcap, bool json, struct why *why)
 {
 	struct event_clock clock;
 	struct runtime runtime = { &clock.clock, &(struct logger){ 0 }, event_base_new() };
-	struct tally tally = { 0 };
+	struct totals totals = { 0 };
 	struct replay *replay;
 	int err;
 
@@ -102,8 +102,8 @@ static int replay_pcap(pcap_t *pcap, bool json, struct why *why)
 	event_clock_init(&clock, runtime.events);
 	err = replay_open(&runtime, &replay, why);
 	if (!err) {
-		err = feed(pcap, replay, &tally, why);
-		print_report(replay, &tally, json);
+		err = feed(pcap, replay, &totals, why);
+		print_report(replay, &totals, json);
 		replay_close(replay);
 	}
 	event_base_free(runtime.events);
