@@ -3,7 +3,7 @@
 #ifndef PROVIDER_HOST_ADDRESS_TABLE_H
 #define PROVIDER_HOST_ADDRESS_TABLE_H
 
-#include "provider/host/interfaces.h"
+#include "provider/host/objects.h"
 #include "provider/host/prefix.h"
 
 /* Starts zeroed, and is empty again when each interface's addresses have been removed. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Reading and changing a namespace's interfaces and addresses. */
+#include "provider/host/interfaces.h"
+
 #include <linux/if.h>
 #include <linux/rtnetlink.h>
 

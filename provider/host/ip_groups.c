@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The host's multicast memberships. On most kernels only /proc lists those of IPv4. */
+#include "provider/host/netns.h"
 #include "provider/host/netns_private.h"
 
 #define LINE_SIZE 128

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_HOST_NEIGHBOUR_TABLE_H
 #define PROVIDER_HOST_NEIGHBOUR_TABLE_H
 
-#include "provider/host/neighbours.h"
+#include "provider/host/objects.h"
 
 /* Starts zeroed. */
 struct neighbour_table {

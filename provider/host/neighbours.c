@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "provider/host/neighbours.h"
+
 #include <errno.h>
 #include <linux/neighbour.h>
 #include <linux/rtnetlink.h>
@@ -7,6 +9,7 @@
 
 #include "provider/base/hash.h"
 #include "provider/host/netns_private.h"
+#include "provider/host/netns_run.h"
 
 #define DISCARD_PORT 9
 

@@ -5,37 +5,6 @@
 
 #include "provider/host/interfaces.h"
 
-enum neighbour_state {
-	NEIGHBOUR_ABSENT,
-	NEIGHBOUR_INCOMPLETE,
-	NEIGHBOUR_FAILED,
-	/* From here on the entry has an address, and the kernel sends to it. */
-	NEIGHBOUR_STALE,
-	NEIGHBOUR_REACHABLE,
-	NEIGHBOUR_STATIC,
-};
-
-struct neighbour {
-	struct ibat_ip ip;
-	uint32_t ifindex;
-	enum neighbour_state state;
-	msec_t age; /* since the kernel last confirmed it */
-	union hardware_address address;
-};
-
-static inline bool neighbour_is_usable(const struct neighbour *neighbour)
-{
-	return neighbour->state >= NEIGHBOUR_STALE;
-}
-
-/* Embedded by its owner, who fills in the first two fields. */
-struct neighbour_listener {
-	uint32_t ifindex; /* 0 for all */
-	/* neighbour is NULL if changes were missed. It must not remove any listener. */
-	void (*changed)(struct neighbour_listener *listener, const struct neighbour *neighbour);
-	struct neighbour_listener *prev, *next;
-};
-
 int netns_listen_neighbours(struct netns *netns, struct neighbour_listener *listener);
 void netns_unlisten_neighbours(struct netns *netns, struct neighbour_listener *listener);
 

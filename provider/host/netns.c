@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Opening a namespace, and following its events. */
+#include "provider/host/netns.h"
+
 #include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
@@ -10,6 +12,7 @@
 
 #include "provider/base/hash.h"
 #include "provider/host/netns_private.h"
+#include "provider/host/netns_run.h"
 
 #define NAMED_NAMESPACES "/var/run/netns"
 #define EVENTS_PER_TURN 256

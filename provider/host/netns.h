@@ -9,14 +9,9 @@
 
 #include "provider/base/runtime.h"
 #include "provider/base/why.h"
+#include "provider/host/objects.h"
 
 struct netns;
-
-struct netns_address {
-	struct ibat_ip ip;
-	uint8_t prefix_length; /* at most 32 for IPv4 */
-	bool tentative;	       /* duplicate address detection has not passed it */
-};
 
 struct netns_route {
 	uint32_t ifindex; /* for a local destination, the interface that has it */
@@ -53,9 +48,6 @@ bool netns_lost_name(const struct netns *netns, const char *name);
 
 void netns_listen(struct netns *netns, struct netns_listener *listener);
 void netns_unlisten(struct netns *netns, struct netns_listener *listener);
-
-/* Calls function inside the namespace, to open something there, and returns its result. */
-int netns_run(struct netns *netns, int (*function)(void *context), void *context);
 
 /* These two fill in what fits, and return how many there are. */
 size_t netns_addresses(struct netns *netns, uint32_t ifindex, struct netns_address *addresses,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Calling a function inside a namespace. */
+#include "provider/host/netns_run.h"
+
 #include <errno.h>
 #include <sched.h>
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/rtnetlink.h>
 
+#include "provider/host/interfaces.h"
 #include "provider/host/netns_private.h"
 
 static struct ibat_ip attribute_ip(const struct nlattr *attribute, size_t skip)

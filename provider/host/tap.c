@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "provider/host/tap.h"
 
+#include "provider/host/netns_run.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/if_tun.h>

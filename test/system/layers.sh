@@ -76,13 +76,7 @@ symbol_edges() { # DIRECTORY
 }
 
 require jq nm tsort
-# These still have a cycle. Every other folder is checked, a new one too.
-tangled=(provider/adapter provider/host)
 for folder in "${layers[@]}" ibat/client ibat/ibatctl; do
-	if [[ " ${tangled[*]} " == *" $folder "* ]]; then
-		echo "not checked for cycles: $folder" >&2
-		continue
-	fi
 	edges=$(include_edges "$folder" && symbol_edges "$folder")
 	assert_ok "no cycle between the files of $folder" tsort <<<"$edges"
 done

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "provider/host/neighbours.h"
+#include "provider/host/netns_run.h"
 #include "test/support/own_netns.h"
 #include "test/support/unit.h"
 
