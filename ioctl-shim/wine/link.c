@@ -7,7 +7,7 @@
 #define PARAMETERS_KEY L"SYSTEM\\CurrentControlSet\\Services\\ibat\\Parameters"
 
 /* The relay bounds its own waits. This is for a relay that is stopped. */
-#define PATIENCE_MS 120000
+#define TIMEOUT_MS 120000
 
 static USHORT relay_port(void)
 {
@@ -23,10 +23,10 @@ static USHORT relay_port(void)
 static bool connect_to_relay(SOCKET relay)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(relay_port()) };
-	DWORD patience = PATIENCE_MS;
+	DWORD timeout = TIMEOUT_MS;
 
 	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	return !setsockopt(relay, SOL_SOCKET, SO_RCVTIMEO, (char *)&patience, sizeof(patience)) &&
+	return !setsockopt(relay, SOL_SOCKET, SO_RCVTIMEO, (char *)&timeout, sizeof(timeout)) &&
 	       !connect(relay, (struct sockaddr *)&address, sizeof(address));
 }
 

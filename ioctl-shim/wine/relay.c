@@ -14,7 +14,7 @@
 
 /* Further connections wait their turn. */
 #define CONNECTIONS_MAX 512
-#define PATIENCE_S 5
+#define TIMEOUT_S 5
 
 static const char usage[] =
 	"Usage: ibat-wine-relay [--port N]\n"
@@ -79,7 +79,7 @@ static void *serve(void *descriptor)
 
 static void accept_one(int listener)
 {
-	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	const struct timeval timeout = { .tv_sec = TIMEOUT_S };
 	int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 	pthread_t thread;
 
@@ -89,8 +89,8 @@ static void accept_one(int listener)
 		sem_post(&vacancies);
 		return;
 	}
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 	if (pthread_create(&thread, NULL, serve, (void *)(intptr_t)fd))
 		hang_up(fd);
 	else

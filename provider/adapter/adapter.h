@@ -4,7 +4,7 @@
 #define PROVIDER_ADAPTER_ADAPTER_H
 
 #include "provider/host/netns.h"
-#include "provider/rdma/gid_survey.h"
+#include "provider/rdma/gid_cache.h"
 #include "provider/registry/config.h"
 #include "provider/resolve/resolver.h"
 
@@ -108,7 +108,7 @@ struct adapter_set {
 	struct adapter *adapters; /* by number */
 	struct shared_port *ports;
 	struct shared_netns *namespaces;
-	struct gid_survey survey;
+	struct gid_cache gid_cache;
 	uint64_t generation; /* counts the changes that may send a query to another adapter */
 	struct timer review; /* runs adapter_set_apply() */
 	msec_t retry_delay;

@@ -48,9 +48,9 @@ static void review_in(struct adapter_set *set, msec_t delay)
 	timer_arm(set->runtime->clock, &set->review, delay);
 }
 
-static void on_survey(struct gid_survey *survey)
+static void on_gids_renewed(struct gid_cache *gid_cache)
 {
-	review_in(container_of(survey, struct adapter_set, survey), 0);
+	review_in(container_of(gid_cache, struct adapter_set, gid_cache), 0);
 }
 
 /* Adapters, their addresses and the routes decide where a query goes. */
@@ -80,7 +80,7 @@ static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum net
 	struct adapter_set *set = shared->set;
 
 	if (change == NETNS_RDMA) {
-		gid_survey_renew(&set->survey);
+		gid_cache_renew(&set->gid_cache);
 		review_in(set, 0);
 	} else if (!ifindex || has_adapter(shared, ifindex)) {
 		invalidate_choices(set);
@@ -161,10 +161,10 @@ static void visit_kernel_interfaces(struct adapter_set *set, const char *netns_n
 	struct netns *netns;
 	struct why why;
 
-	set->survey.runtime = set->runtime;
-	set->survey.renewed = on_survey;
+	set->gid_cache.runtime = set->runtime;
+	set->gid_cache.renewed = on_gids_renewed;
 	if (!find_netns(set, netns_name, &netns, &why))
-		kernel_interfaces_visit(netns, gid_survey_entries(&set->survey), visit, context);
+		kernel_interfaces_visit(netns, gid_cache_entries(&set->gid_cache), visit, context);
 }
 
 static bool same_interface(const struct settings *a, const struct settings *b)
@@ -468,7 +468,7 @@ void adapter_set_stop(struct adapter_set *set)
 	set->adapters = NULL;
 	while (set->namespaces)
 		close_netns(set, set->namespaces);
-	gid_survey_stop(&set->survey);
+	gid_cache_stop(&set->gid_cache);
 	timer_cancel(set->runtime->clock, &set->review);
 }
 

@@ -1,5 +1,5 @@
 ibat_layer(rdma
-  gid_survey.c
+  gid_cache.c
   gid_table.c
   verbs_device.c
 )

@@ -80,7 +80,7 @@ static void note_origin(struct peer_table *table, struct peer_entry *peer,
 {
 	struct peer_entry now = *peer;
 
-	/* Hearsay, such as an old neighbour entry, may still have a subnet's former prefix. */
+	/* An old neighbour entry may still have a subnet's former prefix. */
 	if (origin.lid || !has_our_prefix(table, &peer->gid))
 		now.gid = *gid;
 	if (origin.unicast) {

@@ -33,7 +33,8 @@ int resolver_learn(struct resolver *resolver, const struct ibat_ip *ip,
 /* A packet from address shows where its port is, whatever else it claims. */
 void resolver_learn_port(struct resolver *resolver, const struct ipoib_address *address,
 			 struct peer_origin origin);
-/* Hearsay, such as the kernel's neighbour table: the peer is known, but still to be asked for. */
+/* Second-hand knowledge, such as the kernel's neighbour table: the peer is known, but still to be
+ * asked for. */
 void resolver_hint(struct resolver *resolver, const struct ibat_ip *ip,
 		   const struct ipoib_address *address);
 /* gid has spoken for ip. If that is known to be at another port, it is to be asked for again. */

@@ -19,7 +19,7 @@
 #define HOSTS_MAX (0xbfff - FIRST_LID)
 /* The provider drops ARP that comes faster than it can learn, so we wait for it this often. */
 #define BURST 32
-#define PATIENCE 30000
+#define TIMEOUT 30000
 
 struct crowd {
 	struct ibat *ibat;
@@ -81,7 +81,7 @@ static bool is_known(const struct crowd *crowd, uint32_t host)
 
 static void insist(struct crowd *crowd, uint32_t host)
 {
-	msec_t give_up_at = monotonic_now() + PATIENCE;
+	msec_t give_up_at = monotonic_now() + TIMEOUT;
 
 	while (!is_known(crowd, host)) {
 		if (monotonic_now() > give_up_at)

@@ -21,7 +21,7 @@
 /* The last unicast LID, which also gives the port a GUID that no real one has. */
 #define BYSTANDER_LID 0xbfff
 
-struct bystander {
+struct observer {
 	struct partition partition; /* filled in from the capture, with no membership behind it */
 	bool group_recorded;	    /* the SA's record of the broadcast group was captured */
 	bool group_overheard;	    /* or at least a broadcast, which shows its SL */
@@ -30,14 +30,14 @@ struct bystander {
 	struct frame_port host;
 	struct nic *nic;
 	struct resolver *resolver;
-	struct bystander *next;
+	struct observer *next;
 };
 
 struct replay {
 	const struct runtime *runtime;
 	struct settings settings;
 	struct port *port;
-	struct bystander *bystanders;
+	struct observer *observers;
 	bool keys_seen;
 	json_t *sa_paths; /* the latest for each source, destination, partition and service */
 };
@@ -69,70 +69,70 @@ int replay_open(const struct runtime *runtime, struct replay **opened, struct wh
 
 void replay_close(struct replay *replay)
 {
-	struct bystander *bystander, *next;
+	struct observer *observer, *next;
 
-	LL_FOREACH_SAFE(replay->bystanders, bystander, next) {
-		resolver_destroy(bystander->resolver);
-		if (bystander->nic)
-			nic_close(bystander->nic);
-		free(bystander);
+	LL_FOREACH_SAFE(replay->observers, observer, next) {
+		resolver_destroy(observer->resolver);
+		if (observer->nic)
+			nic_close(observer->nic);
+		free(observer);
 	}
 	port_destroy(replay->port);
 	json_decref(replay->sa_paths);
 	free(replay);
 }
 
-static int start_bystander(struct replay *replay, struct bystander *bystander, struct why *why)
+static int start_observer(struct replay *replay, struct observer *observer, struct why *why)
 {
 	const struct ibat_gid *gid = &port_attr(replay->port)->gid;
 	struct resolver_config resolving = {
 		.runtime = replay->runtime,
 		.settings = &replay->settings,
-		.partition = &bystander->partition,
+		.partition = &observer->partition,
 	};
 	struct nic_config config = {
 		.runtime = replay->runtime,
 		.settings = &replay->settings,
-		.partition = &bystander->partition,
-		.link = &bystander->link,
-		.host = &bystander->host,
+		.partition = &observer->partition,
+		.link = &observer->link,
+		.host = &observer->host,
 	};
-	int err = nic_open(&config, &bystander->nic, why);
+	int err = nic_open(&config, &observer->nic, why);
 
 	if (err)
 		return err;
-	resolving.backend = nic_backend(bystander->nic);
-	if (resolver_create(&resolving, &bystander->resolver))
+	resolving.backend = nic_backend(observer->nic);
+	if (resolver_create(&resolving, &observer->resolver))
 		return fail(why, -ENOMEM, "out of memory");
-	nic_set_resolver(bystander->nic, bystander->resolver);
-	bystander->self = (struct resolver_self){
+	nic_set_resolver(observer->nic, observer->resolver);
+	observer->self = (struct resolver_self){
 		.up = true,
-		.mac = resolver_derive_mac(bystander->resolver, gid),
-		.address = ipoib_address_make(bystander->link.qpn, gid),
+		.mac = resolver_derive_mac(observer->resolver, gid),
+		.address = ipoib_address_make(observer->link.qpn, gid),
 	};
-	resolver_update(bystander->resolver, &bystander->self, false);
-	return nic_up(bystander->nic, &bystander->self, LINK_MTU_MAX - sizeof(struct ipoib_header),
+	resolver_update(observer->resolver, &observer->self, false);
+	return nic_up(observer->nic, &observer->self, LINK_MTU_MAX - sizeof(struct ipoib_header),
 		      why);
 }
 
-static int need_bystander(struct replay *replay, uint16_t pkey, struct bystander **found,
-			  struct why *why)
+static int need_observer(struct replay *replay, uint16_t pkey, struct observer **found,
+			 struct why *why)
 {
-	struct bystander *bystander;
+	struct observer *observer;
 	unsigned int count = 0;
 
 	pkey |= PKEY_FULL_MEMBER;
-	LL_FOREACH(replay->bystanders, *found) {
+	LL_FOREACH(replay->observers, *found) {
 		if ((*found)->partition.pkey == pkey)
 			return 0;
 		count++;
 	}
 	if (count == PARTITIONS_MAX)
 		return fail(why, -E2BIG, "the capture has more than %u partitions", count);
-	bystander = *found = malloc(sizeof(*bystander));
-	if (!bystander)
+	observer = *found = malloc(sizeof(*observer));
+	if (!observer)
 		return fail(why, -ENOMEM, "out of memory");
-	*bystander = (struct bystander){
+	*observer = (struct observer){
 		.partition = { .state = PARTITION_UP,
 			       .pkey = pkey,
 			       .port = replay->port,
@@ -141,9 +141,9 @@ static int need_bystander(struct replay *replay, uint16_t pkey, struct bystander
 		.link = idle_link(),
 		.host = idle_host(),
 	};
-	member_set_mgid(&bystander->partition.group, mgid_broadcast(pkey));
-	LL_APPEND(replay->bystanders, bystander);
-	return start_bystander(replay, bystander, why);
+	member_set_mgid(&observer->partition.group, mgid_broadcast(pkey));
+	LL_APPEND(replay->observers, observer);
+	return start_observer(replay, observer, why);
 }
 
 static json_t *number_if(bool known, json_int_t number)
@@ -178,16 +178,16 @@ static int note_group(struct replay *replay, const struct umad_sa_mcmember_recor
 		      struct why *why)
 {
 	struct ibat_gid broadcast = mgid_broadcast(be16toh(group->pkey));
-	struct bystander *bystander;
+	struct observer *observer;
 	int err;
 
 	if (!gid_equal(member_mgid(group), &broadcast))
 		return 0;
-	err = need_bystander(replay, be16toh(group->pkey), &bystander, why);
+	err = need_observer(replay, be16toh(group->pkey), &observer, why);
 	if (err)
 		return err;
-	bystander->partition.group = *group;
-	bystander->group_recorded = true;
+	observer->partition.group = *group;
+	observer->group_recorded = true;
 	return 0;
 }
 
@@ -234,7 +234,7 @@ int replay_packet(struct replay *replay, const struct ud_packet *packet, struct 
 		.origin = { packet->sgid, packet->dgid, packet->source_qpn, packet->slid,
 			    packet->sl, packet->global },
 	};
-	struct bystander *bystander;
+	struct observer *observer;
 	int err;
 
 	if (packet->pkey && packet->destination_qpn <= QPN_GSI)
@@ -242,21 +242,21 @@ int replay_packet(struct replay *replay, const struct ud_packet *packet, struct 
 	if (!names_lladdrs(packet))
 		return 0;
 	replay->keys_seen |= packet->pkey != 0;
-	err = need_bystander(replay, packet->pkey ? packet->pkey : PKEY_DEFAULT, &bystander, why);
+	err = need_observer(replay, packet->pkey ? packet->pkey : PKEY_DEFAULT, &observer, why);
 	if (err)
 		return err;
-	if (!bystander->group_recorded && packet->global &&
-	    gid_equal(&packet->dgid, member_mgid(&bystander->partition.group))) {
-		bystander->partition.group.sl_flow_hop = htobe32((uint32_t)packet->sl << 28);
-		bystander->group_overheard = true;
+	if (!observer->group_recorded && packet->global &&
+	    gid_equal(&packet->dgid, member_mgid(&observer->partition.group))) {
+		observer->partition.group.sl_flow_hop = htobe32((uint32_t)packet->sl << 28);
+		observer->group_overheard = true;
 	}
-	nic_receive(bystander->nic, &datagram);
+	nic_receive(observer->nic, &datagram);
 	return 0;
 }
 
 struct listing {
 	struct replay *replay;
-	struct bystander *bystander;
+	struct observer *observer;
 	json_t *rows;
 	struct ibat_mac last_peer;
 };
@@ -274,7 +274,7 @@ static void list_endpoint(void *context, const struct neighbour_view *neighbour)
 					(int)ipoib_address_qpn(&peer->address), "lid",
 					number_if(peer->lid, peer->lid), "pkey",
 					number_if(listing->replay->keys_seen,
-						  listing->bystander->partition.pkey)));
+						  listing->observer->partition.pkey)));
 }
 
 static void note_outcome(struct lookup *lookup, int err)
@@ -285,7 +285,7 @@ static void note_outcome(struct lookup *lookup, int err)
 static void list_path(void *context, const struct neighbour_view *neighbour)
 {
 	struct listing *listing = context;
-	const struct bystander *bystander = listing->bystander;
+	const struct observer *observer = listing->observer;
 	struct lookup lookup = {
 		.query = { .by = IBAT_BY_MAC, .mac = neighbour->peer->mac },
 		.done = note_outcome,
@@ -294,16 +294,16 @@ static void list_path(void *context, const struct neighbour_view *neighbour)
 	if (mac_equal(&neighbour->peer->mac, &listing->last_peer) || !neighbour->peer->lid)
 		return;
 	listing->last_peer = neighbour->peer->mac;
-	resolver_lookup(bystander->resolver, &lookup);
+	resolver_lookup(observer->resolver, &lookup);
 	if (lookup.cancel)
 		lookup_cancel(&lookup);
 	if (!lookup.path.record.dlid)
 		return;
-	if (!bystander->group_recorded)
+	if (!observer->group_recorded)
 		lookup.path.record.mtu = 0;
 	json_array_append_new(listing->rows,
 			      path_json(&lookup.path.record, false,
-					bystander->group_recorded || bystander->group_overheard));
+					observer->group_recorded || observer->group_overheard));
 }
 
 static json_t *list(struct replay *replay,
@@ -311,8 +311,8 @@ static json_t *list(struct replay *replay,
 {
 	struct listing listing = { .replay = replay, .rows = json_array() };
 
-	LL_FOREACH(replay->bystanders, listing.bystander)
-		resolver_visit(listing.bystander->resolver, visit, &listing);
+	LL_FOREACH(replay->observers, listing.observer)
+		resolver_visit(listing.observer->resolver, visit, &listing);
 	return listing.rows;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Feeds captured packets to an adapter for each partition, which overhears them as a bystander. */
+/* Feeds captured packets to an adapter for each partition, which overhears them as an observer. */
 #ifndef TOOLS_REPLAY_REPLAY_H
 #define TOOLS_REPLAY_REPLAY_H
 

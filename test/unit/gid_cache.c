@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "provider/rdma/gid_survey.h"
+#include "provider/rdma/gid_cache.h"
 #include "test/support/unit.h"
 
 static atomic_uint readings_here, readings_elsewhere;
@@ -17,7 +17,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 	return NULL;
 }
 
-static void on_renewed(struct gid_survey *survey)
+static void on_renewed(struct gid_cache *gid_cache)
 {
 	renewals++;
 }
@@ -25,23 +25,23 @@ static void on_renewed(struct gid_survey *survey)
 static void only_the_first_reading_holds_up_the_loop(void)
 {
 	struct runtime runtime = { .events = event_base_new() };
-	struct gid_survey survey = { .runtime = &runtime, .renewed = on_renewed };
+	struct gid_cache gid_cache = { .runtime = &runtime, .renewed = on_renewed };
 
-	gid_survey_renew(&survey);
-	CU_ASSERT(!survey.running);
+	gid_cache_renew(&gid_cache);
+	CU_ASSERT(!gid_cache.running);
 	for (int change = 0; change < 100; change++) {
-		gid_survey_entries(&survey);
-		gid_survey_renew(&survey);
+		gid_cache_entries(&gid_cache);
+		gid_cache_renew(&gid_cache);
 	}
-	while (survey.running)
+	while (gid_cache.running)
 		event_base_loop(runtime.events, EVLOOP_ONCE);
 	CHECK_EQUAL(readings_here, 1);
 	/* One for the first change, and one for all those that came meanwhile. */
 	CHECK_EQUAL(readings_elsewhere, 2);
 	CHECK_EQUAL(renewals, 2);
 
-	gid_survey_renew(&survey);
-	gid_survey_stop(&survey);
+	gid_cache_renew(&gid_cache);
+	gid_cache_stop(&gid_cache);
 	CHECK_EQUAL(readings_elsewhere, 3);
 	CHECK_EQUAL(renewals, 2);
 	event_base_free(runtime.events);
