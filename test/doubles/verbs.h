@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A stand-in for libibverbs, as strict as hardware, for what no software adapter does: sends that
- * stay outstanding, error states, neighbours that keep ibv_create_ah() waiting, a device that dies.
- * Linking it replaces the library. It has one device, "fake0", with one queue pair.
+ * A stand-in for libibverbs, as strict as hardware, for faults at an exact moment and those that
+ * simib cannot make: a refused call, neighbours that keep ibv_create_ah() waiting, a device that
+ * dies. Linking it replaces the library. It has one device, "fake0", with one queue pair.
  */
 #ifndef TEST_DOUBLES_VERBS_H
 #define TEST_DOUBLES_VERBS_H
