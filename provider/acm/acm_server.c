@@ -29,6 +29,7 @@ struct acm_client {
 	struct fair_client fair;
 	struct event *readable;
 	struct acm_call *call;
+	struct timer deadline; /* armed while it waits for the call */
 	struct acm_question question;
 	struct acm_message message; /* the request being served, and then its reply */
 	struct acm_message input;   /* what has come since: any number of bytes */
@@ -46,6 +47,7 @@ struct acm_call {
 struct acm_server {
 	struct adapter_set *set;
 	char directory[SETTING_PATH_SIZE]; /* "" unless the sockets are ours */
+	enum path_source_setting path_source;
 	struct acm_sockets sockets;
 	struct fair_share share;
 	struct acm_client *clients;
@@ -76,10 +78,17 @@ static void review_admission(struct acm_server *server)
 	acm_sockets_admit(&server->sockets, !crowded);
 }
 
+static void detach_call(struct acm_client *client)
+{
+	timer_cancel(client->server->set->runtime->clock, &client->deadline);
+	client->call->client = NULL;
+	client->call = NULL;
+}
+
 static void call_free(struct acm_call *call)
 {
 	if (call->client) {
-		call->client->call = NULL;
+		detach_call(call->client);
 	} else {
 		DL_DELETE(call->server->background, call);
 		call->server->background_count--;
@@ -167,11 +176,20 @@ static void go_on_in_background(struct acm_call *call)
 {
 	struct acm_server *server = call->server;
 
-	call->client->call = NULL;
-	call->client = NULL;
+	detach_call(call->client);
 	DL_APPEND(server->background, call);
 	if (++server->background_count > BACKGROUND_CALLS_MAX)
 		call_cancel(server->background);
+}
+
+/* The program asks the kernel instead, and the next one finds the answer ready. */
+static void on_deadline(struct timer *timer)
+{
+	struct acm_client *client = container_of(timer, struct acm_client, deadline);
+
+	go_on_in_background(client->call);
+	refuse(client, ACM_TIMED_OUT);
+	resume_reading(client);
 }
 
 static void start_call(struct acm_client *client)
@@ -187,15 +205,15 @@ static void start_call(struct acm_client *client)
 	call->server = server;
 	call->client = client;
 	client->call = call;
-	question->query.timeout_ms = ANSWER_WITHIN;
 	dispatch_start(&call->dispatch, server->set, &question->query, client->fair.user->uid,
 		       on_resolved);
 
 	if (!client->call)
 		return;
-	/* Only the SA's own answer will do for a request that asks for it. */
-	if (!question->no_delay || question->query.flags & IBAT_QUERY_FROM_SA) {
+	/* A request for a new SA query could never be answered without waiting. */
+	if (!question->no_delay || question->query.flags & IBAT_QUERY_FRESH) {
 		event_del(client->readable);
+		timer_arm(server->set->runtime->clock, &client->deadline, ANSWER_WITHIN);
 		return;
 	}
 	go_on_in_background(client->call);
@@ -224,12 +242,22 @@ static enum acm_status choose_partition(const struct adapter_set *set,
 	return ACM_BAD_SOURCE;
 }
 
+/* The request itself may have asked for the SA. PathRecordSource has no say. */
+static void choose_path_source(const struct acm_server *server, struct ibat_query *query)
+{
+	if (server->path_source == PATHS_FROM_SA)
+		query->flags |= IBAT_QUERY_FROM_SA;
+	else if (!(query->flags & IBAT_QUERY_FROM_SA))
+		query->flags |= IBAT_QUERY_FROM_BROADCAST;
+}
+
 static void resolve(struct acm_client *client)
 {
 	const struct acm_server *server = client->server;
 	enum acm_status status = acm_read_question(&client->message, &client->question);
 	struct ibat_path path;
 
+	choose_path_source(server, &client->question.query);
 	if (!status)
 		status = *server->directory ? choose_partition(server->set, &client->question)
 					    : ACM_NOT_CONNECTED;
@@ -342,6 +370,7 @@ static struct acm_client *client_create(struct acm_server *server, int fd, uid_t
 	*client = (struct acm_client){
 		.server = server,
 		.fd = fd,
+		.deadline.fire = on_deadline,
 		.readable = event_new(server->set->runtime->events, fd, EV_READ | EV_PERSIST,
 				      on_readable, client),
 	};
@@ -398,6 +427,7 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 	struct logger *log = server->set->runtime->log;
 	struct why why = { "" };
 
+	server->path_source = service->ibacm_path_source;
 	if (service->serve_ibacm && !strcmp(directory, server->directory))
 		return;
 	stop_listening(server);

@@ -186,6 +186,9 @@ const struct setting setting_table[] = {
 	  "4 or more adds debugging messages to the log", FIELD(debug_level) },
 	{ "ServeIbacm", SETTING_NUMBER, 0, 0, 1, LIVE | SETTING_SERVICE_ONLY,
 	  "stand in for ibacm, so that librdmacm gets our paths", FIELD(serve_ibacm) },
+	{ "IbacmPathSource", SETTING_CHOICE, PATHS_FROM_SA, 0, 1, LIVE | SETTING_SERVICE_ONLY,
+	  "where the paths for ibacm's clients come from, whatever PathRecordSource is",
+	  FIELD(ibacm_path_source), .choices = path_sources },
 	{ "IbacmDirectory", SETTING_TEXT, 0, 0, 0, OPTIONAL | LIVE | SETTING_SERVICE_ONLY,
 	  "where librdmacm looks for ibacm's sockets, if not in /run", FIELD(ibacm_directory) },
 

@@ -64,9 +64,10 @@ struct settings {
 	uint32_t group_qkey;		     /* GroupQKey; 0x0b1b */
 
 	/* Service-wide only, and live. */
-	uint32_t discover;    /* Discover: serve kernel interfaces that no key names; 1 */
-	uint32_t debug_level; /* DebugLevel */
-	uint32_t serve_ibacm; /* ServeIbacm */
+	uint32_t discover;	    /* Discover: serve kernel interfaces that no key names; 1 */
+	uint32_t debug_level;	    /* DebugLevel */
+	uint32_t serve_ibacm;	    /* ServeIbacm */
+	uint32_t ibacm_path_source; /* IbacmPathSource: PATHS_FROM_BROADCAST or PATHS_FROM_SA */
 	char ibacm_directory[SETTING_PATH_SIZE]; /* IbacmDirectory */
 };
 

@@ -16,17 +16,23 @@ assert_eq "without a stand-in, librdmacm has no route" none "$(cm_addrinfo 198.5
 ibatctl reg set ServeIbacm 1
 before=$(path_queries)
 route=$(cm_addrinfo 198.51.100.2)
-assert_eq "rdma_getaddrinfo gives our path" "broadcast $route" "$(resolve 'source record' 198.51.100.2)"
-assert_ok "so does ib_acme" acme
-assert_eq "with no SA query" "$before" "$(path_queries)"
+assert_eq "rdma_getaddrinfo gives the SA's path" "sa $route" \
+	"$(resolve 'source record' --from sa 198.51.100.2)"
+assert_match "ib_acme gets the ports' MTU and rate, not the group's" 'mtu: 5.*rate: 7' "$(acme)"
+assert_eq "with one SA query for all" $((before + 1)) "$(path_queries)"
 assert_match "ib_acme -v agrees with the SA" 'SA verification: success' "$(acme -v)"
-assert_eq "and has asked it" $((before + 1)) "$(path_queries)"
+assert_eq "and has asked it" $((before + 2)) "$(path_queries)"
 assert_match "ib_acme reads our counters" 'Resolve Count' "$(ib_acme -P col)"
 
 # A service level that neither the SA nor the group has shows whose path the kernel was given.
 ibatctl reg set ServiceLevel 5
 assert_eq "rdma_resolve_route uses our path" 5 "$(fields sl cm_route 198.51.100.2)"
 ibatctl reg delete ServiceLevel
+
+ibatctl reg set IbacmPathSource Broadcast
+assert_eq "the group's path on request" "broadcast $(cm_addrinfo 198.51.100.2)" \
+	"$(resolve 'source record' 198.51.100.2)"
+ibatctl reg delete IbacmPathSource
 
 ibacm_launch
 wait "$ibacm_pid" && fail "ibacm started in our place"

@@ -39,7 +39,7 @@ status_of() { # ENTRY...
 }
 
 path_entry() { # IBATCTL-ARGUMENT...: for the GMP, primary and in both directions
-	entry 2B000000 10 "$(json '.record | ascii_upcase' on h1 ibatctl resolve --json "$@")"
+	entry 2B000000 10 "$(json '.record | ascii_upcase' on h1 ibatctl resolve --json --from sa "$@")"
 }
 
 refusal_logged() { # NAME
@@ -75,8 +75,9 @@ set_on h2 ServeIbacm 0
 assert_eq "until it is no longer asked to" 0 "$(grep -c not-ibacm <<<"$(findings)")"
 
 from_h1=$(entry $source 02 C0000201) to_h2=$(entry $destination 02 C0000202)
+no_sa_retries h1
 answer=$(exchange "$(request "$from_h1" "$to_h2")")
-assert_eq "IPv4, cold" "$(header 81 00 88)$(path_entry 192.0.2.2)" "$answer"
+assert_eq "IPv4, cold, gives the SA's path" "$(header 81 00 88)$(path_entry 192.0.2.2)" "$answer"
 assert_eq "the source is named if it was not given" "$(header 81 00 160)$(path_entry 192.0.2.2)$from_h1" \
 	"$(exchange "$(request "$to_h2")")"
 assert_eq "IPv6" "$(header 81 00 160)$(path_entry 2001:db8::2)$(entry $source 03 20010DB8000000000000000000000001)" \
@@ -85,19 +86,35 @@ whole=$(request "$from_h1" "$to_h2")
 assert_eq "requests in pieces and run together" "$answer$answer$answer" \
 	"$(exchange "${whole:0:10}" "${whole:10:100}" "${whole:110}$whole$whole")"
 assert_eq "by GID" "$answer" "$(exchange "$(request "$(entry 00000000 10 "0000000000000000$h2$h1")")")"
-assert_eq "none of that asked the SA" 0 "$(path_queries h1)"
+assert_eq "all that took one SA query" 1 "$(path_queries h1)"
 
-no_sa_retries h1
+group_answer=$(header 81 00 88)$(path_entry --from broadcast 192.0.2.2)
+assert_ok "the group's path is another" test "$group_answer" != "$answer"
+set_on h1 IbacmPathSource Broadcast
+set_on h1 PathRecordSource SA
+assert_eq "IbacmPathSource alone chooses it" "$group_answer" "$(exchange "$whole")"
+set_on h1 PathRecordSource Broadcast
+
+before=$(path_queries h1)
 for count in 1 2; do
 	answer=$(exchange "$(request "$from_h1" "$(entry $ask_sa 02 C0000202)")")
-	assert_eq "a request for the SA goes there, time $count" $count "$(path_queries h1)"
+	assert_eq "a request for the SA goes there, time $count" $((before + count)) "$(path_queries h1)"
 done
-assert_eq "and has its path" "$(header 81 00 88)$(path_entry --from sa 192.0.2.2)" "$answer"
+assert_eq "and has its path" "$(header 81 00 88)$(path_entry 192.0.2.2)" "$answer"
 
 slow=$(request "$from_h1" "$(entry $ask_sa 02 C0000202)")
 warm=$(exchange "$whole")
 assert_eq "requests sent behind one that waits are answered in order" \
 	"$answer$warm$answer$warm$warm$warm" "$(exchange "$slow$whole$slow$whole$whole$whole")"
+
+set_on h1 IbacmPathSource SA
+to_h3=$(entry $destination 02 C0000203)
+before=$(path_queries h1)
+suspend_process "$(<"$lab/opensm.pid")"
+assert_eq "while the SA is silent, the group's path is no substitute" 06 "$(status_of "$to_h3")"
+kill -CONT "$(<"$lab/opensm.pid")"
+wait_until "the SA answers late" prints $((before + 1)) path_queries h1
+assert_eq "which serves the next program" "00 $((before + 1))" "$(status_of "$to_h3") $(path_queries h1)"
 
 assert_eq "a request that will not wait" 03 "$(status_of "$(entry $no_delay 02 C0000221)")"
 on h3 ip address add 192.0.2.33/24 dev ibe0

@@ -17,6 +17,7 @@
 
 #define TYPE_PATH 0x10
 #define FLAG_NO_DELAY (1U << 30)
+#define FLAG_ASK_SA (1U << 31)
 #define BACKGROUND_CALLS_MAX 65536
 #define ANSWER_WITHIN 2500
 
@@ -27,6 +28,7 @@ static struct settings settings;
 static struct acm_server *server;
 static unsigned int started, cancelled;
 static uint64_t last_cancelled;
+static uint32_t last_flags;
 
 static void note_cancel(struct lookup *lookup)
 {
@@ -37,6 +39,7 @@ static void note_cancel(struct lookup *lookup)
 static void keep_waiting(struct adapter *asked, struct lookup *lookup)
 {
 	started++;
+	last_flags = lookup->query.flags;
 	lookup->cancel = note_cancel;
 	lookup->waiting_on = asked;
 }
@@ -210,6 +213,54 @@ static void requests_behind_a_slow_one_outlast_the_clients_shutdown(void)
 	end();
 }
 
+static void a_lookup_goes_on_after_it_is_declined(void)
+{
+	int fd;
+
+	begin();
+	fd = connect_client();
+	send_lookup(fd, 0, 1);
+	take_turn();
+	fake_clock_advance(&fake, ANSWER_WITHIN - 1);
+	CHECK_EQUAL(next_reply(fd).id, 0);
+	fake_clock_advance(&fake, 1);
+	CHECK_EQUAL(next_reply(fd).status, ACM_TIMED_OUT);
+	close(fd);
+	take_turn();
+	CHECK_EQUAL(started, 1);
+	CHECK_EQUAL(cancelled, 0);
+	end();
+}
+
+static void the_setting_and_the_request_choose_the_source(void)
+{
+	static const struct {
+		enum path_source_setting setting;
+		uint32_t request, query;
+		bool waits;
+	} cases[] = {
+		{ PATHS_FROM_SA, 0, IBAT_QUERY_FROM_SA, true },
+		{ PATHS_FROM_SA, FLAG_NO_DELAY, IBAT_QUERY_FROM_SA, false },
+		{ PATHS_FROM_BROADCAST, 0, IBAT_QUERY_FROM_BROADCAST, true },
+		{ PATHS_FROM_BROADCAST, FLAG_ASK_SA | FLAG_NO_DELAY,
+		  IBAT_QUERY_FROM_SA | IBAT_QUERY_FRESH, true },
+	};
+
+	begin();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		int fd = connect_client();
+
+		settings.ibacm_path_source = cases[i].setting;
+		acm_server_apply(server, &settings);
+		send_lookup(fd, cases[i].request, 1);
+		take_turn();
+		CHECK_EQUAL(last_flags, cases[i].query | IBAT_QUERY_SERVICE_ID);
+		CHECK_EQUAL(next_reply(fd).id, cases[i].waits ? 0 : 1);
+		close(fd);
+	}
+	end();
+}
+
 static void a_client_that_never_reads_is_hung_up_on(void)
 {
 	struct acm_header header = { ACM_VERSION, ACM_RESOLVE, .length = sizeof(header) };
@@ -272,6 +323,8 @@ static void the_oldest_lookup_that_nobody_awaits_gives_way(void)
 UNIT_MAIN(TEST(a_client_gets_one_request_served_in_each_turn),
 	  TEST(many_clients_gain_a_user_nothing),
 	  TEST(requests_behind_a_slow_one_outlast_the_clients_shutdown),
+	  TEST(a_lookup_goes_on_after_it_is_declined),
+	  TEST(the_setting_and_the_request_choose_the_source),
 	  TEST(a_client_that_never_reads_is_hung_up_on),
 	  TEST(the_end_leaves_no_lookup_or_timer_behind),
 	  TEST(the_oldest_lookup_that_nobody_awaits_gives_way))
