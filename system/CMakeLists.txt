@@ -13,3 +13,5 @@ foreach(program ibatctl ibatd ibat-lab)
   install(FILES completion.bash RENAME ${program}
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endforeach()
+
+install(PROGRAMS slurm-prolog DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)

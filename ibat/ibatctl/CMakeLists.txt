@@ -1,23 +1,31 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
 
+# From a command line to hosts and queries. The tests link it too.
+add_library(ibatctl_input STATIC
+  command.c
+  host_file.c
+  host_names.c
+  host_set.c
+  hostlist.c
+  query.c
+)
+target_link_libraries(ibatctl_input PUBLIC ibat_client PkgConfig::JANSSON)
+
 add_executable(ibatctl
   audit.c
   bulk.c
   capture.c
-  command.c
   comparison.c
   doctor.c
   doctor_checks.c
   explain.c
-  host_file.c
   main.c
   passive_daemon.c
-  query.c
   reg.c
   report.c
   resolve.c
   stats.c
 )
-target_link_libraries(ibatctl PRIVATE ibat_format ibat_client PkgConfig::PCAP)
+target_link_libraries(ibatctl PRIVATE ibatctl_input ibat_format ibat_client PkgConfig::PCAP)
 install(TARGETS ibatctl)

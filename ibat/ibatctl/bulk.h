@@ -4,9 +4,9 @@
 #define IBAT_IBATCTL_BULK_H
 
 #include "ibat/ibatctl/command.h"
+#include "ibat/ibatctl/host_set.h"
 
-/* The arguments from optind on, then host_file's unless it is NULL. Each is asked as model says. */
-int resolve_in_bulk(const struct invocation *invocation, const struct ibat_query *model,
-		    const char *host_file);
+/* Prints a row for each host. Their names must have been looked up. */
+int resolve_in_bulk(const struct invocation *invocation, struct host_set *set);
 
 #endif

@@ -57,10 +57,10 @@ double number_of(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
-json_t *failure_json(void)
+json_t *text_json(const char *bytes)
 {
-	json_t *text = json_string(failure_sentence());
-	char *plain = text ? NULL : strdup(failure_sentence());
+	json_t *text = json_string(bytes);
+	char *plain = text ? NULL : strdup(bytes);
 
 	if (!plain)
 		return text;
@@ -70,6 +70,11 @@ json_t *failure_json(void)
 	text = json_string(plain);
 	free(plain);
 	return text;
+}
+
+json_t *failure_json(void)
+{
+	return text_json(failure_sentence());
 }
 
 int print_json(json_t *value)

@@ -56,7 +56,10 @@ int fetch_report(struct channel *channel, const char *name, json_t **rows);
 const char *text_of(const json_t *object, const char *key);
 double number_of(const json_t *object, const char *key);
 
-/* failure_sentence() as a new string. If it is not UTF-8, '?' stands for each byte past ASCII. */
+/* A new string. If the bytes are not UTF-8, '?' stands for each one past ASCII. */
+json_t *text_json(const char *bytes);
+
+/* The same of failure_sentence(). */
 json_t *failure_json(void);
 
 /* Prints the value and releases it. NULL stands for a value that could not be built. */

@@ -1,91 +1,131 @@
 // SPDX-License-Identifier: MIT
 #include "ibat/ibatctl/host_file.h"
 
-#include <stdio.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 
 #include "common/address.h"
 #include "common/read_file.h"
 #include "ibat/client/failure.h"
+#include "ibat/ibatctl/hostlist.h"
 
 #define HOST_FILE_MAX (16U << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define SEPARATORS " \t\f\v,;"
 
-static bool is_count(const char *word)
+struct line {
+	size_t number;
+	bool has_commas; /* or semicolons */
+	char **words;	 /* without the options and process counts that follow the first */
+	size_t count, capacity;
+};
+
+/* Such as slots=4. */
+static bool is_option(const char *word)
 {
-	return *word && !word[strspn(word, "0123456789")];
+	return word[strspn(word, HOST_NAME_CHARACTERS)] == '=';
 }
 
-static bool is_address(const char *word)
+static int split(struct line *line, char *text)
 {
-	struct ibat_ip ip;
-
-	return !ip_parse(word, &ip);
-}
-
-/* MPICH writes HOST:PROCESSES. An IPv6 address or a GID has more than one colon. */
-static void drop_process_count(char *host)
-{
-	char *colon = strchr(host, ':');
-
-	if (colon && colon != host && is_count(colon + 1))
-		*colon = '\0';
-}
-
-/* After the host may come slots=4 or a count, and after an address also its names. */
-static int check_rest(const char *host, char **rest)
-{
-	for (const char *word; (word = strtok_r(NULL, SEPARATORS, rest));) {
-		if (strchr(word, '=') || is_count(word))
+	*strchrnul(text, '#') = '\0';
+	line->has_commas = strpbrk(text, ",;");
+	line->count = 0;
+	for (char *word; (word = hostlist_next_word(&text));) {
+		if (line->count && (is_option(word) || is_process_count(word)))
 			continue;
-		if (!is_address(host) || is_address(word) || strchr(word, ':'))
-			return failure_set(IBAT_CAUSE_INVALID,
-					   "\"%s\" follows \"%s\"; put one host on each line", word,
-					   host);
+		if (line->count == line->capacity) {
+			size_t capacity = 2 * line->capacity + 8;
+			char **grown = reallocarray(line->words, capacity, sizeof(*grown));
+
+			if (!grown)
+				return failure_set(IBAT_CAUSE_LIMIT, "out of memory");
+			line->words = grown;
+			line->capacity = capacity;
+		}
+		line->words[line->count++] = word;
 	}
 	return 0;
 }
 
-static int read_line(char *line, int (*add)(void *context, const char *host), void *context)
+/* As opposed to an address, even a mistyped one, or a word of a list of hosts. */
+static bool could_be_alias(const char *word)
 {
-	char *host, *rest;
-	int err;
-
-	*strchrnul(line, '#') = '\0';
-	host = strtok_r(line, SEPARATORS, &rest);
-	if (!host)
-		return 0;
-	drop_process_count(host);
-	err = check_rest(host, &rest);
-	return err ? err : add(context, host);
+	return !strpbrk(word, ":[]@") && word[strspn(word, "0123456789.")];
 }
 
-static int blame_line(const char *path, size_t number)
+/* ADDRESS NAME... */
+static bool is_from_etc_hosts(const struct line *line, struct ibat_ip *ip)
 {
-	char sentence[FAILURE_SENTENCE_SIZE];
-
-	snprintf(sentence, sizeof(sentence), "%s", failure_sentence());
-	return failure_set(failure_cause(), "%s, line %zu: %s", path, number, sentence);
+	if (line->count < 2 || line->has_commas || ip_parse(line->words[0], ip))
+		return false;
+	for (size_t i = 1; i < line->count; i++)
+		if (!could_be_alias(line->words[i]))
+			return false;
+	return true;
 }
 
-static int read_lines(const char *path, char *text, int (*add)(void *context, const char *host),
-		      void *context)
+/* Debian's /etc/hosts also has ip6-allnodes and the like, which are no hosts either. */
+static bool is_boilerplate(const struct ibat_ip *ip, const char *name)
 {
+	if (ip_is_v4(ip))
+		return ntohl(ip_to_v4(ip)) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	return !memcmp(ip, &in6addr_loopback, sizeof(*ip)) ||
+	       (ip->raw[0] >= 0xfe && !strncmp(name, "ip6-", strlen("ip6-")));
+}
+
+/* HOST GID. Where the destinations are GIDs, two of them are a list. */
+static bool is_from_ibacm(const struct host_set *set, const struct line *line, struct ibat_gid *gid)
+{
+	if (line->count != 2 || line->has_commas ||
+	    (set->model.by == IBAT_BY_GID && strchr(line->words[0], ':')))
+		return false;
+	return !gid_parse(line->words[1], gid) && !gid_is_zero(gid);
+}
+
+static int add_line(struct host_set *set, const struct line *line)
+{
+	struct host_origin origin = { .line = line->number };
+	struct ibat_gid gid;
+	struct ibat_ip ip;
+	int err = 0;
+
+	if (is_from_etc_hosts(line, &ip))
+		return is_boilerplate(&ip, line->words[1])
+			       ? 0
+			       : host_set_add_word(set, line->words[0], origin);
+	if (is_from_ibacm(set, line, &gid)) {
+		origin.gid = gid;
+		return host_set_add_word(set, line->words[set->model.by == IBAT_BY_GID ? 1 : 0],
+					 origin);
+	}
+	for (size_t i = 0; i < line->count && !err; i++)
+		err = host_set_add_word(set, line->words[i], origin);
+	return err;
+}
+
+int host_file_parse(struct host_set *set, const char *name, char *text)
+{
+	struct line line = { 0 };
+	int err = 0;
+
+	set->file_name = name;
 	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		text += strlen(BYTE_ORDER_MARK);
-	for (size_t number = 1; *text; number++) {
-		char *line = text, *end = text + strcspn(text, "\r\n");
+	while (*text && !err) {
+		char *start = text, *end = text + strcspn(text, "\r\n");
 
 		text = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
 		*end = '\0';
-		if (read_line(line, add, context))
-			return blame_line(path, number);
+		line.number++;
+		err = split(&line, start);
+		if (!err)
+			err = add_line(set, &line);
 	}
-	return 0;
+	free(line.words);
+	return err;
 }
 
-int host_file_read(const char *path, int (*add)(void *context, const char *host), void *context)
+int host_file_read(struct host_set *set, const char *path)
 {
 	bool piped = !strcmp(path, "-");
 	const char *name = piped ? "standard input" : path;
@@ -102,7 +142,7 @@ int host_file_read(const char *path, int (*add)(void *context, const char *host)
 				  "%s has a NUL byte; if it is UTF-16, save it as UTF-8", name);
 	} else {
 		file.data[file.size] = '\0';
-		err = read_lines(name, file.data, add, context);
+		err = host_file_parse(set, name, file.data);
 	}
 	free(file.data);
 	return err;

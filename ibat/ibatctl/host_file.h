@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* A job's list of hosts, as mpirun, a batch system or /etc/hosts has it: one on each line. */
+/* A file of hosts, as mpirun, a batch system, ibacm or /etc/hosts has it. */
 #ifndef IBAT_IBATCTL_HOST_FILE_H
 #define IBAT_IBATCTL_HOST_FILE_H
 
-#include <stddef.h>
+#include "ibat/ibatctl/host_set.h"
 
-/*
- * Calls add with each host's name or address; "-" is standard input. A failure, add's too, ends
- * the reading, and its sentence then begins with the file and line.
+/* "-" is standard input. What is wrong on a line becomes a host with an error, and is no failure.
  */
-int host_file_read(const char *path, int (*add)(void *context, const char *host), void *context);
+int host_file_read(struct host_set *set, const char *path);
+
+/* The same for text in memory, which it overwrites. name must last as long as the set. */
+int host_file_parse(struct host_set *set, const char *name, char *text);
 
 #endif

@@ -23,15 +23,17 @@ enum query_option {
 	OPTION_TIMEOUT,
 	OPTION_GID,
 	OPTION_HOSTS,
+	OPTION_SUFFIX,
 	OPTION_EXPLAIN,
 };
 
-/* The first three are only for resolve. */
-#define RESOLVE_OPTIONS 3
+/* The first four are only for resolve. */
+#define RESOLVE_OPTIONS 4
 
 static const struct option options[] = {
 	{ "gid", no_argument, NULL, OPTION_GID },
 	{ "hosts", required_argument, NULL, OPTION_HOSTS },
+	{ "suffix", required_argument, NULL, OPTION_SUFFIX },
 	{ "explain", no_argument, NULL, OPTION_EXPLAIN },
 	{ "source", required_argument, NULL, OPTION_SOURCE },
 	{ "adapter", required_argument, NULL, OPTION_ADAPTER },
@@ -191,23 +193,24 @@ int query_parse_options(const struct invocation *invocation, struct ibat_query *
 }
 
 int query_parse_resolve_options(const struct invocation *invocation, struct ibat_query *query,
-				const char **host_file, bool *explain)
+				struct resolve_options *given)
 {
 	int result = 0;
 	int option;
 
-	*host_file = NULL;
-	*explain = false;
+	*given = (struct resolve_options){ 0 };
 	while (!result && (option = next_option(invocation, options)) != -1) {
 		if (option == OPTION_EXPLAIN)
-			*explain = true;
+			given->explain = true;
+		else if (option == OPTION_SUFFIX)
+			given->suffix = optarg;
 		else if (option != OPTION_HOSTS)
 			result = apply_option(invocation->channel, option, optarg ? optarg : "",
 					      query);
-		else if (*host_file)
+		else if (given->host_file)
 			result = usage_error("--hosts may be given once");
 		else
-			*host_file = optarg;
+			given->host_file = optarg;
 	}
 	return result;
 }

@@ -22,9 +22,14 @@
 /* Leaves optind at the first argument that is not an option. */
 int query_parse_options(const struct invocation *invocation, struct ibat_query *query);
 
-/* The same, with --gid, --hosts and --explain too. */
+struct resolve_options {
+	const char *host_file, *suffix; /* NULL if not given */
+	bool explain;
+};
+
+/* The same, with --gid, --hosts, --suffix and --explain too. */
 int query_parse_resolve_options(const struct invocation *invocation, struct ibat_query *query,
-				const char **host_file, bool *explain);
+				struct resolve_options *given);
 
 /* An IP address, which may end in %INTERFACE; or if the query is by GID, that. */
 int query_parse_destination(const char *text, struct ibat_query *query);

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* The commands that look something up. */
+#include <errno.h>
+
 #include "common/address.h"
 #include "ibat/client/lookup.h"
 #include "ibat/format/path.h"
 #include "ibat/ibatctl/bulk.h"
 #include "ibat/ibatctl/explain.h"
+#include "ibat/ibatctl/host_file.h"
+#include "ibat/ibatctl/host_names.h"
+#include "ibat/ibatctl/hostlist.h"
 #include "ibat/ibatctl/query.h"
 
 static int look_up(const struct invocation *invocation, const struct ibat_query *query)
@@ -24,25 +29,75 @@ static int look_up(const struct invocation *invocation, const struct ibat_query 
 	return 0;
 }
 
+static bool is_off_link(const struct invocation *invocation, struct ibat_query query)
+{
+	struct ibat_path path;
+
+	query.flags |= IBAT_QUERY_ADDRESS_ONLY;
+	return lookup_path(invocation->channel, &query, &path) == -ENETUNREACH;
+}
+
+static int resolve_one(const struct invocation *invocation, struct host *host, bool explain)
+{
+	int result;
+
+	if (host->error)
+		return failure_set(IBAT_CAUSE_INVALID, "%s", host->error);
+	if (explain) {
+		while (host->untried && is_off_link(invocation, host->query))
+			host_take_next_address(host);
+		return explain_lookup(invocation, &host->query);
+	}
+	do
+		result = look_up(invocation, &host->query);
+	while (result == -ENETUNREACH && host_take_next_address(host));
+	return result;
+}
+
+static int find_hosts(const struct invocation *invocation, const char *host_file,
+		      struct host_set *set)
+{
+	int result =
+		host_set_add_arguments(set, invocation->argc - optind, invocation->argv + optind);
+
+	if (!result && host_file)
+		result = host_file_read(set, host_file);
+	if (result)
+		return result;
+	if (!set->count)
+		return failure_set(IBAT_CAUSE_INVALID, "the host file names no host");
+	return host_names_look_up(set);
+}
+
+/* A list gives a table even if it has one host, so that a script can rely on the form. */
+static bool names_one_host(const struct invocation *invocation)
+{
+	return optind == invocation->argc - 1 &&
+	       !strpbrk(invocation->argv[optind], "[" HOSTLIST_SEPARATORS);
+}
+
 static int run_resolve(const struct invocation *invocation)
 {
-	struct ibat_query query = { .by = IBAT_BY_IP };
-	const char *host_file;
-	bool explain;
-	int result = query_parse_resolve_options(invocation, &query, &host_file, &explain);
+	struct host_set set = { .model.by = IBAT_BY_IP, .limit = HOST_SET_MAX };
+	struct resolve_options options;
+	int result = query_parse_resolve_options(invocation, &set.model, &options);
+	bool single;
 
 	if (result)
 		return result;
-	if (explain && (host_file || optind != invocation->argc - 1))
+	single = !options.host_file && names_one_host(invocation);
+	if (options.explain && !single)
 		return usage_error("--explain takes one destination");
-	if (host_file || optind < invocation->argc - 1)
-		return resolve_in_bulk(invocation, &query, host_file);
-	if (optind == invocation->argc)
-		return usage_error("resolve takes one or more addresses, or --hosts");
-	result = query_parse_destination(invocation->argv[optind], &query);
-	if (result)
-		return result;
-	return explain ? explain_lookup(invocation, &query) : look_up(invocation, &query);
+	if (!options.host_file && optind == invocation->argc)
+		return usage_error("resolve takes one or more addresses or names, or --hosts");
+
+	set.suffix = options.suffix;
+	result = find_hosts(invocation, options.host_file, &set);
+	if (!result)
+		result = single ? resolve_one(invocation, set.hosts, options.explain)
+				: resolve_in_bulk(invocation, &set);
+	host_set_free(&set);
+	return result;
 }
 
 static int look_up_mac(const struct invocation *invocation, uint32_t flags)
@@ -72,18 +127,21 @@ static int run_mac_to_path(const struct invocation *invocation)
 
 const struct command command_resolve = {
 	.name = "resolve",
-	.arguments = "[OPTION]... IP...",
+	.arguments = "[OPTION]... HOST...",
 	.summary = "find the paths to IP addresses, GIDs or a job's hosts",
 	.help = QUERY_OPTIONS_HELP
 	"  --explain            show each step, and where each field came from\n"
 	"  --gid                the destinations are GIDs\n"
-	"  --hosts FILE         more of them: an address or name on each line; - is stdin\n"
-	"\nSeveral destinations are resolved at once, and give a table or a JSON array.\n"
+	"  --hosts FILE         more of them, from a host file of MPI or ibacm; - is stdin\n"
+	"  --suffix TEXT        add this to each name: with -ib, node1 means node1-ib\n"
+	"\nA HOST is an IP address, a name, or a list such as node[01-16,20],login.\n"
+	"Several destinations are resolved at once, and give a table or a JSON array.\n"
 	"\nExamples:\n"
 	"  ibatctl resolve 192.0.2.2\n"
 	"  ibatctl resolve --from sa --service-id 0x1234 192.0.2.2\n"
 	"  ibatctl resolve --json fe80::2%ibe0 | jq .dlid\n"
 	"  ibatctl resolve --from sa --gid fe80::2:0:0:21 fe80::2:0:0:31\n"
+	"  ibatctl resolve --suffix -ib 'node[01-16]'\n"
 	"  ibatctl resolve --timeout 500 --hosts hostfile\n",
 	.run = run_resolve,
 };

@@ -8,9 +8,22 @@ hosts=$scratch/hosts
 
 # h1 with names of the test's own, and no other way to look one up.
 # shellcheck disable=SC2016 # the inner shell expands these
-resolve() { # ARGUMENT...
+with_names() { # COMMAND...
 	on h1 sh -c 'mount --bind "$0/names" /etc/hosts && mount --bind "$0/nsswitch" /etc/nsswitch.conf &&
-		exec ibatctl resolve "$@"' "$scratch" "$@"
+		exec "$@"' "$scratch" "$@"
+}
+
+resolve() { # ARGUMENT...
+	with_names ibatctl resolve "$@"
+}
+
+prologue() { # NODELIST: with the suffix -ib, and a log of the test's own
+	mkdir -p "$scratch/bin"
+	printf '#!/bin/sh\ncat >"%s"\n' "$scratch/prologue.log" >"$scratch/bin/logger"
+	chmod +x "$scratch/bin/logger"
+	sed 's/^suffix=$/&-ib/' "$source_dir/system/slurm-prolog" >"$scratch/prologue"
+	with_names env "PATH=$scratch/bin:$PATH" SLURM_JOB_ID=7 "SLURM_JOB_NODELIST=$1" \
+		sh "$scratch/prologue"
 }
 
 reads_as() { # WHAT DLIDS PRINTF-FORMAT
@@ -35,7 +48,8 @@ peek_after_queue() { # IP
 	client peek ip "$1"
 }
 
-printf '%s\n' '192.0.2.2 two' '203.0.113.3 three' '192.0.2.3 three' >"$scratch/names"
+printf '%s\n' '192.0.2.2 two' '203.0.113.3 three' '192.0.2.3 three' \
+	'203.0.113.2 n02' '192.0.2.1 n01-ib' '192.0.2.2 n02-ib' '192.0.2.3 n03-ib' >"$scratch/names"
 echo 'hosts: files' >"$scratch/nsswitch"
 lab_up --hosts h1,h2,h3
 
@@ -63,14 +77,34 @@ reads_as "as Notepad saves it" '[12,13]' '\xef\xbb\xbf192.0.2.2\r\n192.0.2.3'
 reads_as "a name with an address on another link too" '[13]' 'three\n'
 assert_json "standard input, after the arguments" '[13,12]' 'map(.dlid)' \
 	"$(resolve --json --hosts - 192.0.2.3 <<<two)"
-refuses "two hosts on a line" 'line 2: "192.0.2.3" follows' 'two\r\n192.0.2.2,192.0.2.3\r\n'
-refuses "two names" 'line 1: "three" follows' 'two three\n'
+reads_as "two hosts on a line" '[12,12,13]' 'two\r\n192.0.2.2,192.0.2.3\r\n'
+reads_as "two names" '[12,13]' 'me@two three\n'
+reads_as "ibacm's hosts file" '[12,13]' 'two fe80::2:0:0:21\n192.0.2.3 fe80::2:0:0:31\n'
+refuses "one that is out of date" 'line 1: two has the GID fe80::2:0:0:21, not fe80::2:0:0:31' \
+	'two fe80::2:0:0:31\n'
+refuses "a bad line" 'line 2: .*lacks a ].*line 3: .*2 of 4 destinations' 'two\nn[1-\nn\xe9\nthree\n'
+assert_json "spares the others" '[["two",12],["n[1-",null],["n?",null],["three",13]]' \
+	'map([.destination, .dlid])' "$(resolve --json --hosts "$hosts" 2>/dev/null || true)"
 refuses "a short address" 'line 1: "192.0.2" is not an IP address' '192.0.2\n'
 refuses "a padded one" '"192.0.2.010" is not' '192.0.2.010\n'
-refuses "an unknown name" 'cannot find the address of four' 'two\nfour\n'
+refuses "an unknown name" 'line 2: cannot find the address of four' 'two\nfour\n'
 refuses "UTF-16" 'save it as UTF-8' '\xff\xfet\0w\0o\0'
 refuses "only comments" 'names no host' '# none\n'
 assert_fails "an endless file" 'over the limit' resolve --hosts /dev/zero
+
+assert_json "a name as an argument" 13 .dlid "$(resolve --json three)"
+assert_json "explained" 13 .dlid "$(resolve --json --explain three)"
+assert_fails "an unknown one" 'cannot find the address of four' resolve four
+assert_json "a list with a suffix" '[["n02-ib",12],["n03-ib",13]]' 'map([.destination, .dlid])' \
+	"$(resolve --json --suffix -ib 'n[02-03]')"
+assert_json "a list of one is still an array" '[12]' 'map(.dlid)' "$(resolve --json 'n[02]-ib')"
+
+before=$(path_queries h1)
+assert_ok "Slurm's prologue succeeds though a node is unknown" prologue 'n[01-04]'
+assert_match "which it logs" 'address of n04-ib.*1 of 4 destinations' "$(<"$scratch/prologue.log")"
+assert_eq "it asks the SA for the others" $((before + 3)) "$(path_queries h1)"
+assert_ok "the job gets their paths" resolve --from sa 192.0.2.{1,2,3}
+assert_eq "without asking again" $((before + 3)) "$(path_queries h1)"
 
 assert_json "ibat-rate" '["legacy",3,true]' '[.call, .peers, .per_second > 0]' \
 	"$(on h1 ibat-rate --json --call legacy --threads 2 --seconds 0.05 --count 3 192.0.2.1)"
