@@ -28,6 +28,9 @@ static bool is_option(const char *word)
 static int split(struct line *line, char *text)
 {
 	*strchrnul(text, '#') = '\0';
+	/* Spreadsheets put cells in quotes. */
+	for (char *quote = text; (quote = strchr(quote, '"'));)
+		*quote = ' ';
 	line->has_commas = strpbrk(text, ",;");
 	line->count = 0;
 	for (char *word; (word = hostlist_next_word(&text));) {

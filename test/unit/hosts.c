@@ -90,6 +90,7 @@ static void every_host_on_a_line_is_taken(void)
 	static const struct example examples[] = {
 		{ "me@n[1-2]-ib.example:4 slots=2", "n1-ib.example n2-ib.example" },
 		{ "a slots=2,b;c 4 # d", "a b c" },
+		{ "\"n[1,3]\",\"4\"", "n1 n3" },
 		{ "192.0.2.2,b", "192.0.2.2 b" },
 		{ "192.0.2.2 192.0.2.3", "192.0.2.2 192.0.2.3" },
 		{ "192.0.2.2 n[3-4]", "192.0.2.2 n3 n4" },
