@@ -87,8 +87,8 @@ static int aim_at_interface(struct pass *pass, struct peer_interface *interface)
 		interface->used_at = resolver_now(pass->resolver);
 	pass->interface = interface;
 	pass->peer = peer_describe(interface);
-	pass->to_verify_count =
-		peer_unconfirmed_addresses(interface->peer, pass->to_verify, VERIFIED_PER_PASS);
+	pass->to_verify_count = peer_unconfirmed_addresses(&pass->resolver->peers, interface->peer,
+							   pass->to_verify, VERIFIED_PER_PASS);
 	return 0;
 }
 
@@ -221,8 +221,20 @@ static void watch_qpn(struct pass *pass)
 	}
 }
 
+/* The SA knows no GID by a subnet's former prefix, and only the peer can give its new one. */
+static bool prefix_in_doubt(const struct pass *pass)
+{
+	const struct peer_address *latest = pass->interface ? pass->interface->addresses : NULL;
+
+	return latest && !pass->lookup->solicitations && !heard_lately(pass, latest->heard) &&
+	       !has_our_prefix(&pass->resolver->self, &pass->peer.address.gid);
+}
+
 static int take_sa_path(struct pass *pass, const struct cached_path *path)
 {
+	if (path->err == -EHOSTUNREACH && pass->lookup->query.by == IBAT_BY_MAC &&
+	    prefix_in_doubt(pass))
+		return confirm(pass, &pass->interface->addresses->ip);
 	if (path->err)
 		return path->err;
 	answer_from_sa(pass->resolver, pass->lookup, &pass->peer, &path->record);

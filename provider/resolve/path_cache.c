@@ -45,10 +45,17 @@ static void note_busy(struct cached_path *path)
 	path->prev = NULL;
 }
 
+static bool leads_to_a_port(const struct ibat_path_record *record)
+{
+	return record->dlid && be16toh(record->dlid) <= LID_UNICAST_MAX;
+}
+
 static void on_answer(struct sa_request *request, int err, const union sa_record *record)
 {
 	struct cached_path *path = container_of(request, struct cached_path, request);
 
+	if (!err && !leads_to_a_port(&record->path))
+		err = -EHOSTUNREACH;
 	path->err = !err || err == -ETIMEDOUT ? err : -EHOSTUNREACH;
 	if (!err)
 		path->record = record->path;

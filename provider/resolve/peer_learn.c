@@ -63,16 +63,9 @@ void peer_learn_lid_from_sa(struct peer_table *table, struct peer_entry *peer, u
 {
 	struct peer_entry now = *peer;
 
-	if (!lid || lid > LID_UNICAST_MAX)
-		return;
 	if (!lids_of_one_port(table->config, lid, peer->lid))
 		stamp_mark_stale(&now.lid_heard);
 	locate(table, peer, &now, lid);
-}
-
-static bool has_our_prefix(const struct peer_table *table, const struct ibat_gid *gid)
-{
-	return !memcmp(gid, &table->self->address.gid, sizeof(ibat_be64));
 }
 
 static void note_origin(struct peer_table *table, struct peer_entry *peer,
@@ -81,7 +74,7 @@ static void note_origin(struct peer_table *table, struct peer_entry *peer,
 	struct peer_entry now = *peer;
 
 	/* An old neighbour entry may still have a subnet's former prefix. */
-	if (origin.lid || !has_our_prefix(table, &peer->gid))
+	if (origin.lid || !has_our_prefix(table->self, &peer->gid))
 		now.gid = *gid;
 	if (origin.unicast) {
 		now.heard_by_unicast = true;
@@ -122,12 +115,15 @@ static struct peer_interface *predecessor(const struct peer_entry *peer,
 	struct peer_interface *owner = claimed ? claimed->interface : NULL;
 	struct peer_interface *first = peer->interfaces;
 
+	/* The first has the peer's own MAC, which must not become another's alias. */
+	if (sender == first)
+		return NULL;
 	/* An address that an earlier restart left behind says nothing of its present interface. */
 	if (owner && owner->peer == peer && owner != sender && claimed->qpn == owner->qpn &&
 	    (!sender || !sender->addresses || (owner->superseded && is_older(owner, sender))))
 		return owner;
 	/* One that has only probed or asked for a lease must not keep the peer's own MAC. */
-	return first != sender && !first->addresses ? first : NULL;
+	return first->addresses ? NULL : first;
 }
 
 static struct peer_interface *identify(struct peer_table *table, const struct ibat_ip *ip,
@@ -275,8 +271,8 @@ bool peer_address_confirmed(const struct peer_address *address)
 	return address->qpn == address->interface->qpn && !address->interface->superseded;
 }
 
-size_t peer_unconfirmed_addresses(const struct peer_entry *peer, struct ibat_ip *ips,
-				  size_t capacity)
+size_t peer_unconfirmed_addresses(const struct peer_table *table, const struct peer_entry *peer,
+				  struct ibat_ip *ips, size_t capacity)
 {
 	const struct peer_interface *interface;
 	size_t count = 0;
@@ -284,7 +280,8 @@ size_t peer_unconfirmed_addresses(const struct peer_entry *peer, struct ibat_ip 
 	LL_FOREACH(peer->interfaces, interface) {
 		const struct peer_address *first = interface->addresses, *address;
 
-		if (!first)
+		/* The kernel would answer from an old entry, and so revive the former QPN. */
+		if (!first || (table->config->lid_from_sa && !interface->superseded))
 			continue;
 		/* The unanswered come last; before them, those not heard since a restart. */
 		address = interface->superseded ? first : first->prev;

@@ -19,6 +19,7 @@ struct peer_interface *peer_learn(struct peer_table *table, const struct ibat_ip
 void peer_learn_port(struct peer_table *table, const struct ipoib_address *address,
 		     struct peer_origin origin);
 
+/* lid is a unicast LID. */
 void peer_learn_lid_from_sa(struct peer_table *table, struct peer_entry *peer, uint16_t lid);
 
 /* Nobody answers for the address, which may be freed. Its peer stays. */
@@ -28,8 +29,8 @@ void peer_learn_silence(struct peer_table *table, struct peer_address *address);
 bool peer_address_confirmed(const struct peer_address *address);
 
 /* Addresses to ask for, to learn which of the peer's interfaces live. Returns how many. */
-size_t peer_unconfirmed_addresses(const struct peer_entry *peer, struct ibat_ip *ips,
-				  size_t capacity);
+size_t peer_unconfirmed_addresses(const struct peer_table *table, const struct peer_entry *peer,
+				  struct ibat_ip *ips, size_t capacity);
 
 /* The interface that stands for the peer in a lookup by GID. */
 struct peer_interface *peer_main_interface(const struct peer_entry *peer);

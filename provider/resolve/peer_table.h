@@ -14,7 +14,6 @@
 
 #define RESOLVER_PEERS_MAX 65536
 #define RESOLVER_ADDRESSES_MAX 262144
-#define LID_UNICAST_MAX 0xbfff
 
 #define PEER_TABLE_COUNTERS(X)                                            \
 	X(peers_learned, "peers added")                                   \

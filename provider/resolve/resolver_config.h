@@ -7,6 +7,8 @@
 #include "provider/port/partition.h"
 #include "provider/resolve/peer.h"
 
+#define LID_UNICAST_MAX 0xbfff
+
 /* The adapter's own end of every path. */
 struct resolver_self {
 	bool up;
@@ -40,6 +42,11 @@ static inline const struct port_attr *resolver_port(const struct resolver_config
 static inline bool resolver_on_roce(const struct resolver_config *config)
 {
 	return port_identity(config->partition->port)->roce;
+}
+
+static inline bool has_our_prefix(const struct resolver_self *self, const struct ibat_gid *gid)
+{
+	return !memcmp(gid, &self->address.gid, sizeof(ibat_be64));
 }
 
 /* With an LMC a port has a range of LIDs. A subnet gives all its hosts the same. */

@@ -126,6 +126,84 @@ static void a_peer_keeps_its_mac_under_a_new_subnet_prefix(void)
 	fake_subnet_destroy(subnet);
 }
 
+static void a_peer_keeps_its_mac_when_it_returns_to_its_first_qpn(void)
+{
+	struct fake_subnet *subnet = started();
+	struct ibat_ip second = test_ip("198.51.100.8");
+
+	hear(subnet, "198.51.100.7", GID, 0x405, 5);
+	fake_subnet_run(subnet, 2000);
+	hear(subnet, "198.51.100.8", GID, 0x999, 5);
+	resolver_lose(subnet->resolver, &second);
+	hear(subnet, "198.51.100.7", "fe80::2:c902:11:4455", 0x405, 6);
+	hear(subnet, "198.51.100.9", "fe80::2:c902:11:4455", 0x405, 6);
+	CHECK_TEXT(hear(subnet, "198.51.100.8", GID, 0x405, 5).chars, MAC);
+	CHECK_EQUAL(rows_of(subnet), 3);
+	fake_subnet_destroy(subnet);
+}
+
+static void a_peer_is_found_by_mac_when_the_sa_no_longer_knows_its_prefix(void)
+{
+	struct fake_subnet *subnet = started();
+	struct ibat_query query = { .by = IBAT_BY_MAC,
+				    .flags = IBAT_QUERY_FROM_SA,
+				    .mac = fake_subnet_hear(subnet, 2) };
+	struct ibat_path path;
+
+	path_by(subnet, query);
+	subnet->hosts[1].address.gid.raw[1] = subnet->hosts[2].address.gid.raw[1] = 0xc0;
+	fake_subnet_event(subnet, false);
+	path = path_by(subnet, query);
+	CU_ASSERT(gid_equal(&path.record.dgid, &subnet->hosts[2].address.gid));
+	fake_subnet_destroy(subnet);
+}
+
+static void a_path_to_no_port_is_neither_used_nor_asked_for_again(void)
+{
+	static const uint16_t lids[] = { 0, 0xc000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lids); i++) {
+		struct fake_subnet *subnet = started();
+		struct ibat_mac mac = fake_subnet_hear(subnet, 2);
+
+		subnet->settings.path_source = PATHS_AUTO;
+		subnet->hosts[2].lid = lids[i];
+		CHECK_EQUAL(resolver_need_path(subnet->resolver, &mac), 0);
+		fake_subnet_run(subnet, 1000);
+		CHECK_EQUAL(subnet->path_queries, 1);
+		CHECK_EQUAL(be16toh(subnet->hosts[2].path.dlid), 2);
+		fake_subnet_destroy(subnet);
+	}
+}
+
+/* As Link=kernel does, from a neighbour entry that is older than the peer's restart. */
+static void answer_with_former_qpn(struct neighbour_backend *backend, const struct ibat_ip *target)
+{
+	struct fake_subnet *subnet = container_of(backend, struct fake_subnet, backend);
+	struct ipoib_address address = ipoib_address_make(0x405, &subnet->hosts[2].address.gid);
+
+	resolver_learn(subnet->resolver, target, &address, (struct peer_origin){ 0 }, NULL);
+}
+
+static void an_old_neighbour_entry_does_not_revive_a_former_qpn(void)
+{
+	struct fake_subnet *subnet = fake_subnet_create(1);
+	struct address_text gid = gid_text(&subnet->hosts[2].address.gid), mac;
+	struct ibat_query by_gid = { .by = IBAT_BY_GID, .gid = subnet->hosts[2].address.gid };
+	struct ibat_path path;
+
+	subnet->backend.solicit = answer_with_former_qpn;
+	fake_subnet_start(subnet, MEMBER_OBSERVER);
+	mac = hear(subnet, "192.0.2.2", gid.chars, 0x405, 2);
+	hear(subnet, "fe80::7", gid.chars, 0x405, 2);
+	hear(subnet, "192.0.2.2", gid.chars, 0x999, 2);
+	CHECK_EQUAL(path_by(subnet, query_for_host(subnet, 2)).qpn, 0x999);
+	path = path_by(subnet, by_gid);
+	CHECK_EQUAL(path.qpn, 0x999);
+	CHECK_TEXT(mac_text(&path.mac).chars, mac.chars);
+	fake_subnet_destroy(subnet);
+}
+
 static void a_prober_does_not_take_its_ports_mac(void)
 {
 	struct fake_subnet *subnet = started();
@@ -221,6 +299,10 @@ UNIT_MAIN(TEST(a_restarted_peer_keeps_its_mac),
 	  TEST(an_address_moves_between_live_interfaces_of_one_gid),
 	  TEST(a_peer_that_restarts_with_a_new_address_gets_its_mac_back),
 	  TEST(a_peer_keeps_its_mac_under_a_new_subnet_prefix),
+	  TEST(a_peer_keeps_its_mac_when_it_returns_to_its_first_qpn),
+	  TEST(a_peer_is_found_by_mac_when_the_sa_no_longer_knows_its_prefix),
+	  TEST(a_path_to_no_port_is_neither_used_nor_asked_for_again),
+	  TEST(an_old_neighbour_entry_does_not_revive_a_former_qpn),
 	  TEST(a_prober_does_not_take_its_ports_mac),
 	  TEST(colliding_guids_get_distinct_and_repeatable_macs),
 	  TEST(impossible_senders_are_refused), TEST(a_flood_is_bounded_and_evicts_no_peer_in_use),
