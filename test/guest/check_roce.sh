@@ -21,6 +21,7 @@ becomes veth1 up
 ibat-check --remote "sh -c" --seconds 1 192.0.2.2 | tee "$scratch/report" >&2
 assert_match "the path leads to the other device" 'Device +rxe0.*DGID +::ffff:192.0.2.2' \
 	"$(sed -n '/the path to the peer/,$p' "$scratch/report")"
-for step in "the two nodes' paths" 'a verbs datagram' "ibat's datapath on verbs: "{bandwidth,latency}; do
+for step in "the two nodes' paths" '192.0.2.2 '{'is where',"has rdma_cm's path"} 'the device that' \
+	'a verbs datagram' "ibat's datapath on verbs: "{bandwidth,latency}; do
 	assert_ok "$step passed" grep "^ok *$step" "$scratch/report"
 done
