@@ -35,7 +35,7 @@ foreach(call malloc calloc realloc free munmap ibv_create_ah ibv_destroy_ah thre
   target_link_options(unit_packet_thread PRIVATE LINKER:--wrap=${call})
 endforeach()
 target_link_libraries(unit_verbs_port PRIVATE verbs_double)
-foreach(part dhcp multicast unicast)
+foreach(part dhcp multicast unicast winofed)
   target_link_libraries(unit_nic_${part} PRIVATE nic_rig)
 endforeach()
 

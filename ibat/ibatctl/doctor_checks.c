@@ -67,6 +67,9 @@ static const struct {
 	  "put it back with \"ip link set\"; the NetworkAddress setting changes it" },
 	{ "mtu-raised", "put it back with \"ip link set\"; the broadcast group decides the MTU" },
 	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
+	{ "winofed-peer",
+	  "take the kernel's interface down, give this adapter another partition or "
+	  "port, or use Link=kernel" },
 	{ "not-ibacm", "stop ibacm and let ibatd write to IbacmDirectory, then reload ibatd; or "
 		       "set ServeIbacm to 0" },
 };

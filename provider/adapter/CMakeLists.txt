@@ -9,4 +9,5 @@ ibat_layer(adapter
   roce_adapter.c
   roce_settings.c
   tap_adapter.c
+  winofed_watch.c
 )

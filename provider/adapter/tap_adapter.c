@@ -7,6 +7,7 @@
 
 #include "provider/adapter/adapter_link.h"
 #include "provider/adapter/kinds.h"
+#include "provider/adapter/winofed_watch.h"
 #include "provider/host/interfaces.h"
 #include "provider/host/tap.h"
 #include "provider/ipoib/nic.h"
@@ -21,6 +22,7 @@ struct tap_adapter {
 	struct nic *nic;
 	struct resolver_self self;
 	struct netns_listener listener;
+	struct winofed_watch winofed;
 	struct ibat_gid mac_gid; /* this and mac_pkey: what the MAC was derived from */
 	uint16_t mac_pkey;
 	uint32_t ip_mtu;
@@ -137,6 +139,7 @@ static void follow_partition(struct partition *partition, bool stale)
 		adapter_take_partition_state(adapter);
 	}
 	resolver_update(adapter->resolver, &tap->self, stale);
+	winofed_watch_review(&tap->winofed);
 }
 
 /* Events for a new TAP come late, so it counts as down only once it has been seen up. */
@@ -169,6 +172,8 @@ static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum net
 	/* One of the kernel's IPoIB interfaces may have left its groups. */
 	if (interface && interface->type == ARPHRD_INFINIBAND)
 		groups_recheck(port_groups(tap->adapter->port));
+	if (!interface || interface->type == ARPHRD_INFINIBAND)
+		winofed_watch_review(&tap->winofed);
 }
 
 static void describe(struct adapter *adapter, struct ibat_adapter *info)
@@ -196,6 +201,7 @@ static void stop(struct adapter *adapter, bool for_good)
 	struct tap_adapter *tap = adapter->private;
 
 	netns_unlisten(adapter->netns, &tap->listener);
+	winofed_watch_stop(&tap->winofed);
 	nic_close(tap->nic);
 	resolver_destroy(adapter->resolver);
 	partition_close(&tap->partition);
@@ -223,6 +229,7 @@ static int open_nic(struct tap_adapter *tap, struct why *why)
 		.host = &tap->tap.frames,
 		.netns = adapter->netns,
 		.ifindex = tap->tap.ifindex,
+		.winofed = &tap->winofed.listener,
 	};
 	int err = nic_open(&config, &tap->nic, why);
 
@@ -260,6 +267,7 @@ int tap_adapter_start(struct adapter *adapter, struct why *why)
 		       settings, follow_partition);
 	adapter->partition = &tap->partition;
 	adapter->ifindex = tap->tap.ifindex;
+	winofed_watch_init(&tap->winofed, adapter);
 	err = open_nic(tap, why);
 	if (err)
 		goto close_partition;

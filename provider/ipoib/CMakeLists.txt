@@ -7,4 +7,5 @@ ibat_layer(ipoib
   nic_to_host.c
   nic_to_link.c
   nic_unicast.c
+  nic_winofed.c
 )

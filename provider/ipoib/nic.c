@@ -8,6 +8,7 @@
 #include "provider/ipoib/nic_multicast.h"
 #include "provider/ipoib/nic_to_host.h"
 #include "provider/ipoib/nic_unicast.h"
+#include "provider/ipoib/nic_winofed.h"
 #include "provider/port/link_values.h"
 #include "provider/wire/classify.h"
 
@@ -34,8 +35,10 @@ static void on_frame(void *context, const struct tx_key *key, const uint8_t *fra
 
 void nic_receive(struct nic *nic, const struct link_datagram *datagram)
 {
-	if (nic->up)
-		nic_datagram_to_host(nic, datagram);
+	if (!nic->up)
+		return;
+	nic_winofed_inspect(&nic->config, datagram);
+	nic_datagram_to_host(nic, datagram);
 }
 
 static void on_datagram(void *context, const struct link_datagram *datagram)

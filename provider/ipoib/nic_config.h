@@ -7,6 +7,11 @@
 #include "provider/link/link.h"
 #include "provider/resolve/resolver.h"
 
+/* Embedded by its owner, to hear of packets that only WinOFED's IPoIB driver sends. */
+struct winofed_listener {
+	void (*heard)(struct winofed_listener *listener, const struct ibat_gid *sender);
+};
+
 /* All of it outlives the NIC. */
 struct nic_config {
 	const struct runtime *runtime;
@@ -16,6 +21,7 @@ struct nic_config {
 	struct frame_port *host;
 	struct netns *netns; /* NULL if the frames do not come from an interface */
 	uint32_t ifindex;
+	struct winofed_listener *winofed; /* optional */
 };
 
 #endif

@@ -11,23 +11,33 @@
 
 #include "provider/wire/ipoib.h"
 
-/* False unless the interface has a 20-byte address by that name. */
-static bool read_address(DIR *interfaces, const char *interface, const char *name,
-			 struct ipoib_address *address)
+/* The length of the text, or -1. */
+static ssize_t read_attribute(DIR *interfaces, const char *interface, const char *name, char *text,
+			      size_t size)
 {
-	char path[PATH_MAX], text[3 * sizeof(*address) + 1];
+	char path[PATH_MAX];
 	ssize_t length;
 	int file;
 
 	snprintf(path, sizeof(path), "%s/%s", interface, name);
 	file = openat(dirfd(interfaces), path, O_RDONLY | O_CLOEXEC);
 	if (file < 0)
-		return false;
-	length = read(file, text, sizeof(text));
+		return -1;
+	length = read(file, text, size - 1);
 	close(file);
-	if (length != sizeof(text) - 1)
+	if (length >= 0)
+		text[length] = '\0';
+	return length;
+}
+
+/* False unless the interface has a 20-byte address by that name. */
+static bool read_address(DIR *interfaces, const char *interface, const char *name,
+			 struct ipoib_address *address)
+{
+	char text[4 * sizeof(*address)];
+
+	if (read_attribute(interfaces, interface, name, text, sizeof(text)) != 3 * sizeof(*address))
 		return false;
-	text[length] = '\0';
 	for (size_t i = 0; i < sizeof(*address); i++)
 		((uint8_t *)address)[i] = (uint8_t)strtoul(text + 3 * i, NULL, 16);
 	return true;
@@ -94,4 +104,30 @@ bool kernel_ipoib_may_use(ibat_be64 port_guid, uint16_t pkey)
 {
 	return may_be_loaded() &&
 	       (may_have_other_namespaces() || may_have_visible_interface(port_guid, pkey));
+}
+
+static bool is_up(DIR *interfaces, const char *name)
+{
+	char flags[sizeof("0xffffffff\n")];
+
+	return read_attribute(interfaces, name, "flags", flags, sizeof(flags)) > 0 &&
+	       strtoul(flags, NULL, 16) & IFF_UP;
+}
+
+bool kernel_ipoib_find_up(ibat_be64 port_guid, uint16_t pkey, char name[IF_NAMESIZE])
+{
+	DIR *interfaces = opendir("/sys/class/net");
+	struct dirent *entry;
+
+	if (!interfaces)
+		return false;
+	while ((entry = readdir(interfaces))) {
+		if (is_interface_of(interfaces, entry->d_name, port_guid, pkey) &&
+		    is_up(interfaces, entry->d_name)) {
+			snprintf(name, IF_NAMESIZE, "%.*s", IF_NAMESIZE - 1, entry->d_name);
+			break;
+		}
+	}
+	closedir(interfaces);
+	return entry != NULL;
 }

@@ -192,7 +192,7 @@ static void report_warnings(struct report *report)
 		[WARNING_GID_INDEX] = "setting",	   [WARNING_PAYLOAD_MTU] = "setting",
 		[WARNING_PATH_SOURCE] = "setting",	   [WARNING_PARTITION_KEY] = "setting",
 		[WARNING_SERVICE_LEVEL] = "roce-priority", [WARNING_TRAFFIC_CLASS] = "roce-dscp",
-		[WARNING_NO_PROBE] = "no-probe",
+		[WARNING_NO_PROBE] = "no-probe",	   [WARNING_WINOFED_PEER] = "winofed-peer",
 	};
 	struct adapter *adapter;
 

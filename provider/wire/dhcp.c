@@ -189,7 +189,7 @@ int dhcp_rewrite(const struct dhcp_client *client, const uint8_t *packet, size_t
 }
 
 /* The identifier of a port, in one of the first two forms. */
-static struct dhcp_id dhcp_id_for_guid(enum dhcp_id_form form, ibat_be64 guid)
+struct dhcp_id dhcp_id_for_guid(enum dhcp_id_form form, ibat_be64 guid)
 {
 	struct dhcp_id id = { 12, { 0xff, 0, 0, 0, 0, 0, 0x02, 0, 0, 0x02, 0xc9, 0 } };
 

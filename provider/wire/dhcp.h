@@ -43,6 +43,8 @@ int dhcp_read(const uint8_t *packet, size_t length, struct dhcp_message *dhcp);
 int dhcp_rewrite(const struct dhcp_client *client, const uint8_t *packet, size_t length,
 		 uint8_t *copy, size_t capacity);
 
+struct dhcp_id dhcp_id_for_guid(enum dhcp_id_form form, ibat_be64 guid);
+
 /* What the sender of a request is called on the other side. */
 struct dhcp_client dhcp_client_on_ipoib(const struct dhcp_message *request, enum dhcp_id_form form,
 					ibat_be64 guid);

@@ -211,6 +211,11 @@ static void link_detach(struct link *link, const struct ibat_gid *mgid, uint16_t
 	rig.attached_mlids -= mlid;
 }
 
+static void winofed_heard(struct winofed_listener *listener, const struct ibat_gid *sender)
+{
+	rig.winofed_gid = *sender;
+}
+
 void rig_update(void)
 {
 	struct why why;
@@ -227,6 +232,7 @@ void rig_start(void)
 		.attach = link_attach,
 		.detach = link_detach,
 	};
+	static struct winofed_listener winofed = { winofed_heard };
 	struct ibat_gid gid = test_gid("fe80::2:c903:0:1");
 	struct why why;
 
@@ -248,7 +254,8 @@ void rig_start(void)
 	member_set_mgid(&rig.partition.group, test_gid(BROADCAST_MGID));
 	fake_clock_init(&rig.fake, 1);
 	REQUIRE(!nic_open(&(struct nic_config){ &rig.fake.runtime, &rig.settings, &rig.partition,
-						&rig.link, NULL, (struct netns *)&rig, 2 },
+						&rig.link, NULL, (struct netns *)&rig, 2,
+						&winofed },
 			  &rig.nic, &why));
 	REQUIRE(!resolver_create(&(struct resolver_config){ .runtime = &rig.fake.runtime,
 							    .settings = &rig.settings,

@@ -36,6 +36,7 @@ struct rig {
 	unsigned int sends, starts, joins, memberships;
 	struct membership *membership; /* the last to join */
 	int attached_mlids;	       /* their sum */
+	struct ibat_gid winofed_gid;   /* the last sender that was taken for WinOFED */
 	unsigned int host_listens;     /* to this many groups */
 };
 

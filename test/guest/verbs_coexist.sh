@@ -10,7 +10,9 @@ child_broadcast=ff12:401b:8001::ffff:ffff
 
 cat >"$scratch/partitions.conf" <<'END'
 Default=0x7fff, ipoib : ALL=full;
-Child=0x0001, ipoib : ALL=full;
+Child=0x0001, ipoib :
+	mgid=ff12:1405:8001::3333:0:1 # as a WinOFED host would create
+	ALL=full;
 END
 fabric_up -P "$scratch/partitions.conf"
 
@@ -37,8 +39,13 @@ shares_with() {
 	assert_ok "and we leave last" holds 0 "$3"
 }
 
+winofed_findings() {
+	{ ibatctl doctor --json 2>/dev/null || true; } | grep -c winofed-peer || true
+}
+
 configure "Device=simib0 PartitionKey=8001"
 daemon_start
+assert_eq "alone on the port, WinOFED is no trouble" 0 "$(winofed_findings)"
 assert_ok "alone in a partition, we are a full member" holds $full $child_broadcast
 daemon_stop
 assert_ok "and leave when we stop" holds 0 $child_broadcast
@@ -50,6 +57,17 @@ for parent in ib0 ib1; do
 	ip link set $parent.8001 up
 done
 shares_with '' ib0.8001 $child_broadcast
+
+daemon_start
+assert_eq "nor beside an interface that is down" 0 "$(winofed_findings)"
+ip link set ib0.8001 up
+wait_until "the doctor warns once it is up" prints 1 winofed_findings
+assert_match "and names it and the group" 'ib0.8001 has the same port.*ff12:1405:8001::3333:0:1' \
+	"$(ibatctl doctor || true)"
+assert_ok "which we have not joined" holds 0 ff12:1405:8001::3333:0:1
+ip link set ib0.8001 down
+wait_until "until it is down again" prints 0 winofed_findings
+daemon_stop
 
 ip netns add container
 ip link set ib0.8001 netns container
@@ -65,6 +83,7 @@ ip link set ib0 up
 wait_until "ib0 has joined" holds $full $broadcast_mgid $all_hosts
 daemon_start
 wait_until "we join beside it" holds $((full | non_member)) $broadcast_mgid $all_hosts
+assert_eq "this partition shows no sign of WinOFED" 0 "$(winofed_findings)"
 ip link set ib0 down
 wait_until "we outlast the last full member" holds $non_member $broadcast_mgid
 wait_until "and create the group that it took along" holds $((full | non_member)) $all_hosts
