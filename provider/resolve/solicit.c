@@ -82,14 +82,10 @@ static struct solicitation *add(struct solicitations *table, const struct ibat_i
 					       .table = table,
 					       .timer.fire = try_once_more };
 	HASH_ADD(hh, table->by_target, target, sizeof(*target), solicitation);
-	if (!HASH_ADDED(solicitation->hh)) {
-		free(solicitation);
-		return NULL;
-	}
-	/* A live peer answers soon, so the oldest gives way: a sweep then shuts nobody out. */
-	if (HASH_COUNT(table->by_target) > SOLICITATIONS_MAX)
-		end(table->by_target, -ENOBUFS);
-	return solicitation;
+	if (HASH_ADDED(solicitation->hh))
+		return solicitation;
+	free(solicitation);
+	return NULL;
 }
 
 static bool backend_is_congested(struct solicit_limiter *limiter)
@@ -118,8 +114,13 @@ bool solicitation_under_way(struct solicitations *table, const struct ibat_ip *t
 int solicitation_start(struct solicitations *table, const struct ibat_ip *target,
 		       struct lookup *lookup)
 {
-	struct solicitation *solicitation = find(table, target);
+	struct solicitation *solicitation;
 
+	/* A live peer answers soon, so the oldest gives way: a sweep then shuts nobody out. */
+	if (HASH_COUNT(table->by_target) >= SOLICITATIONS_MAX && !find(table, target))
+		end(table->by_target, -ENOBUFS);
+	/* Only now, since the lookups that this ended may have started others. */
+	solicitation = find(table, target);
 	if (!solicitation)
 		solicitation = add(table, target);
 	if (!solicitation)
