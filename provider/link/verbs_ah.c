@@ -36,18 +36,31 @@ struct link_ah {
 	msec_t next_attempt;
 };
 
-/* Datagrams that wait for their address handle, in slots of the binding's MTU. */
+/* Every backlog can hold this much, however many neighbours are silent. The rest is borrowed. */
+#define HELD_BYTES_OWN LINK_MTU_MAX
+#define POOL_BYTES (BACKLOGS_MAX * HELD_BYTES_OWN + HELD_BYTES_SHARED)
+
+/* Stands for room in the pool for one datagram of the binding's MTU. */
+struct held_slot {
+	struct held_slot *prev, *next;
+	uint32_t length;
+};
+
+/* Datagrams that wait for their address handle. */
 struct backlog {
 	struct link_ah *ah;
 	struct ah_request request;
-	unsigned int held, sent;
+	struct held_slot *slots;
+	unsigned int held;
 	struct backlog *prev, *next;
-	uint32_t lengths[HELD_BYTES_MAX / LINK_MTU_MIN];
 };
 
 /* Mapped once. Only pages in use take memory. */
 struct backlog_pool {
-	uint8_t data[BACKLOGS_MAX][HELD_BYTES_MAX];
+	uint8_t data[POOL_BYTES];
+	struct held_slot slots[POOL_BYTES / LINK_MTU_MIN], *spare_slots;
+	unsigned int slots_used, borrowed;
+
 	struct backlog backlogs[BACKLOGS_MAX];
 	unsigned int ever_used;
 	struct backlog *spare;
@@ -107,20 +120,62 @@ static struct backlog *take_backlog(struct backlog_pool *pool)
 	return backlog;
 }
 
-static uint8_t *held_data(const struct verbs_ah_table *ahs, const struct backlog *backlog,
-			  unsigned int index)
+static unsigned int slot_size(const struct verbs_ah_table *ahs)
 {
-	return ahs->pool->data[backlog - ahs->pool->backlogs] +
-	       (size_t)index * ahs->queue->binding.mtu;
+	return MAX(ahs->queue->binding.mtu, LINK_MTU_MIN);
+}
+
+static unsigned int own_slots(const struct verbs_ah_table *ahs)
+{
+	return HELD_BYTES_OWN / slot_size(ahs);
+}
+
+static uint8_t *held_data(const struct verbs_ah_table *ahs, const struct held_slot *slot)
+{
+	return ahs->pool->data + (size_t)(slot - ahs->pool->slots) * slot_size(ahs);
+}
+
+/* The datagram is in the first spare slot, where reserve_held() said to put it. */
+static void hold(struct verbs_ah_table *ahs, struct backlog *backlog, uint32_t length)
+{
+	struct held_slot *slot = ahs->pool->spare_slots;
+
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no more are sent than reserved */
+	DL_DELETE(ahs->pool->spare_slots, slot);
+	DL_APPEND(backlog->slots, slot);
+	slot->length = length;
+	if (++backlog->held > own_slots(ahs))
+		ahs->pool->borrowed++;
+}
+
+static void free_oldest(struct verbs_ah_table *ahs, struct backlog *backlog)
+{
+	struct held_slot *slot = backlog->slots;
+
+	DL_DELETE(backlog->slots, slot);
+	DL_PREPEND(ahs->pool->spare_slots, slot);
+	if (backlog->held-- > own_slots(ahs))
+		ahs->pool->borrowed--;
+}
+
+/* This gives the memory back, and lets the next binding have slots of another size. */
+static void empty_pool(struct backlog_pool *pool)
+{
+	madvise(pool->data, sizeof(pool->data), MADV_DONTNEED);
+	pool->spare_slots = NULL;
+	pool->slots_used = 0;
 }
 
 /* From here on, the control thread may free the address handle if it is closed. */
 static void end_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
 {
-	ahs->queue->counters.link_held_dropped += backlog->held - backlog->sent;
-	madvise(held_data(ahs, backlog, 0), HELD_BYTES_MAX, MADV_DONTNEED);
+	ahs->queue->counters.link_held_dropped += backlog->held;
+	while (backlog->slots)
+		free_oldest(ahs, backlog);
 	DL_DELETE(ahs->backlogs, backlog);
 	LL_PREPEND(ahs->pool->spare, backlog);
+	if (!ahs->backlogs)
+		empty_pool(ahs->pool);
 	backlog->ah->backlog = NULL;
 }
 
@@ -139,7 +194,6 @@ static void request_handle(struct verbs_ah_table *ahs, struct link_ah *ah)
 		return;
 	}
 	backlog->ah = ah;
-	backlog->held = backlog->sent = 0;
 	DL_APPEND(ahs->backlogs, backlog);
 	ah->backlog = backlog;
 	ah_request_submit(ahs->worker, &backlog->request, &attr);
@@ -154,15 +208,16 @@ static void queue_send(struct verbs_ah_table *ahs, struct link_ah *ah, uint32_t 
 /* -EAGAIN if the send queue fills first. */
 static int send_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
 {
-	for (; backlog->sent < backlog->held; backlog->sent++) {
-		uint32_t length = backlog->lengths[backlog->sent];
+	while (backlog->slots) {
+		const struct held_slot *slot = backlog->slots;
 		struct link_buffer buffer;
 		int reserved = verbs_queue_reserve(ahs->queue, &buffer, 1);
 
 		if (reserved <= 0)
 			return reserved;
-		memcpy(buffer.data, held_data(ahs, backlog, backlog->sent), length);
-		queue_send(ahs, backlog->ah, length);
+		memcpy(buffer.data, held_data(ahs, slot), slot->length);
+		queue_send(ahs, backlog->ah, slot->length);
+		free_oldest(ahs, backlog);
 	}
 	verbs_queue_flush(ahs->queue);
 	return 0;
@@ -192,17 +247,30 @@ bool verbs_ah_table_advance(struct verbs_ah_table *ahs)
 	return true;
 }
 
+static unsigned int room_in(const struct verbs_ah_table *ahs, const struct backlog *backlog)
+{
+	unsigned int own = own_slots(ahs) - MIN(backlog->held, own_slots(ahs));
+	unsigned int shared = HELD_BYTES_SHARED / slot_size(ahs) - ahs->pool->borrowed;
+
+	return MIN(own + shared, HELD_BYTES_MAX / slot_size(ahs) - backlog->held);
+}
+
 /* A full backlog drops, since -EAGAIN would make every other destination wait too. */
-static int reserve_held(struct verbs_ah_table *ahs, struct backlog *backlog,
+static int reserve_held(struct verbs_ah_table *ahs, const struct backlog *backlog,
 			struct link_buffer *buffers, unsigned int count)
 {
-	uint32_t mtu = ahs->queue->binding.mtu;
-	unsigned int room = HELD_BYTES_MAX / MAX(mtu, LINK_MTU_MIN) - backlog->held;
+	struct backlog_pool *pool = ahs->pool;
+	struct held_slot *slot = pool->spare_slots;
+	unsigned int room = room_in(ahs, backlog);
 
 	count = MIN(count, room);
-	for (unsigned int i = 0; i < count; i++)
-		buffers[i] =
-			(struct link_buffer){ held_data(ahs, backlog, backlog->held + i), mtu };
+	for (unsigned int i = 0; i < count; i++, slot = slot->next) {
+		if (!slot) {
+			slot = &pool->slots[pool->slots_used++];
+			DL_APPEND(pool->spare_slots, slot);
+		}
+		buffers[i] = (struct link_buffer){ held_data(ahs, slot), ahs->queue->binding.mtu };
+	}
 	return room ? (int)count : -ENOBUFS;
 }
 
@@ -225,7 +293,7 @@ void verbs_ah_send(struct verbs_ah_table *ahs, struct link_ah *ah,
 
 	for (unsigned int i = 0; i < count; i++) {
 		if (backlog)
-			backlog->lengths[backlog->held++] = buffers[i].length;
+			hold(ahs, backlog, buffers[i].length);
 		else
 			queue_send(ahs, ah, buffers[i].length);
 	}

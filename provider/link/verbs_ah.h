@@ -12,6 +12,8 @@
 /* For each RoCE neighbour that has not answered yet, and how many of those there may be. */
 #define HELD_BYTES_MAX (256 * 1024)
 #define BACKLOGS_MAX 1024
+/* For all of them together, beyond the first 4 KiB of each. */
+#define HELD_BYTES_SHARED (8 * 1024 * 1024)
 
 struct verbs_ah_table {
 	struct verbs_queue *queue;

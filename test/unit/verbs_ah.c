@@ -157,6 +157,66 @@ static void dead_neighbours_stall_nobody(void)
 	rig_end();
 }
 
+static void silent_neighbours_share_a_pool_and_leave_room_for_others(void)
+{
+	const int silent = 40, held = HELD_BYTES_SHARED / MTU + silent;
+
+	rig_begin(IBV_LINK_LAYER_ETHERNET);
+	/* In the second round, all that the first has borrowed must be back. */
+	for (uint8_t round = 0; round < 2; round++) {
+		uint8_t live = (uint8_t)(2 + round), late = (uint8_t)(200 + round);
+		uint8_t first = (uint8_t)(10 + round * silent);
+		uint32_t tag;
+		int taken = 0;
+
+		for (uint8_t peer = first; peer < first + silent; peer++) {
+			fake_neighbour_silent(peer);
+			taken += send_some(ah_to(peer), HELD_BYTES_MAX / MTU);
+		}
+		CHECK_EQUAL(taken, held);
+
+		fake_neighbour_silent(live);
+		tag = next_tag;
+		CHECK_EQUAL(send_some(ah_to(live), 2), 1);
+		fake_neighbour_answer(live, 0);
+		await_sent(round + 1U);
+		check_in_order(round, 1, tag);
+
+		fake_neighbour_silent(late); /* so that the pool stays in use */
+		send_some(ah_to(late), 1);
+		for (uint8_t peer = first; peer < first + silent; peer++)
+			fake_neighbour_answer(peer, ETIMEDOUT);
+		for (settle(); counter("link_held_dropped") < (int64_t)(round + 1) * held; settle())
+			REQUIRE(wakes_within(PATIENCE_MS));
+	}
+	fake_neighbour_answer(200, 0);
+	fake_neighbour_answer(201, 0);
+	await_sent(4);
+	rig_end();
+}
+
+static void held_datagrams_follow_the_mtu_of_each_binding(void)
+{
+	static const uint16_t mtus[] = { 1024, MTU };
+	unsigned int sent = 0;
+
+	rig_begin(IBV_LINK_LAYER_ETHERNET);
+	for (size_t i = 0; i < ARRAY_SIZE(mtus); i++) {
+		unsigned int held = HELD_BYTES_MAX / mtus[i];
+		uint8_t peer = (uint8_t)(2 + i);
+
+		binding.mtu = mtus[i];
+		REQUIRE(!bind_link());
+		fake_neighbour_silent(peer);
+		CHECK_EQUAL(send_some(ah_to(peer), (int)held + 1), held);
+		fake_neighbour_answer(peer, 0);
+		await_sent(sent + held);
+		check_in_order(sent, held, sent);
+		sent += held;
+	}
+	rig_end();
+}
+
 static void ahs_and_attachments_outlive_a_binding(void)
 {
 	struct ibat_gid mgid = mgid_broadcast(0xffff);
@@ -217,5 +277,7 @@ UNIT_MAIN(TEST(a_handle_outlives_its_sends), TEST(equal_ahs_share_a_handle_until
 	  TEST(the_path_reaches_the_address_handle),
 	  TEST(only_a_path_slower_than_the_port_is_paced),
 	  TEST(datagrams_wait_in_order_for_a_neighbour), TEST(dead_neighbours_stall_nobody),
+	  TEST(silent_neighbours_share_a_pool_and_leave_room_for_others),
+	  TEST(held_datagrams_follow_the_mtu_of_each_binding),
 	  TEST(ahs_and_attachments_outlive_a_binding),
 	  TEST(multicast_from_an_ipv4_gid_leaves_by_an_ipv6_one))
