@@ -16,6 +16,8 @@
 #define TRY_LIFETIME_MAX 60000
 /* In timeouts. OpenSM drops a request that has waited for ten seconds. */
 #define BACKOFF_MAX 8
+/* After so many answers in a row with no try lost, the fabric is taken to be sound again. */
+#define LOSS_MEMORY 32
 
 #define SA_COUNTERS(X)                                                                 \
 	X(sa_path_queries, "path queries sent, retries included")                      \
@@ -50,6 +52,7 @@ struct sa_transaction {
 	struct sa_retry_policy retry;
 	msec_t submitted_at, first_try_at, last_try_at;
 	uint32_t tries;
+	bool was_busy;
 	uint32_t tid; /* without the number of a try */
 	struct timer timer;
 	UT_hash_handle hh;
@@ -65,7 +68,8 @@ struct sa_client {
 	unsigned int in_flight;
 	uint32_t last_tid;
 	msec_t heard_at;
-	msec_t latency; /* of the answer that was heard then */
+	msec_t latency;		/* of the answer that was heard then */
+	unsigned int lossy_for; /* this many more answers */
 	struct sa_counters counters;
 };
 
@@ -87,9 +91,10 @@ static msec_t time_left(const struct sa_transaction *transaction, msec_t since)
 }
 
 /*
- * Silence is a lost packet if the SA has answered others promptly meanwhile. Otherwise it may be
- * behind, and another try would add to its load: so wait as long again, or as long as its answers
- * have lately taken. Half of the time left is always kept for further tries.
+ * Silence is a lost packet if the SA has answered others promptly meanwhile, or if packets have
+ * lately been lost. Otherwise it may be behind, and another try would add to its load: so wait as
+ * long again, or as long as its answers have lately taken. Half of the time left is always kept for
+ * further tries.
  */
 static msec_t retry_delay(const struct sa_transaction *transaction)
 {
@@ -97,7 +102,7 @@ static msec_t retry_delay(const struct sa_transaction *transaction)
 	msec_t timeout = transaction->retry.timeout_ms;
 	msec_t delay = clock_now(sa->clock) - transaction->first_try_at;
 
-	if (sa->heard_at > transaction->first_try_at && sa->latency < timeout)
+	if (sa->lossy_for || (sa->heard_at > transaction->first_try_at && sa->latency < timeout))
 		return timeout;
 	if (time_left(transaction, sa->heard_at))
 		delay = MAX(delay, sa->latency + sa->latency / 4);
@@ -258,6 +263,8 @@ static void on_silence(struct timer *timer)
 		return;
 	}
 	counters->sa_timeouts++;
+	if (transaction->requests)
+		transaction->sa->lossy_for = 0;
 	finish(transaction, -ETIMEDOUT, (struct sa_records){ 0 });
 }
 
@@ -343,6 +350,26 @@ void sa_cancel(struct sa_request *request)
 	}
 }
 
+static void note_answer(const struct sa_transaction *transaction, uint32_t tid)
+{
+	struct sa_client *sa = transaction->sa;
+	bool to_last_try = tid == last_tid(transaction);
+
+	sa->heard_at = clock_now(sa->clock);
+	/* Too high for a try between the first and the last, which was late in any case. */
+	sa->latency =
+		sa->heard_at - (to_last_try ? transaction->last_try_at : transaction->first_try_at);
+
+	/* A slow SA answers the earliest try first, so a prompt answer to a later one shows a loss.
+	 */
+	if (sa->latency >= transaction->retry.timeout_ms || transaction->was_busy)
+		sa->lossy_for = 0;
+	else if (transaction->tries > 1)
+		sa->lossy_for = LOSS_MEMORY;
+	else if (sa->lossy_for)
+		sa->lossy_for--;
+}
+
 void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, size_t length)
 {
 	struct sa_transaction *transaction = NULL;
@@ -360,12 +387,11 @@ void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, s
 	}
 	if (err == -EBUSY) { /* the next try is already timed */
 		sa->counters.sa_busy++;
+		transaction->was_busy = true;
+		sa->lossy_for = 0;
 		return;
 	}
-	sa->heard_at = clock_now(sa->clock);
-	/* Too high for a try between the first and the last, which was late in any case. */
-	sa->latency = sa->heard_at - (tid == last_tid(transaction) ? transaction->last_try_at
-								   : transaction->first_try_at);
+	note_answer(transaction, tid);
 	if (err)
 		sa->counters.sa_refused++;
 	else
@@ -379,6 +405,7 @@ void sa_client_restart(struct sa_client *sa)
 
 	sa->heard_at = clock_now(sa->clock);
 	sa->latency = 0;
+	sa->lossy_for = 0;
 	DL_FOREACH_SAFE(sa->sent, transaction, next) {
 		if (transaction->requests) {
 			start_trying(transaction);

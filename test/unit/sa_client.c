@@ -282,6 +282,67 @@ static void tries_do_not_back_off_while_others_are_answered_promptly(void)
 	fake_subnet_destroy(subnet);
 }
 
+/* The first try meets that fault, and the second is answered. */
+static void ask_twice(struct fake_subnet *subnet, bool *fault)
+{
+	struct caller caller;
+
+	*fault = true;
+	ask(subnet, &caller, 2);
+	fake_subnet_run(subnet, 900);
+	*fault = false;
+	fake_subnet_run(subnet, 300);
+	REQUIRE(caller.dlid == 2);
+}
+
+static unsigned int tries_in_silence(struct fake_subnet *subnet)
+{
+	struct caller caller;
+
+	subnet->sa_dead = true;
+	subnet->path_queries = 0;
+	ask_and_wait(subnet, &caller, 2);
+	subnet->sa_dead = false;
+	return subnet->path_queries;
+}
+
+static void tries_do_not_back_off_on_a_fabric_that_loses_packets(void)
+{
+	struct fake_subnet *subnet = joined_subnet();
+	struct caller caller;
+
+	ask_twice(subnet, &subnet->sa_dead);
+	for (int i = 0; i < 20; i++)
+		ask_and_wait(subnet, &caller, 2);
+	CHECK_EQUAL(tries_in_silence(subnet), 11);
+	CHECK_EQUAL(tries_in_silence(subnet), 7);
+
+	ask_twice(subnet, &subnet->sa_dead);
+	for (int i = 0; i < 32; i++)
+		ask_and_wait(subnet, &caller, 2);
+	CHECK_EQUAL(tries_in_silence(subnet), 7);
+	fake_subnet_destroy(subnet);
+}
+
+static void a_busy_or_slow_sa_is_not_taken_for_a_lossy_fabric(void)
+{
+	struct fake_subnet *subnet = joined_subnet();
+	struct caller caller;
+
+	ask_twice(subnet, &subnet->sa_dead);
+	ask_twice(subnet, &subnet->sa_busy);
+	CHECK_EQUAL(tries_in_silence(subnet), 7);
+
+	ask_twice(subnet, &subnet->sa_dead);
+	subnet->sa_latency = 8000;
+	subnet->path_queries = 0;
+	ask_and_wait(subnet, &caller, 2);
+	CHECK_EQUAL(subnet->path_queries, 8);
+	ask_and_wait(subnet, &caller, 3);
+	CU_ASSERT(subnet->path_queries <= 8 + 2);
+	fake_subnet_destroy(subnet);
+}
+
 static void late_answers_to_every_try_before_an_event_are_discarded(void)
 {
 	struct fake_subnet *subnet = joined_subnet();
@@ -355,6 +416,8 @@ static void a_cut_overlong_or_malformed_table_gives_no_record(void)
 UNIT_MAIN(TEST(a_slow_sa_is_waited_for_and_then_asked_less), TEST(a_slow_sa_answers_a_whole_queue),
 	  TEST(a_dead_sa_gets_fewer_tries_in_the_whole_time),
 	  TEST(tries_do_not_back_off_while_others_are_answered_promptly),
+	  TEST(tries_do_not_back_off_on_a_fabric_that_loses_packets),
+	  TEST(a_busy_or_slow_sa_is_not_taken_for_a_lossy_fabric),
 	  TEST(late_answers_to_every_try_before_an_event_are_discarded),
 	  TEST(a_table_is_handed_over_whole),
 	  TEST(a_cut_overlong_or_malformed_table_gives_no_record),
