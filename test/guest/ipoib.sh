@@ -27,7 +27,7 @@ for mgid in ff12:401b:8001::{ffff:ffff,1} ff12:601b:8001::1; do
 	wait_until "the SA lists us as a full member of $mgid" is_ours 8001 "$mgid" 0x1
 done
 ibatd_stop
-assert_eq "and in no group after we stop" '' "$(our_groups 8001)"
+assert_silent "and in no group after we stop" our_groups 8001
 ip link del ibe0
 
 ip link add ib0.8001 link ib0 type ipoib pkey 0x8001
@@ -90,7 +90,8 @@ assert_dissects all arp dhcp icmp icmpv6 tcp udp
 assert_ok "the SA lists us beside the kernel" is_ours ffff ff12:401b:ffff::ffff:ffff 0x2
 assert_ok "in the host's groups too" is_ours ffff ff12:601b:ffff::1 0x2
 ibatd_stop
-assert_eq "a clean stop keeps only what the kernel may share" '' \
-	"$(our_groups ffff | grep -v ' 0x1$' || true)"
-assert_fails "which is nothing in a group that we did not create" '' \
-	is_ours ffff ff12:401b:ffff::ffff:ffff '.*'
+our_groups ffff >"$scratch/groups"
+assert_silent "a clean stop keeps only what the kernel may share" \
+	sed '/ 0x1$/d' "$scratch/groups"
+assert_silent "which is nothing in a group that we did not create" \
+	sed -n '/^ff12:401b:ffff::ffff:ffff /p' "$scratch/groups"

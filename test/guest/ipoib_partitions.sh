@@ -53,7 +53,7 @@ assert_json "or by the policy's" '["sa",3,1]' '[.source, .sl, .pkey]' \
 	"$(on ours ibatctl resolve --json 198.18.1.1)"
 wait_until "with paths from the SA too" reaches ours 198.18.1.1
 capture_start ours levels --adapter ibe1
-assert_ok "and again" reaches ours 198.18.1.1
+assert_ok "and again" on ours ping -c 1 -W 60 198.18.1.1
 capture_stop levels
 assert_eq "then Linux and we both send on the policy's SL" '0 3 8 3' \
 	"$(dissect levels icmp icmp.type infiniband.lrh.sl | xargs)"
