@@ -58,6 +58,12 @@ size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *group
 /* The kernel's choice, or -ENETUNREACH. source may be unspecified, and ifindex 0. */
 int netns_route(struct netns *netns, const struct ibat_ip *source,
 		const struct ibat_ip *destination, uint32_t ifindex, struct netns_route *route);
+/*
+ * Whether a table has the route that netns_route() found. Told which interface to use, Linux takes
+ * an IPv4 address with no route as on its link.
+ */
+bool netns_route_is_listed(struct netns *netns, const struct ibat_ip *source,
+			   const struct ibat_ip *destination, uint32_t ifindex);
 
 /* An address that the host believes to be at that MAC, or -ENOENT. */
 int netns_neighbour_at(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,

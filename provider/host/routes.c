@@ -38,13 +38,14 @@ static int read_route(struct nl_msg *message, void *context)
 }
 
 static struct nl_msg *route_query(const struct ibat_ip *source, const struct ibat_ip *destination,
-				  uint32_t ifindex)
+				  uint32_t ifindex, unsigned int flags)
 {
 	uint8_t bits = ip_is_v4(destination) ? 32 : 128;
 	struct rtmsg header = {
 		.rtm_family = ip_family(destination),
 		.rtm_dst_len = bits,
 		.rtm_src_len = source ? bits : 0,
+		.rtm_flags = flags,
 	};
 	struct nl_msg *query = netlink_message(RTM_GETROUTE, 0, &header, sizeof(header));
 
@@ -82,7 +83,7 @@ int netns_route(struct netns *netns, const struct ibat_ip *source,
 		route_watch_add_interface(&netns->routes, ifindex);
 
 	*route = (struct netns_route){ 0 };
-	err = netlink_request(netns->requests, route_query(source, destination, ifindex),
+	err = netlink_request(netns->requests, route_query(source, destination, ifindex, 0),
 			      read_route, route);
 	if (err == -ENOMEM)
 		return err;
@@ -97,4 +98,14 @@ int netns_route(struct netns *netns, const struct ibat_ip *source,
 	if (!source && !netns_has_address(netns, route->ifindex, &route->source))
 		netns->routes.foreign_source = true;
 	return 0;
+}
+
+bool netns_route_is_listed(struct netns *netns, const struct ibat_ip *source,
+			   const struct ibat_ip *destination, uint32_t ifindex)
+{
+	struct nl_msg *query = route_query(ip_is_unspecified(source) ? NULL : source, destination,
+					   ifindex, RTM_F_FIB_MATCH);
+	struct netns_route route;
+
+	return !netlink_request(netns->requests, query, read_route, &route);
 }

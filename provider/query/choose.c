@@ -143,15 +143,17 @@ static bool aim_by_address(struct adapter *adapter, struct search *search)
 	return true;
 }
 
-static bool aim_by_own_gateway(struct adapter *adapter, struct search *search)
+/* A route that the host does not prefer still serves the adapter that it goes through. */
+static bool aim_by_own_route(struct adapter *adapter, struct search *search)
 {
 	const struct ibat_query *query = &search->lookup->query;
 	struct netns_route route;
 
-	/* Told which interface to use, Linux takes an IPv4 address with no route as on its link. */
 	if (netns_route(adapter->netns, &query->source, &query->destination, adapter->ifindex,
 			&route) ||
-	    route.ifindex != adapter->ifindex || ip_is_unspecified(&route.gateway))
+	    route.ifindex != adapter->ifindex ||
+	    !netns_route_is_listed(adapter->netns, &query->source, &query->destination,
+				   adapter->ifindex))
 		return false;
 	aim_along(search->lookup, &route);
 	return true;
@@ -162,7 +164,7 @@ static int choose_by_ip(struct adapter *first, struct lookup *lookup, struct ada
 {
 	static bool (*const ways[])(struct adapter *, struct search *) = { aim_by_main_route,
 									   aim_by_address,
-									   aim_by_own_gateway };
+									   aim_by_own_route };
 	struct search search = { .lookup = lookup };
 	const struct ibat_query *query = &lookup->query;
 

@@ -178,6 +178,34 @@ static void routes_are_the_kernels(void)
 	own_netns_leave(&own);
 }
 
+static bool is_listed(const char *source, const char *destination, uint32_t ifindex)
+{
+	struct ibat_ip from = test_ip(source), to = test_ip(destination);
+
+	CHECK_EQUAL(route_to(source, destination, ifindex, 0).ifindex, ifindex);
+	return netns_route_is_listed(own.netns, &from, &to, ifindex);
+}
+
+static void an_assumed_route_is_not_listed(void)
+{
+	uint32_t near = enter();
+
+	run_ip("address add 192.0.2.1/24 dev near\n"
+	       "route add 198.51.100.1 dev far metric 1\n"
+	       "route add 198.51.100.1 dev near metric 2\n"
+	       "route add 198.51.100.2 dev far\n"
+	       "route add 198.51.100.3 via 192.0.2.254\n"
+	       "route add 2001:db8::2 dev near");
+	own_netns_settle(&own);
+	CU_ASSERT(is_listed("192.0.2.1", "198.51.100.1", near));
+	CU_ASSERT(is_listed("::", "198.51.100.1", near));
+	CU_ASSERT(is_listed("::", "198.51.100.3", near));
+	CU_ASSERT(is_listed("::", "2001:db8::2", near));
+	CU_ASSERT(!is_listed("192.0.2.1", "198.51.100.2", near));
+	CU_ASSERT(!is_listed("::", "203.0.113.1", near));
+	own_netns_leave(&own);
+}
+
 static bool listens_to(uint32_t ifindex, const char *text)
 {
 	struct ibat_ip groups[16], group = test_ip(text);
@@ -311,5 +339,6 @@ static void another_namespace_is_entered(void)
 
 UNIT_MAIN(TEST(addresses_are_followed), TEST(addresses_are_found_by_subnet),
 	  TEST(interfaces_are_followed_and_changed), TEST(routes_are_the_kernels),
-	  TEST(groups_are_read_afresh), TEST(neighbours_are_solicited_and_found),
-	  TEST(an_overrun_is_made_good), TEST(another_namespace_is_entered))
+	  TEST(an_assumed_route_is_not_listed), TEST(groups_are_read_afresh),
+	  TEST(neighbours_are_solicited_and_found), TEST(an_overrun_is_made_good),
+	  TEST(another_namespace_is_entered))
