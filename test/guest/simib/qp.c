@@ -119,7 +119,9 @@ void simib_qp_receive(struct simib_qp *qp, const struct simib_packet *packet)
 		.qp = &qp->ib,
 		.src_qp = packet->source_qpn,
 		.slid = packet->slid,
-		.wc_flags = packet->global ? IB_WC_GRH : 0,
+		.wc_flags = (packet->global ? IB_WC_GRH : 0) |
+			    (packet->has_immediate ? IB_WC_WITH_IMM : 0),
+		.ex.imm_data = packet->immediate,
 		.pkey_index = pkey_index,
 		.sl = packet->sl,
 		.port_num = 1,

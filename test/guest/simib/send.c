@@ -58,6 +58,8 @@ static void build_headers(struct simib_qp *qp, const struct simib_send *send,
 	packet->source_qpn = qp->ib.qp_num;
 	packet->destination_qpn = send->remote_qpn;
 	packet->qkey = send->remote_qkey & QKEY_CONTROLLED ? qp->qkey : send->remote_qkey;
+	packet->has_immediate = send->has_immediate;
+	packet->immediate = send->immediate;
 	packet->global = address->ah_flags & IB_AH_GRH;
 	packet->grh = (struct ib_grh){
 		.version_tclass_flow = cpu_to_be32(6 << 28 | route->traffic_class << 20 |
@@ -161,9 +163,10 @@ void simib_sends_schedule(struct simib_qp *qp)
 static int queue_send(struct simib_qp *qp, const struct ib_send_wr *wr)
 {
 	const struct ib_ud_wr *ud = ud_wr(wr);
+	bool has_immediate = wr->opcode == IB_WR_SEND_WITH_IMM;
 	struct simib_send *send;
 
-	if (qp->state < IB_QPS_RTS || wr->opcode != IB_WR_SEND ||
+	if (qp->state < IB_QPS_RTS || (wr->opcode != IB_WR_SEND && !has_immediate) ||
 	    wr->num_sge > qp->cap.max_send_sge)
 		return -EINVAL;
 	if (qp->sends_posted - qp->sends_retired == qp->cap.max_send_wr)
@@ -178,6 +181,8 @@ static int queue_send(struct simib_qp *qp, const struct ib_send_wr *wr)
 		.remote_qkey = ud->remote_qkey,
 		.pkey_index = qp->ib.qp_type == IB_QPT_GSI ? ud->pkey_index : qp->pkey_index,
 		.signaled = qp->signal_all || wr->send_flags & IB_SEND_SIGNALED,
+		.has_immediate = has_immediate,
+		.immediate = has_immediate ? wr->ex.imm_data : 0,
 	};
 	memcpy(send->sge, wr->sg_list, wr->num_sge * sizeof(*send->sge));
 	TO(simib_ah, ud->ah)->sends++;

@@ -118,7 +118,8 @@ struct simib_send {
 	struct rdma_ah_attr address;
 	u32 remote_qpn, remote_qkey;
 	u16 pkey_index;
-	bool signaled;
+	bool signaled, has_immediate;
+	__be32 immediate;
 };
 
 struct simib_group {
@@ -147,7 +148,8 @@ struct simib_qp {
 struct simib_packet {
 	u16 slid, dlid, pkey;
 	u8 sl;
-	bool global;
+	bool global, has_immediate;
+	__be32 immediate;
 	u32 source_qpn, destination_qpn, qkey;
 	u32 length; /* of the payload */
 	struct ib_grh grh;
