@@ -154,8 +154,10 @@ static void heard(struct kernel_probe *probe, const struct ibat_ip *ip,
 		return;
 	kernel->counters.arp_heard++;
 	neighbour = kernels_entry(kernel, ip);
+	/* A broadcast does not show whether its sender needs a GRH, so it spares no probe. */
 	if (neighbour_is_usable(&neighbour) &&
-	    gid_equal(&neighbour.address.ipoib.gid, &address->gid)) {
+	    gid_equal(&neighbour.address.ipoib.gid, &address->gid) &&
+	    (origin.unicast || !worth_probing(kernel, &neighbour))) {
 		accept_entry(kernel, &neighbour, origin);
 		return;
 	}
