@@ -106,6 +106,9 @@ static void refresh(struct kernel_ipoib *ipoib, bool stale)
 	}
 	ipoib->self.address = interface->address.ipoib;
 	ipoib->self.address.flags = 0;
+	/* Linux gives the interface a new subnet prefix without any netlink event. */
+	if (!gid_is_zero(&port_attr(adapter->port)->gid))
+		memcpy(&ipoib->self.address.gid, &port_attr(adapter->port)->gid, sizeof(ibat_be64));
 	ipoib->self.up = judge(ipoib, interface);
 	check_gid_index(ipoib);
 	keep_probe_current(ipoib);

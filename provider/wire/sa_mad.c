@@ -217,9 +217,10 @@ static bool answers(const union sa_record *record, const struct sa_query *query)
 {
 	if (query->attribute == UMAD_SA_ATTR_MCMEMBER_REC)
 		return gid_equal(member_mgid(&record->member), member_mgid(&query->record.member));
+	/* Asked for a GID with the default prefix, OpenSM answers with the subnet's. */
 	if (query->components & PATH_DGID)
-		return gid_equal(&record->path.dgid, &query->record.path.dgid);
-	return gid_equal(&record->path.sgid, &query->record.path.sgid);
+		return gid_guid(&record->path.dgid) == gid_guid(&query->record.path.dgid);
+	return gid_guid(&record->path.sgid) == gid_guid(&query->record.path.sgid);
 }
 
 int sa_mad_read(const struct umad_sa_packet *mad, size_t length, const struct sa_query *query,
