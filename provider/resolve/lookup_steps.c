@@ -14,7 +14,7 @@
 #define FAILURE_HOLD_OFF 5000
 /* A peer may have given up some of its addresses, or restart while the lookup waits for the SA. */
 #define SOLICITATIONS_PER_LOOKUP 3
-#define VERIFIED_PER_PASS 16
+#define ADDRESSES_PER_PASS 16
 
 /* One pass over a lookup. A step returns 0 with the answer made, an error, or one of these. */
 enum {
@@ -33,7 +33,7 @@ struct pass {
 	const struct umad_sa_mcmember_record *group; /* if the destination is one */
 	struct ibat_ip to_solicit;		     /* with WAITS_FOR_NEIGHBOUR */
 	/* These are asked for too, but not waited for. */
-	struct ibat_ip to_verify[VERIFIED_PER_PASS];
+	struct ibat_ip to_verify[ADDRESSES_PER_PASS];
 	size_t to_verify_count;
 };
 
@@ -88,7 +88,7 @@ static int aim_at_interface(struct pass *pass, struct peer_interface *interface)
 	pass->interface = interface;
 	pass->peer = peer_describe(interface);
 	pass->to_verify_count = peer_unconfirmed_addresses(&pass->resolver->peers, interface->peer,
-							   pass->to_verify, VERIFIED_PER_PASS);
+							   pass->to_verify, ADDRESSES_PER_PASS);
 	return 0;
 }
 
@@ -249,6 +249,17 @@ static int path_from_sa(struct pass *pass)
 	return path ? take_sa_path(pass, path) : await_sa(pass);
 }
 
+/* The kernel's interfaces can probe only IPv4 addresses for a LID. */
+static const struct ibat_ip *ipv4_if_any(const struct peer_address *first)
+{
+	const struct peer_address *address = first;
+
+	for (int i = 0; address && i < ADDRESSES_PER_PASS; i++, address = address->next)
+		if (ip_is_v4(&address->ip) && !address->unanswered)
+			return &address->ip;
+	return &first->ip;
+}
+
 /* The address to ask for, so that a packet shows the peer's LID; or NULL if that has been tried. */
 static const struct ibat_ip *address_for_lid(const struct pass *pass)
 {
@@ -264,7 +275,7 @@ static const struct ibat_ip *address_for_lid(const struct pass *pass)
 	if (lookup->solicitations &&
 	    (first->unanswered || lookup->solicitations >= SOLICITATIONS_PER_LOOKUP))
 		return NULL;
-	return &first->ip;
+	return pass->resolver->config.lid_from_sa ? ipv4_if_any(first) : &first->ip;
 }
 
 static int find_lid(struct pass *pass)
