@@ -7,6 +7,7 @@ static void leave(struct lookup *lookup)
 {
 	struct lookup **waiters = lookup->waiting_on;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the lookup is on this list */
 	DL_DELETE(*waiters, lookup);
 	lookup->waiting_on = NULL;
 }
