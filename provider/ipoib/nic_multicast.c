@@ -390,11 +390,14 @@ static void follow_host(struct timer *timer)
 
 void multicast_follow_host(struct nic *nic)
 {
+	msec_t delay = FOLLOW_DELAY_MSEC;
+
 	if (!nic->up || nic->follow_due)
 		return;
 	nic->follow_due = true;
-	timer_arm(nic->clock, &nic->follow_host,
-		  FOLLOW_DELAY_MSEC + HASH_COUNT(nic->groups) / GROUPS_FOLLOWED_PER_MSEC);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links */
+	delay += HASH_COUNT(nic->groups) / GROUPS_FOLLOWED_PER_MSEC;
+	timer_arm(nic->clock, &nic->follow_host, delay);
 }
 
 bool multicast_host_listens(struct nic *nic, const struct ibat_ip *ip)
