@@ -59,7 +59,8 @@ static void on_table(struct sa_request *request, int err, const union sa_record 
 	for (size_t i = 0; i < request->records.count; i++) {
 		union sa_record each = sa_record_at(&request->records, i);
 
-		INSIST(gid_equal(&each.path.sgid, &record->path.sgid));
+		/* The SA may correct the prefix. */
+		INSIST(gid_guid(&each.path.sgid) == gid_guid(&record->path.sgid));
 	}
 }
 
