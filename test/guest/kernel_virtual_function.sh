@@ -46,12 +46,14 @@ arrange() { # OUR-INTERFACE PEER-INTERFACE
 	interface=$1
 }
 
-# restart [SETTING VALUE]: neither ibatd nor a kernel knows any neighbour afterwards.
+# restart SOURCE [ARP-PROBES]: neither ibatd nor a kernel knows any neighbour afterwards.
 restart() {
 	[[ -z ${ibatd_pid-} ]] || stop_serving
 	printf '%s\n' REGEDIT4 \
 		'[HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Services\ipoib\Parameters]' \
-		'"ServeIbacm"="1"' '"ServiceLevel"="5"' "${1:+\"$1\"=\"$2\"}" >$ibatd_config
+		'"ServeIbacm"="1"' '"ServiceLevel"="5"' \
+		"\"PathRecordSource\"=\"$1\"" "\"IbacmPathSource\"=\"$1\"" \
+		"\"ArpProbes\"=\"${2-0}\"" >$ibatd_config
 	ip -n peer neighbour flush all
 	ip neighbour flush all
 	serve
@@ -68,13 +70,13 @@ fabric_up --sweep 0
 ip netns add peer
 
 arrange ib0 ib2
-restart
+restart Broadcast
 uses_our_path "the peer on a virtual function"
 assert_ok "and the peer's udaddy reaches us" exchange peer node $ours
-restart PathRecordSource SA
+restart SA
 peer_speaks_first "with SA"
 uses_our_path "with SA"
-restart ArpProbes 1
+restart Broadcast 1
 peer_speaks_first "with probes"
 assert_eq "with probes: the path has a GRH" 1 "$(fields hop_limit cm_route $peers)"
 uses_our_path "with probes"
@@ -82,7 +84,7 @@ ip -n peer link set ib2 netns 1
 ip address flush dev ib0
 
 arrange ib2 ib0
-restart
+restart Broadcast
 uses_our_path "on a virtual function"
 assert_ok "and the peer's udaddy reaches us" exchange peer node $ours
 
@@ -90,7 +92,7 @@ assert_ok "and the peer's udaddy reaches us" exchange peer node $ours
 sa_sets_hop_limit off
 ip neighbour replace $peers dev ib2 lladdr "$(on peer cat /sys/class/net/ib0/address)"
 for source in Broadcast SA; do
-	restart PathRecordSource $source
+	restart $source
 	uses_our_path "$source, with no hop limit from the SA"
 done
 stop_serving
