@@ -29,12 +29,12 @@
 struct reply {
 	struct reply *prev, *next;
 	int length;
-	_Alignas(struct ib_user_mad) uint8_t umad[];
+	_Alignas(struct umad_hdr) uint8_t umad[];
 };
 
 /* libibumad's header, whose size it settles at run time, and a MAD. */
 struct umad_buffer {
-	_Alignas(struct ib_user_mad) uint8_t bytes[sizeof(struct ib_user_mad) + MAD_SIZE];
+	_Alignas(struct umad_hdr) uint8_t bytes[sizeof(struct ib_user_mad) + MAD_SIZE];
 };
 
 struct mad_channel {
