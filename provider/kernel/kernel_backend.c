@@ -162,9 +162,6 @@ static void heard(struct kernel_probe *probe, const struct ibat_ip *ip,
 		return;
 	}
 	resolver_learn_port(kernel->resolver, address, origin);
-	/* With no entry to update, the kernel will not tell us if the address has moved. */
-	if (!neighbour_is_usable(&neighbour))
-		resolver_dispute(kernel->resolver, ip, &address->gid);
 }
 
 static void note_entry(void *context, const struct neighbour *neighbour)
@@ -178,6 +175,9 @@ static void note_entry(void *context, const struct neighbour *neighbour)
 			drop(kernel, solicitation);
 		resolver_lose(kernel->resolver, &neighbour->ip);
 	}
+	/* With no entry to update, the kernel would not tell us if the address moved. */
+	if (neighbour->state == NEIGHBOUR_ABSENT)
+		resolver_expire(kernel->resolver, &neighbour->ip);
 	if (!neighbour_is_usable(neighbour))
 		return;
 	if (solicitation && !solicitation->probes)
@@ -186,15 +186,24 @@ static void note_entry(void *context, const struct neighbour *neighbour)
 		resolver_hint(kernel->resolver, &neighbour->ip, &address);
 }
 
+static void expire(void *resolver, const struct neighbour_view *neighbour)
+{
+	if (neighbour->ip)
+		resolver_expire(resolver, neighbour->ip);
+}
+
 static void neighbour_changed(struct neighbour_listener *listener,
 			      const struct neighbour *neighbour)
 {
 	struct kernel_backend *kernel = container_of(listener, struct kernel_backend, listener);
 
-	if (neighbour)
+	if (neighbour) {
 		note_entry(kernel, neighbour);
-	else
-		netns_visit_neighbours(kernel->netns, listener->ifindex, note_entry, kernel);
+		return;
+	}
+	/* Any entry may have been deleted meanwhile. */
+	resolver_visit(kernel->resolver, expire, kernel->resolver);
+	netns_visit_neighbours(kernel->netns, listener->ifindex, note_entry, kernel);
 }
 
 void kernel_backend_init(struct kernel_backend *kernel, const struct runtime *runtime,

@@ -239,23 +239,13 @@ bool resolver_has_answered(struct resolver *resolver, const struct ibat_gid *gid
 	       stamp_fresh(&resolver->time, peer->lid_heard, resolver_max_age(resolver));
 }
 
-/* NULL unless it is known to be at another port. */
-static struct peer_address *held_by_another(struct resolver *resolver, const struct ibat_ip *ip,
-					    const struct ibat_gid *gid)
-{
-	struct peer_address *address = peer_by_ip(&resolver->peers, ip);
-
-	if (!address || address->interface->peer == peer_by_port(&resolver->peers, gid))
-		return NULL;
-	return address;
-}
-
 bool resolver_just_claimed(struct resolver *resolver, const struct ibat_ip *ip,
 			   const struct ibat_gid *gid)
 {
-	const struct peer_address *address = held_by_another(resolver, ip, gid);
+	const struct peer_address *address = peer_by_ip(&resolver->peers, ip);
 
-	return address && stamp_fresh(&resolver->time, address->heard, CLAIM_STANDS_FOR);
+	return address && stamp_fresh(&resolver->time, address->heard, CLAIM_STANDS_FOR) &&
+	       address->interface->peer != peer_by_port(&resolver->peers, gid);
 }
 
 static void mark_address_stale(struct resolver *resolver, struct peer_address *address)
@@ -266,10 +256,9 @@ static void mark_address_stale(struct resolver *resolver, struct peer_address *a
 	answer_writer_invalidate(resolver->config.answers, &address->interface->mac);
 }
 
-void resolver_dispute(struct resolver *resolver, const struct ibat_ip *ip,
-		      const struct ibat_gid *gid)
+void resolver_expire(struct resolver *resolver, const struct ibat_ip *ip)
 {
-	mark_address_stale(resolver, held_by_another(resolver, ip, gid));
+	mark_address_stale(resolver, peer_by_ip(&resolver->peers, ip));
 }
 
 void resolver_hint(struct resolver *resolver, const struct ibat_ip *ip,

@@ -37,9 +37,8 @@ void resolver_learn_port(struct resolver *resolver, const struct ipoib_address *
  * asked for. */
 void resolver_hint(struct resolver *resolver, const struct ibat_ip *ip,
 		   const struct ipoib_address *address);
-/* gid has spoken for ip. If that is known to be at another port, it is to be asked for again. */
-void resolver_dispute(struct resolver *resolver, const struct ibat_ip *ip,
-		      const struct ibat_gid *gid);
+/* The backend no longer knows where ip is, so it is to be asked for again. */
+void resolver_expire(struct resolver *resolver, const struct ibat_ip *ip);
 /* Nobody answers for ip. The peer stays, and keeps its MAC. */
 void resolver_lose(struct resolver *resolver, const struct ibat_ip *ip);
 

@@ -194,6 +194,15 @@ becomes ib0 up
 assert_eq "by default a peer is found all the same" "broadcast $peer_lid" \
 	"$(resolve 'source dlid' 198.51.100.2)"
 assert_eq "with no probe" 0 "$(counter ib0 probes_sent)"
+
+# With an interface's last address Linux deletes its entries, and they never count as failed.
+solicits=$(counter ib0 kernel_solicits)
+ip -batch - <<'END'
+address delete 198.51.100.1/24 dev ib0
+address add 198.51.100.1/24 dev ib0
+END
+assert_eq "a peer whose entry was deleted is found" $peer_gid "$(resolve dgid 198.51.100.2)"
+assert_ge "by asking the kernel again" $((solicits + 1)) "$(counter ib0 kernel_solicits)"
 stop_serving
 
 # A control group that allows no verbs objects, and so no queue pair.
