@@ -4,7 +4,9 @@
 # shellcheck source=test/support/verbs.sh
 source "$(dirname "$0")/../support/verbs.sh"
 
-depth=128 burst=300
+# A burst overfills our send queue, but fits the 256 buffers of ib_ipoib's receive queue, which
+# drops the rest if Linux is slow to refill it.
+depth=128 burst=200
 peer=198.51.100.2
 
 echo 'Default=0x7fff, ipoib, sl=1, rate=3 : ALL=full;' >"$scratch/partitions.conf"
