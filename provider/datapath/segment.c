@@ -19,8 +19,9 @@ static int find_checksum(struct segmenter *segmenter, const struct virtio_net_hd
 }
 
 /* Notes the fields that differ between segments, clears them, and sums the rest. */
-static void make_template(struct segmenter *segmenter, uint8_t *packet)
+static void make_template(struct segmenter *segmenter)
 {
+	uint8_t *packet = memcpy(segmenter->headers, segmenter->packet, segmenter->header_length);
 	size_t tcp_at = segmenter->checksum_start;
 	uint8_t *tcp = packet + tcp_at;
 
@@ -41,7 +42,7 @@ static void make_template(struct segmenter *segmenter, uint8_t *packet)
 }
 
 static int start_large(struct segmenter *segmenter, const struct frame_header *header,
-		       uint8_t *packet)
+		       const uint8_t *packet)
 {
 	unsigned int kind = header->offload.gso_type & ~(unsigned int)VIRTIO_NET_HDR_GSO_ECN;
 	size_t tcp_at = segmenter->checksum_start, mss = le16toh(header->offload.gso_size);
@@ -64,12 +65,12 @@ static int start_large(struct segmenter *segmenter, const struct frame_header *h
 	segmenter->mss = MIN(mss, segmenter->mtu - segmenter->header_length);
 	segmenter->remaining =
 		(unsigned int)howmany(segmenter->length - segmenter->header_length, segmenter->mss);
-	make_template(segmenter, packet);
+	make_template(segmenter);
 	return 0;
 }
 
-int segmenter_start(struct segmenter *segmenter, const struct frame_header *header, uint8_t *packet,
-		    size_t length)
+int segmenter_start(struct segmenter *segmenter, const struct frame_header *header,
+		    const uint8_t *packet, size_t length)
 {
 	int err;
 
@@ -143,7 +144,7 @@ static size_t cut_segment(const struct segmenter *segmenter, uint8_t *to, bool w
 	const uint8_t *from = segmenter->packet + offset;
 	uint32_t sum;
 
-	memcpy(to, segmenter->packet, headers);
+	memcpy(to, segmenter->headers, headers);
 	finish_ip_header(segmenter, to, headers + payload);
 	sum = finish_tcp_header(segmenter, to + tcp_at, headers + payload - tcp_at);
 	if (with_checksum) {

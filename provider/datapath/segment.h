@@ -24,15 +24,16 @@ struct segmenter {
 	bool ipv4;
 	uint16_t id, control;
 	uint32_t sequence;
-	uint32_t ip_sum, tcp_sum; /* of what is the same in every segment */
+	uint32_t ip_sum, tcp_sum;      /* of what is the same in every segment */
+	uint8_t headers[LINK_MTU_MAX]; /* with the fields that differ cleared */
 };
 
 /*
- * Takes a frame, which it may alter and which must stay until the last packet is out. Fails with
+ * Takes a frame, which must stay until the last packet is out. Fails with
  * -EMSGSIZE if that exceeds the MTU and cannot be cut, or -EBADMSG if its offload request is wrong.
  */
-int segmenter_start(struct segmenter *segmenter, const struct frame_header *header, uint8_t *packet,
-		    size_t length);
+int segmenter_start(struct segmenter *segmenter, const struct frame_header *header,
+		    const uint8_t *packet, size_t length);
 
 /* Builds the next packet, of at most the MTU, and returns its length. */
 size_t segmenter_next(struct segmenter *segmenter, uint8_t *to, bool with_checksum);
