@@ -5,6 +5,7 @@ ibat_layer(adapter
   kernel_adapter.c
   kernel_interfaces.c
   kernel_ipoib_adapter.c
+  nic_adapter.c
   passive_adapter.c
   roce_adapter.c
   roce_settings.c

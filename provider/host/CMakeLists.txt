@@ -8,6 +8,7 @@ ibat_layer(host
   neighbours.c
   netlink.c
   netns.c
+  netns_host.c
   netns_run.c
   prefix.c
   route_watch.c

@@ -54,13 +54,8 @@ static void on_tx_entry_used(void *context, const struct tx_key *key)
 		unicast_tx_entry_used(context, key);
 }
 
-static void on_netns_change(struct netns_listener *listener, uint32_t ifindex,
-			    enum netns_change change)
+void nic_follow_host(struct nic *nic)
 {
-	struct nic *nic = container_of(listener, struct nic, listener);
-
-	if ((ifindex && ifindex != nic->config.ifindex) || change == NETNS_ROUTE)
-		return;
 	multicast_follow_host(nic);
 }
 
@@ -93,9 +88,6 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 	unicast_init(nic);
 	multicast_init(nic);
 	announce_init(nic);
-	nic->listener.changed = on_netns_change;
-	if (config->netns)
-		netns_listen(config->netns, &nic->listener);
 	*opened = nic;
 	return 0;
 }
@@ -103,8 +95,6 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 void nic_close(struct nic *nic)
 {
 	nic_down(nic);
-	if (nic->config.netns)
-		netns_unlisten(nic->config.netns, &nic->listener);
 	datapath_close(nic->datapath);
 	free(nic);
 }

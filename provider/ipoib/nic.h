@@ -24,6 +24,9 @@ void nic_set_resolver(struct nic *nic, struct resolver *resolver);
 int nic_up(struct nic *nic, const struct resolver_self *self, uint32_t ip_mtu, struct why *why);
 void nic_down(struct nic *nic);
 
+/* The host's addresses or groups may have changed. */
+void nic_follow_host(struct nic *nic);
+
 /* Takes in an ARP, ND or DHCP datagram as if the link had brought it. */
 void nic_receive(struct nic *nic, const struct link_datagram *datagram);
 

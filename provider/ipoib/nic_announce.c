@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "provider/host/interfaces.h"
 #include "provider/ipoib/nic_multicast.h"
 #include "provider/ipoib/nic_to_link.h"
 #include "provider/wire/arp.h"
@@ -82,13 +81,13 @@ static void advertise(struct nic *nic, const struct ibat_ip *ip)
 
 static void announce_addresses(struct nic *nic)
 {
-	const struct nic_config *config = &nic->config;
-	size_t count = netns_addresses(config->netns, config->ifindex, NULL, 0);
+	const struct ip_host *host = nic->config.ip;
+	size_t count = address_table_list(host->addresses, host->ifindex, NULL, 0);
 	struct netns_address *addresses = calloc(count + 1, sizeof(*addresses));
 
 	if (!addresses)
 		return;
-	netns_addresses(config->netns, config->ifindex, addresses, count);
+	address_table_list(host->addresses, host->ifindex, addresses, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct netns_address *address = &addresses[i];
 
@@ -107,7 +106,7 @@ static void announce_all(struct timer *timer)
 {
 	struct nic *nic = container_of(timer, struct nic, announce);
 
-	if (nic->config.netns)
+	if (nic->config.ip)
 		announce_addresses(nic);
 	if (--nic->announcements_left)
 		timer_arm(nic->clock, timer, clock_jitter(nic->clock, ANNOUNCE_INTERVAL_MSEC));

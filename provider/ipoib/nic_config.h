@@ -3,7 +3,7 @@
 #define PROVIDER_IPOIB_NIC_CONFIG_H
 
 #include "provider/host/frames.h"
-#include "provider/host/netns.h"
+#include "provider/host/ip_host.h"
 #include "provider/link/link.h"
 #include "provider/resolve/resolver.h"
 
@@ -19,8 +19,7 @@ struct nic_config {
 	const struct partition *partition;
 	struct link *link;
 	struct frame_port *host;
-	struct netns *netns; /* NULL if the frames do not come from an interface */
-	uint32_t ifindex;
+	const struct ip_host *ip;	  /* NULL if nothing is known of the host */
 	struct winofed_listener *winofed; /* optional */
 };
 

@@ -373,13 +373,13 @@ static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 static void follow_host(struct timer *timer)
 {
 	struct nic *nic = container_of(timer, struct nic, follow_host);
-	struct ibat_ip *ips = nic->config.netns ? calloc(GROUPS_MAX, sizeof(*ips)) : NULL;
+	struct ibat_ip *ips = nic->config.ip ? calloc(GROUPS_MAX, sizeof(*ips)) : NULL;
 	size_t count;
 
 	nic->follow_due = false;
 	if (!ips)
 		return;
-	count = netns_groups(nic->config.netns, nic->config.ifindex, ips, GROUPS_MAX);
+	count = nic->config.ip->groups(nic->config.ip, ips, GROUPS_MAX);
 	if (count > GROUPS_MAX) {
 		nic->counters.groups_over_limit += count - GROUPS_MAX;
 		count = GROUPS_MAX;

@@ -56,7 +56,6 @@ struct nic {
 	struct datapath *datapath;
 	struct resolver *resolver;
 	struct neighbour_backend backend;
-	struct netns_listener listener;
 	struct nic_counters counters;
 	struct held_frames held;
 

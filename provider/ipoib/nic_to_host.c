@@ -3,7 +3,6 @@
 
 #include <errno.h>
 
-#include "provider/host/interfaces.h"
 #include "provider/ipoib/nic_dhcp.h"
 #include "provider/ipoib/nic_unicast.h"
 #include "provider/wire/arp.h"
@@ -48,8 +47,8 @@ static int learn_answerer(struct nic *nic, const struct link_origin *origin,
 static bool multicast_for_host(const struct nic *nic, const struct link_origin *origin,
 			       const struct ibat_ip *ip)
 {
-	return !peer_origin_of(origin).unicast && nic->config.netns &&
-	       netns_has_address(nic->config.netns, nic->config.ifindex, ip);
+	return !peer_origin_of(origin).unicast && nic->config.ip &&
+	       ip_host_has_address(nic->config.ip, ip);
 }
 
 /* Each of these writes the host's packet, and returns its length or a negative errno. */

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 
-#include "provider/host/interfaces.h"
 #include "provider/ipoib/nic_dhcp.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
@@ -12,17 +11,17 @@
 #define LOOPBACK_IFINDEX 1
 #define IP_LINK_LOCAL ((struct ibat_ip){ { 0xfe, 0x80 } })
 
-static const struct netns_address *address_for(const struct nic_config *config,
+static const struct netns_address *address_for(const struct ip_host *host,
 					       const struct ibat_ip *target)
 {
-	const struct netns_address *address = netns_address_in_subnet(
-		config->netns, config->ifindex, target, ADDRESS_NOT_TENTATIVE);
+	const struct netns_address *address = address_table_in_subnet(
+		host->addresses, host->ifindex, target, ADDRESS_NOT_TENTATIVE);
 
 	if (!address && !ip_is_v4(target))
-		address = netns_address_in_subnet(config->netns, config->ifindex, &IP_LINK_LOCAL,
+		address = address_table_in_subnet(host->addresses, host->ifindex, &IP_LINK_LOCAL,
 						  ADDRESS_NOT_TENTATIVE);
 	if (!address)
-		address = netns_address_in_family(config->netns, config->ifindex, target,
+		address = address_table_in_family(host->addresses, host->ifindex, target,
 						  ADDRESS_NOT_TENTATIVE);
 	return address;
 }
@@ -30,7 +29,7 @@ static const struct netns_address *address_for(const struct nic_config *config,
 struct ibat_ip nic_source_for(struct nic *nic, const struct ibat_ip *target)
 {
 	const struct netns_address *address =
-		nic->config.netns ? address_for(&nic->config, target) : NULL;
+		nic->config.ip ? address_for(nic->config.ip, target) : NULL;
 
 	if (address)
 		return address->ip;
@@ -40,10 +39,11 @@ struct ibat_ip nic_source_for(struct nic *nic, const struct ibat_ip *target)
 /* Whether the address belongs to another interface of the host, other than the loopback. */
 static bool is_another_interfaces(struct nic *nic, const struct ibat_ip *ip)
 {
-	struct netns *netns = nic->config.netns;
+	const struct ip_host *host = nic->config.ip;
 
-	return netns && !netns_has_address(netns, nic->config.ifindex, ip) &&
-	       !netns_has_address(netns, LOOPBACK_IFINDEX, ip) && netns_address_owner(netns, ip);
+	return host && !ip_host_has_address(host, ip) &&
+	       !address_table_has(host->addresses, LOOPBACK_IFINDEX, ip) &&
+	       address_table_owner(host->addresses, ip);
 }
 
 /* Fills in the address that the link address's MAC stands for. */

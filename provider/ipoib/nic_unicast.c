@@ -100,11 +100,11 @@ void unicast_init(struct nic *nic)
 static int next_hop(struct nic *nic, const struct ibat_mac *mac, const struct packet *packet,
 		    struct ibat_ip *ip)
 {
+	const struct ip_host *host = nic->config.ip;
 	struct arp_message arp;
 	struct ip_packet header;
 
-	if (nic->config.netns &&
-	    !netns_neighbour_at(nic->config.netns, nic->config.ifindex, mac, ip))
+	if (host && host->neighbour_at && !host->neighbour_at(host, mac, ip))
 		return 0;
 	if (!ip_packet_read(packet->ethertype, packet->data, packet->length, &header))
 		*ip = header.destination;

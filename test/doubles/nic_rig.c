@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <net/ethernet.h>
 
-#include "provider/host/interfaces.h"
-
 #include "common/path_record.h"
 
 struct rig rig;
@@ -132,33 +130,7 @@ const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table,
 	return NULL;
 }
 
-void netns_listen(struct netns *netns, struct netns_listener *listener)
-{
-}
-
-void netns_unlisten(struct netns *netns, struct netns_listener *listener)
-{
-}
-
-static const struct netns_address host_address = {
-	.ip.raw = { [10] = 0xff, 0xff, 192, 0, 2, 1 },
-	.prefix_length = 24,
-};
-
-size_t netns_addresses(struct netns *netns, uint32_t ifindex, struct netns_address *addresses,
-		       size_t capacity)
-{
-	if (capacity)
-		*addresses = host_address;
-	return 1;
-}
-
-bool netns_has_address(struct netns *netns, uint32_t ifindex, const struct ibat_ip *ip)
-{
-	return ifindex == 2 && ip_equal(ip, (struct ibat_ip[]){ test_ip("192.0.2.1") });
-}
-
-size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *groups, size_t capacity)
+static size_t host_groups(const struct ip_host *host, struct ibat_ip *groups, size_t capacity)
 {
 	/* Linux lists the newest first. */
 	for (unsigned int i = 0; i < rig.host_listens; i++)
@@ -166,29 +138,14 @@ size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *group
 	return rig.host_listens;
 }
 
-uint32_t netns_address_owner(struct netns *netns, const struct ibat_ip *ip)
+static const struct ip_host *ip_host(void)
 {
-	return 0;
-}
+	static struct address_table addresses;
+	static const struct ip_host host = { &addresses, .ifindex = 2, .groups = host_groups };
+	const struct netns_address address = { test_ip("192.0.2.1"), .prefix_length = 24 };
 
-const struct netns_address *netns_address_in_subnet(struct netns *netns, uint32_t ifindex,
-						    const struct ibat_ip *ip,
-						    enum address_filter filter)
-{
-	return NULL;
-}
-
-const struct netns_address *netns_address_in_family(struct netns *netns, uint32_t ifindex,
-						    const struct ibat_ip *ip,
-						    enum address_filter filter)
-{
-	return ip_is_v4(ip) ? &host_address : NULL;
-}
-
-int netns_neighbour_at(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,
-		       struct ibat_ip *ip)
-{
-	return -ENOENT;
+	REQUIRE(address_table_put(&addresses, host.ifindex, &address) >= 0);
+	return &host;
 }
 
 static int link_bind(struct link *link, const struct link_binding *binding, struct why *why)
@@ -254,8 +211,7 @@ void rig_start(void)
 	member_set_mgid(&rig.partition.group, test_gid(BROADCAST_MGID));
 	fake_clock_init(&rig.fake, 1);
 	REQUIRE(!nic_open(&(struct nic_config){ &rig.fake.runtime, &rig.settings, &rig.partition,
-						&rig.link, NULL, (struct netns *)&rig, 2,
-						&winofed },
+						&rig.link, NULL, ip_host(), &winofed },
 			  &rig.nic, &why));
 	REQUIRE(!resolver_create(&(struct resolver_config){ .runtime = &rig.fake.runtime,
 							    .settings = &rig.settings,

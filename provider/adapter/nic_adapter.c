@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT
+#include "provider/adapter/nic_adapter.h"
+
+#include <errno.h>
+
+#include "provider/adapter/adapter_link.h"
+#include "provider/link/capture_link.h"
+#include "provider/port/drivers.h"
+
+/* An InfiniBand port stays the same under a new subnet prefix. */
+static bool is_same_port(const struct adapter *adapter, const struct ibat_gid *a,
+			 const struct ibat_gid *b)
+{
+	return port_identity(adapter->port)->roce ? gid_equal(a, b) : gid_guid(a) == gid_guid(b);
+}
+
+static int choose_mac(struct nic_adapter *card, struct why *why)
+{
+	struct adapter *adapter = card->adapter;
+	const struct ibat_gid *gid = &card->self.address.gid;
+	struct ibat_mac mac = adapter->settings.network_address;
+	int err;
+
+	if (port_attr(adapter->port)->state == PORT_UNKNOWN ||
+	    (is_same_port(adapter, &card->mac_gid, gid) &&
+	     pkey_same_partition(card->mac_pkey, card->partition.pkey)))
+		return 0;
+	if (mac_is_zero(&mac))
+		mac = resolver_derive_mac(adapter->resolver, gid);
+	err = card->host->set_mac ? card->host->set_mac(card, &mac, why) : 0;
+	if (err)
+		return err;
+	card->self.mac = mac;
+	card->mac_gid = *gid;
+	card->mac_pkey = card->partition.pkey;
+	return 0;
+}
+
+static int choose_mtu(struct nic_adapter *card, struct why *why)
+{
+	struct adapter *adapter = card->adapter;
+	uint32_t mtu = adapter_link_ip_mtu(adapter);
+	int err;
+
+	if (mtu == card->ip_mtu)
+		return 0;
+	err = card->host->set_mtu ? card->host->set_mtu(card, mtu, why) : 0;
+	if (!err)
+		card->ip_mtu = mtu;
+	return err;
+}
+
+static int bring_up(struct nic_adapter *card, struct why *why)
+{
+	int err = choose_mtu(card, why);
+
+	card->self.up = true;
+	return err ? err : nic_up(card->nic, &card->self, card->ip_mtu, why);
+}
+
+/* A queue pair does not outlive its device, and may keep the kernel from removing it. */
+static int check_device(const struct adapter *adapter, struct why *why)
+{
+	const struct port_identity *port = port_identity(adapter->port);
+	struct port_identity found;
+
+	if (adapter->settings.link != IBAT_LINK_VERBS ||
+	    port_attr(adapter->port)->state != PORT_DOWN)
+		return 0;
+	return verbs_port_find(port->device, port->number, &found, why);
+}
+
+static void follow_partition(struct partition *partition, bool stale)
+{
+	struct nic_adapter *card = container_of(partition, struct nic_adapter, partition);
+	struct adapter *adapter = card->adapter;
+	struct why why;
+	int err;
+
+	err = check_device(adapter, &why);
+	if (!err)
+		err = adapter_link_choose_gid(adapter, &card->self, &why);
+	card->self.address = ipoib_address_make(card->link->qpn, &card->self.address.gid);
+	if (!err)
+		err = choose_mac(card, &why);
+	if (!err && partition->state == PARTITION_UP)
+		err = bring_up(card, &why);
+	card->self.up = !err && partition->state == PARTITION_UP;
+	if (!card->self.up)
+		nic_down(card->nic);
+
+	if (err == -ENODATA) {
+		/* The port's next event may bring the GID. */
+		adapter_set_state(adapter, ADAPTER_NO_GID, &why);
+	} else if (err) {
+		adapter_set_state(adapter, ADAPTER_FAILED, &why);
+		adapter_request_restart(adapter);
+	} else if (card->self.up && card->taken_down) {
+		adapter_set_interface_down(adapter);
+	} else {
+		adapter_take_partition_state(adapter);
+	}
+	resolver_update(adapter->resolver, &card->self, stale);
+	winofed_watch_review(&card->winofed);
+	card->host->reviewed(card);
+}
+
+int nic_adapter_open(struct nic_adapter *card, struct adapter *adapter,
+		     const struct nic_host_ops *host, struct why *why)
+{
+	int err = adapter_link_use_port(adapter, why);
+
+	card->adapter = adapter;
+	card->host = host;
+	if (!err)
+		err = adapter_link_open(adapter, &card->link, why);
+	return err ? err : capture_link(adapter->set->capture, adapter->number, &card->link, why);
+}
+
+static int open_nic(struct nic_adapter *card, struct frame_port *frames, const struct ip_host *ip,
+		    struct why *why)
+{
+	struct adapter *adapter = card->adapter;
+	struct nic_config config = {
+		.runtime = adapter->runtime,
+		.settings = &adapter->settings,
+		.partition = &card->partition,
+		.link = card->link,
+		.host = frames,
+		.ip = ip,
+		.winofed = &card->winofed.listener,
+	};
+	int err = nic_open(&config, &card->nic, why);
+
+	if (err)
+		return err;
+	if (adapter_create_resolver(adapter, nic_backend(card->nic), false)) {
+		nic_close(card->nic);
+		return fail(why, -ENOMEM, "out of memory");
+	}
+	nic_set_resolver(card->nic, adapter->resolver);
+	return 0;
+}
+
+int nic_adapter_start(struct nic_adapter *card, struct frame_port *frames, const struct ip_host *ip,
+		      struct why *why)
+{
+	struct adapter *adapter = card->adapter;
+	int err;
+
+	partition_open(&card->partition, adapter->port, adapter->settings.partition_key,
+		       MEMBER_BROADCAST, &adapter->settings, follow_partition);
+	adapter->partition = &card->partition;
+	winofed_watch_init(&card->winofed, adapter);
+	err = open_nic(card, frames, ip, why);
+	if (err) {
+		partition_close(&card->partition);
+		return err;
+	}
+	adapter->private = card;
+	follow_partition(&card->partition, false);
+	return 0;
+}
+
+void nic_adapter_stop(struct nic_adapter *card)
+{
+	winofed_watch_stop(&card->winofed);
+	nic_close(card->nic);
+	resolver_destroy(card->adapter->resolver);
+	partition_close(&card->partition);
+}
+
+void nic_adapter_close(struct nic_adapter *card)
+{
+	card->link->ops->close(card->link);
+}
+
+void nic_adapter_describe(struct adapter *adapter, struct ibat_adapter *info)
+{
+	const struct nic_adapter *card = adapter->private;
+
+	info->gid = card->self.address.gid;
+	info->mac = card->self.mac;
+	info->mtu = card->ip_mtu;
+	info->qpn = card->link->qpn;
+}
+
+void nic_adapter_reconfigure(struct adapter *adapter)
+{
+	partition_review(&((struct nic_adapter *)adapter->private)->partition, false);
+}
+
+void nic_adapter_counters(struct adapter *adapter, struct counter_sink *sink)
+{
+	nic_counters(((struct nic_adapter *)adapter->private)->nic, sink);
+}
