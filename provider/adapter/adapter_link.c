@@ -18,6 +18,11 @@ struct link_config link_config_from_settings(const struct settings *settings)
 		.receive_depth = settings->receive_depth,
 		.receive_ratio = settings->receive_ratio,
 		.receive_low_watermark = settings->receive_low_watermark,
+		.receive_by_rate = !(settings->given & GIVEN_RECEIVE_BUFFERS),
+		/* With no subnet manager, the group's rate is only nominal until somebody sets it.
+		 */
+		.paced = settings->soft_lid == SETTING_UNSET || settings->given & GIVEN_GROUP_RATE,
+		.lossless = settings->soft_lossless,
 	};
 }
 

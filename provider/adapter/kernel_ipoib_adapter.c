@@ -56,6 +56,7 @@ static void keep_probe_current(struct kernel_ipoib *ipoib)
 	if (!ipoib->self.up)
 		return;
 	queues.receive_depth = PROBE_RECEIVE_DEPTH;
+	queues.receive_by_rate = false;
 	queues.send_depth = PROBE_SEND_DEPTH;
 	err = verbs_link_open(runtime, port->device, port->number, &queues, &link, &why);
 	if (!err)

@@ -3,7 +3,9 @@ ibat_layer(link
   capture_link.c
   soft.c
   soft_fabric.c
+  soft_pacer.c
   soft_ring.c
+  soft_send.c
   verbs.c
   verbs_ah.c
   verbs_groups.c

@@ -9,23 +9,37 @@
 #include "provider/base/why.h"
 #include "provider/wire/ipoib.h"
 
-/* The sizes of the queues. 0 counts as 1. */
+/* How long the receive buffers last at the port's rate, if nobody has chosen their number. */
+#define LINK_RECEIVE_USEC 500
+
+/* In the sizes of the queues, 0 counts as 1. */
 struct link_config {
 	uint32_t send_depth;
 	uint32_t receive_depth, receive_ratio; /* their product is the number of receive buffers */
 	uint32_t receive_low_watermark;	       /* soft link: a divisor of receive_depth */
+	bool receive_by_rate; /* binding adds receive buffers, up to link_buffers_for_rate() */
+	bool paced;	      /* soft link: an address's rate is obeyed, as by an adapter */
+	bool lossless;	      /* soft link: a sender waits where an adapter would drop */
 };
 
 /* What the port and the broadcast group make of the queue pair. */
 struct link_binding {
 	struct ibat_gid gid;
 	uint32_t qkey;
+	uint32_t rate_mbps; /* the port's, or 0 if unknown */
 	uint16_t lid;
 	uint16_t gid_index;
 	uint16_t pkey; /* as the port's table holds it */
 	uint16_t pkey_index;
 	uint16_t mtu; /* of a datagram, the IPoIB header included */
 };
+
+static inline uint32_t link_buffers_for_rate(const struct link_binding *binding)
+{
+	uint32_t bytes = binding->rate_mbps / 8 * LINK_RECEIVE_USEC;
+
+	return binding->mtu ? (bytes + binding->mtu - 1) / binding->mtu : 0;
+}
 
 /* Where a datagram goes. */
 struct link_address {

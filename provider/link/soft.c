@@ -6,41 +6,15 @@
 #include "provider/link/soft.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
-#include "provider/base/counters.h"
-#include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
-#include "provider/link/soft_fabric.h"
-
-/* What we assume of a peer until its hello comes: the least that RqDepth allows. */
-#define BUFFERS_BEFORE_HELLO 128
-#define GROUP_BUFFERS 8
-
-#define SOFT_COUNTERS(X)                                                                      \
-	X(soft_tx_waits, "times a peer had no receive buffer, and we waited for one")         \
-	X(soft_tx_no_buffer, "times a send was refused because a peer had no receive buffer") \
-	X(soft_tx_no_peer, "times a send was refused because no queue pair has that number")  \
-	X(soft_tx_too_long, "datagrams dropped for exceeding our MTU")                        \
-	X(soft_tx_wakeups, "times we woke a peer")                                            \
-	X(soft_rx_wrong_lid, "datagrams dropped for naming a LID or GID that is not ours")    \
-	X(soft_rx_wrong_pkey, "datagrams dropped for their P_Key")                            \
-	X(soft_rx_wrong_qkey, "datagrams dropped for their Q_Key")                            \
-	X(soft_rx_too_long, "datagrams dropped for exceeding the receive buffer")             \
-	X(soft_rx_other_group, "multicast datagrams for groups that we are not attached to")  \
-	X(soft_rx_corrupt, "times a peer's ring held nonsense")
-
-struct soft_counters {
-	SOFT_COUNTERS(ATOMIC_COUNTER_FIELD)
-};
-
-struct soft_ah {
-	struct link_address address;
-	uint32_t peer_hint; /* where in the fabric's peers it was last found */
-};
+#include "provider/link/soft_private.h"
 
 struct group_key {
 	struct ibat_gid mgid;
@@ -52,31 +26,6 @@ struct attachment {
 	UT_hash_handle hh;
 };
 
-struct soft_link {
-	struct link link;
-	struct soft_fabric fabric;
-	struct link_binding binding;
-	struct soft_counters counters;
-
-	pthread_mutex_t attachments_lock;
-	struct attachment *attachments;
-
-	struct soft_peer *offered; /* whose buffers the last reserve gave out */
-	struct soft_peer *awaited; /* or for whose it answered -EAGAIN */
-	uint32_t first_reader;
-	uint8_t group_buffers[GROUP_BUFFERS][LINK_MTU_MAX];
-};
-
-static struct soft_link *soft_of(struct link *link)
-{
-	return container_of(link, struct soft_link, link);
-}
-
-static struct soft_ah *ah_of(struct link_ah *ah)
-{
-	return (struct soft_ah *)ah;
-}
-
 static struct soft_peer *readable_peer(struct soft_link *soft, uint32_t index)
 {
 	struct soft_peer *peer = soft->fabric.peers[index];
@@ -84,19 +33,12 @@ static struct soft_peer *readable_peer(struct soft_link *soft, uint32_t index)
 	return peer && peer->has_hello ? peer : NULL;
 }
 
-static struct soft_peer *writable_peer(struct soft_link *soft, uint32_t index)
-{
-	struct soft_peer *peer = soft->fabric.peers[index];
-
-	return peer && !peer->duplicate && !peer->gone ? peer : NULL;
-}
-
 /* What a peer sent before it went is still delivered. */
 static void forget_if_gone(struct soft_link *soft, uint32_t index)
 {
 	struct soft_peer *peer = soft->fabric.peers[index];
 
-	if (!peer || !peer->gone || peer == soft->offered)
+	if (!peer || !peer->gone || peer == soft->offer.peer)
 		return;
 	if (peer->has_hello && !soft_reader_is_empty(&peer->reader))
 		return;
@@ -108,7 +50,7 @@ static void forget_if_gone(struct soft_link *soft, uint32_t index)
 /* A queue pair that is not bound receives nothing. */
 static void discard_backlog(struct soft_link *soft)
 {
-	soft->offered = NULL;
+	soft_send_reset(soft);
 	for (uint32_t i = 0; i < soft->fabric.peer_limit; i++) {
 		struct soft_peer *peer = readable_peer(soft, i);
 
@@ -126,6 +68,8 @@ static int soft_bind(struct link *link, const struct link_binding *binding, stru
 		return fail(why, -EINVAL, "the soft link's MTU is at most %d, not %u", LINK_MTU_MAX,
 			    binding->mtu);
 	soft->binding = *binding;
+	if (soft->config.receive_by_rate)
+		soft_fabric_set_buffers(&soft->fabric, link_buffers_for_rate(binding));
 	discard_backlog(soft);
 	return 0;
 }
@@ -225,169 +169,12 @@ static void soft_close(struct link *link)
 		free(attachment);
 	}
 	soft_fabric_close(&soft->fabric);
+	soft_pacer_close(&soft->pacer);
+	if (soft->alarm >= 0)
+		close(soft->alarm);
+	if (link->fd >= 0)
+		close(link->fd);
 	free(soft);
-}
-
-static struct soft_peer *find_peer(struct soft_link *soft, struct soft_ah *ah)
-{
-	struct soft_peer *peer = writable_peer(soft, ah->peer_hint);
-
-	if (peer && peer->qpn == ah->address.qpn)
-		return peer;
-	for (uint32_t i = 0; i < soft->fabric.peer_limit; i++) {
-		peer = writable_peer(soft, i);
-		if (peer && peer->qpn == ah->address.qpn) {
-			ah->peer_hint = i;
-			return peer;
-		}
-	}
-	return NULL;
-}
-
-static uint32_t free_buffers(struct soft_peer *peer)
-{
-	uint32_t buffers = peer->has_hello ? peer->hello.buffers : BUFFERS_BEFORE_HELLO;
-	uint32_t backlog = soft_writer_backlog(&peer->writer);
-
-	return buffers > backlog ? buffers - backlog : 0;
-}
-
-static uint32_t low_mark(const struct soft_peer *peer)
-{
-	return peer->has_hello ? peer->hello.low_mark : 1;
-}
-
-/*
- * A peer that runs out of buffers gets one wait, in which to climb back to its low mark. If it
- * fails to, nobody waits for it again until it has.
- */
-static bool should_wait(struct soft_link *soft, struct soft_peer *peer, uint32_t room)
-{
-	if (room >= low_mark(peer))
-		peer->full_since = 0;
-	if (!room && !peer->full_since) {
-		peer->full_since = monotonic_now();
-		counter_add(&soft->counters.soft_tx_waits, 1);
-	}
-	return peer->full_since && monotonic_now() - peer->full_since < SOFT_WAIT_MSEC;
-}
-
-static int reserve_unicast(struct soft_link *soft, struct soft_ah *ah, struct link_buffer *buffers,
-			   unsigned int count)
-{
-	struct soft_peer *peer = find_peer(soft, ah);
-	uint32_t room;
-
-	if (!peer) {
-		counter_add(&soft->counters.soft_tx_no_peer, 1);
-		return -ENOBUFS;
-	}
-	room = free_buffers(peer);
-	if (should_wait(soft, peer, room)) {
-		soft->awaited = peer;
-		return -EAGAIN;
-	}
-	if (!room) {
-		counter_add(&soft->counters.soft_tx_no_buffer, 1);
-		return -ENOBUFS;
-	}
-	count = MIN(count, room);
-	soft_writer_offer(&peer->writer, buffers, count);
-	soft->offered = peer;
-	return (int)count;
-}
-
-static int soft_reserve(struct link *link, struct link_ah *ah, struct link_buffer *buffers,
-			unsigned int count)
-{
-	struct soft_link *soft = soft_of(link);
-	int offered = (int)MIN(count, GROUP_BUFFERS);
-
-	soft->offered = NULL;
-	soft->awaited = NULL;
-	if (ah_of(ah)->address.qpn != QPN_MULTICAST)
-		offered = reserve_unicast(soft, ah_of(ah), buffers, count);
-	else
-		for (int i = 0; i < offered; i++)
-			buffers[i].data = soft->group_buffers[i];
-
-	for (int i = 0; i < offered; i++)
-		buffers[i].length = soft->binding.mtu;
-	return offered;
-}
-
-/* Every peer gets a copy, and judges whether it is attached. Nobody is waited for. */
-static void send_to_all(struct soft_link *soft, const struct soft_envelope *envelope,
-			const struct link_buffer *buffer)
-{
-	for (uint32_t i = 0; i < soft->fabric.peer_limit; i++) {
-		struct soft_peer *peer = writable_peer(soft, i);
-		struct link_buffer copy = { .length = buffer->length };
-
-		if (!peer)
-			continue;
-		if (!free_buffers(peer)) {
-			counter_add(&soft->counters.soft_tx_no_buffer, 1);
-			continue;
-		}
-		soft_writer_offer(&peer->writer, &copy, 1);
-		memcpy(copy.data, buffer->data, copy.length);
-		soft_writer_commit(&peer->writer, envelope, &copy, 1);
-		peer->unflushed = true;
-	}
-}
-
-static void soft_send(struct link *link, struct link_ah *ah, const struct link_buffer *buffers,
-		      unsigned int count)
-{
-	const struct link_address *to = &ah_of(ah)->address;
-	struct soft_link *soft = soft_of(link);
-	struct soft_peer *peer = soft->offered;
-	const struct soft_envelope envelope = {
-		.sgid = soft->binding.gid,
-		.dgid = to->gid,
-		.qkey = soft->binding.qkey,
-		.slid = soft->binding.lid,
-		.dlid = to->lid,
-		.pkey = soft->binding.pkey,
-		.sl = to->sl,
-		.global = to->global || to->qpn == QPN_MULTICAST,
-		.multicast = to->qpn == QPN_MULTICAST,
-	};
-	unsigned int fitting = 0;
-
-	/* As on an adapter, a length error takes the rest of the chain with it. */
-	while (fitting < count && buffers[fitting].length <= soft->binding.mtu)
-		fitting++;
-	counter_add(&soft->counters.soft_tx_too_long, count - fitting);
-
-	if (envelope.multicast) {
-		for (unsigned int i = 0; i < fitting; i++)
-			send_to_all(soft, &envelope, &buffers[i]);
-	} else if (peer) {
-		soft_writer_commit(&peer->writer, &envelope, buffers, fitting);
-		peer->unflushed = true;
-	}
-	soft->offered = NULL;
-}
-
-static void soft_flush(struct link *link)
-{
-	struct soft_link *soft = soft_of(link);
-
-	for (uint32_t i = 0; i < soft->fabric.peer_limit; i++) {
-		struct soft_peer *peer = soft->fabric.peers[i];
-
-		if (!peer || !peer->unflushed)
-			continue;
-		peer->unflushed = false;
-		/* The control thread wakes a peer when its hello comes. */
-		atomic_thread_fence(memory_order_seq_cst);
-		if (peer->has_hello && soft_writer_must_wake(&peer->writer)) {
-			eventfd_write(peer->wake_fd, 1);
-			counter_add(&soft->counters.soft_tx_wakeups, 1);
-		}
-	}
 }
 
 /* The counter of the rule that the datagram breaks, or NULL. */
@@ -487,8 +274,10 @@ static void soft_disarm(struct link *link, bool readable)
 	struct soft_link *soft = soft_of(link);
 	eventfd_t wakeups;
 
-	if (readable)
-		eventfd_read(link->fd, &wakeups);
+	/* This takes one cause of the wake-up: fd stays readable if there is another. */
+	if (readable && eventfd_read(soft->fabric.wake_fd, &wakeups) &&
+	    !eventfd_read(soft->alarm, &wakeups))
+		soft->alarm_at = NSEC_NEVER;
 	for (uint32_t i = 0; i < soft->fabric.peer_limit; i++) {
 		struct soft_peer *peer = readable_peer(soft, i);
 
@@ -500,18 +289,13 @@ static void soft_disarm(struct link *link, bool readable)
 static bool soft_arm(struct link *link)
 {
 	struct soft_link *soft = soft_of(link);
-	struct soft_peer *awaited;
-	bool idle = true;
+	bool idle;
 
 	/* Datagrams that were all dropped have left the caller nothing to release. */
-	soft->offered = NULL;
+	soft->offer = (struct soft_offer){ 0 };
 	soft_release(link);
 
-	awaited = soft->awaited;
-	soft->awaited = NULL;
-	if (awaited && awaited->has_hello)
-		idle = soft_writer_sleep(&awaited->writer,
-					 awaited->hello.buffers - awaited->hello.low_mark);
+	idle = soft_send_arm(soft);
 	for (uint32_t i = 0; idle && i < soft->fabric.peer_limit; i++) {
 		struct soft_peer *peer = readable_peer(soft, i);
 
@@ -540,6 +324,19 @@ static const struct link_ops soft_ops = {
 	.disarm = soft_disarm,
 };
 
+static int watch_descriptors(struct soft_link *soft)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	soft->alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	soft->link.fd = epoll_create1(EPOLL_CLOEXEC);
+	if (soft->alarm < 0 || soft->link.fd < 0 ||
+	    epoll_ctl(soft->link.fd, EPOLL_CTL_ADD, soft->fabric.wake_fd, &readable) ||
+	    epoll_ctl(soft->link.fd, EPOLL_CTL_ADD, soft->alarm, &readable))
+		return -errno;
+	return 0;
+}
+
 int soft_link_open(const struct runtime *runtime, const char *fabric,
 		   const struct link_config *config, struct link **link, struct why *why)
 {
@@ -557,11 +354,16 @@ int soft_link_open(const struct runtime *runtime, const char *fabric,
 		return err;
 	}
 	soft->attachments_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	soft->link = (struct link){
-		.ops = &soft_ops,
-		.qpn = soft->fabric.self.qpn,
-		.fd = soft->fabric.wake_fd,
-	};
+	soft->link = (struct link){ .ops = &soft_ops, .qpn = soft->fabric.self.qpn };
+	soft->config = *config;
+	soft->retry_at = soft->release_at = soft->trim_at = soft->alarm_at = NSEC_NEVER;
+	err = watch_descriptors(soft);
+	if (!err && config->paced)
+		err = soft_pacer_open(&soft->pacer, MAX(config->send_depth, 1));
+	if (err) {
+		soft_close(&soft->link);
+		return fail(why, err, "cannot set up the soft link: %s", strerror(-err));
+	}
 	*link = &soft->link;
 	return 0;
 }

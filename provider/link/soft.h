@@ -6,10 +6,7 @@
 #include "provider/base/runtime.h"
 #include "provider/link/link.h"
 
-/*
- * How long reserve goes on answering -EAGAIN for a peer that has no buffer free. The link's fd does
- * not tell when that time is up, so a sender that waits must also ask again now and then.
- */
+/* How long a lossless link's reserve goes on answering -EAGAIN for a peer with no buffer free. */
 #define SOFT_WAIT_MSEC 20
 
 /* Links reach each other if they name the same directory, which is made if need be. */

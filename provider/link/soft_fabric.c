@@ -189,6 +189,7 @@ static int accept_hello(struct soft_connection *connection)
 		return err;
 	}
 
+	connection->peer->reader.ring->buffers = connection->fabric->buffers;
 	connection->peer->hello = hello;
 	connection->peer->wake_fd = fds[HELLO_WAKE_FD];
 	connection->peer->has_hello = true;
@@ -196,6 +197,16 @@ static int accept_hello(struct soft_connection *connection)
 	eventfd_write(connection->peer->wake_fd, 1);
 	eventfd_write(connection->fabric->wake_fd, 1);
 	return 0;
+}
+
+void soft_fabric_set_buffers(struct soft_fabric *fabric, uint32_t buffers)
+{
+	const struct soft_connection *connection;
+
+	fabric->buffers = buffers;
+	DL_FOREACH(fabric->connections, connection)
+		if (connection->peer && connection->peer->has_hello)
+			connection->peer->reader.ring->buffers = buffers;
 }
 
 static void disconnect(struct soft_connection *connection)

@@ -32,7 +32,7 @@ struct soft_peer {
 
 	/* The rest is the datapath's. */
 	bool unflushed;
-	msec_t full_since; /* 0 unless it ran out of buffers and is still under its low mark */
+	uint64_t wait_until; /* ns; 0 unless it ran out of buffers and is under its low mark */
 	struct soft_reader reader;
 	struct soft_writer writer;
 };
@@ -42,6 +42,7 @@ struct soft_connection;
 struct soft_fabric {
 	const struct runtime *runtime;
 	struct soft_hello self;
+	uint32_t buffers; /* that one sender may fill now, if more than self says */
 	int directory, listener, wake_fd;
 	struct event *incoming;
 	struct soft_connection *connections;
@@ -54,6 +55,9 @@ struct soft_fabric {
 int soft_fabric_open(struct soft_fabric *fabric, const struct runtime *runtime, const char *path,
 		     uint32_t buffers, uint32_t low_mark, struct why *why);
 void soft_fabric_close(struct soft_fabric *fabric);
+
+/* Lets each sender fill that many buffers, but no fewer than it was told in our hello. */
+void soft_fabric_set_buffers(struct soft_fabric *fabric, uint32_t buffers);
 
 /* For the datapath: gives up the peer at that index, which must be marked gone. */
 void soft_fabric_forget(struct soft_fabric *fabric, uint32_t index);

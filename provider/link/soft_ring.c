@@ -4,8 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Slots that an idle ring may keep: enough for the datagrams of one large frame. */
+#define SLOTS_KEPT 64
 
 static int map_ring(int fd, struct soft_ring **ring)
 {
@@ -105,6 +109,24 @@ void soft_writer_commit(struct soft_writer *writer, const struct soft_envelope *
 	writer->first_spare += count;
 	writer->spare_count -= count;
 	atomic_store_explicit(&ring->head, writer->head, memory_order_release);
+}
+
+bool soft_writer_is_large(const struct soft_writer *writer)
+{
+	return writer->spare_count + (writer->head - writer->tail) > SLOTS_KEPT;
+}
+
+bool soft_writer_trim(struct soft_writer *writer)
+{
+	size_t start = roundup(offsetof(struct soft_ring, slots), (size_t)getpagesize());
+
+	if (!soft_writer_is_large(writer))
+		return true;
+	if (soft_writer_backlog(writer))
+		return false;
+	madvise((uint8_t *)writer->ring + start, sizeof(*writer->ring) - start, MADV_REMOVE);
+	writer->spare_count = 0;
+	return true;
 }
 
 /*

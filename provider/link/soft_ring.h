@@ -42,6 +42,7 @@ struct soft_slot {
 struct soft_ring {
 	alignas(SOFT_APART) _Atomic uint32_t head; /* datagrams written */
 	alignas(SOFT_APART) _Atomic uint32_t tail; /* datagrams released */
+	_Atomic uint32_t buffers; /* that the reader has, if more than its hello said */
 	alignas(SOFT_APART) _Atomic uint32_t reader_asleep;
 	alignas(SOFT_APART) _Atomic uint32_t writer_asleep;
 	_Atomic uint32_t wake_writer_at;			     /* a value of tail */
@@ -79,6 +80,10 @@ uint32_t soft_writer_backlog(struct soft_writer *writer);
 void soft_writer_offer(struct soft_writer *writer, struct link_buffer *buffers, uint32_t count);
 void soft_writer_commit(struct soft_writer *writer, const struct soft_envelope *envelope,
 			const struct link_buffer *buffers, uint32_t count);
+/* Whether the ring has grown so much that it is worth trimming. */
+bool soft_writer_is_large(const struct soft_writer *writer);
+/* Gives a large ring's memory back. False if it cannot yet, since there is a backlog. */
+bool soft_writer_trim(struct soft_writer *writer);
 /* Asks to be woken when the backlog is down to this. False if it is already. */
 bool soft_writer_sleep(struct soft_writer *writer, uint32_t backlog);
 /* True once for each sleep of the reader. */

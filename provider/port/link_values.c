@@ -25,6 +25,7 @@ struct link_binding link_binding_from_partition(const struct partition *partitio
 	return (struct link_binding){
 		.gid = *gid,
 		.qkey = be32toh(partition->group.qkey),
+		.rate_mbps = port_attr(partition->port)->rate_mbps,
 		.lid = port_attr(partition->port)->lid,
 		.gid_index = gid_index,
 		.pkey = partition->pkey,
@@ -37,5 +38,5 @@ bool link_binding_equal(const struct link_binding *a, const struct link_binding 
 {
 	return gid_equal(&a->gid, &b->gid) && a->qkey == b->qkey && a->lid == b->lid &&
 	       a->gid_index == b->gid_index && a->pkey == b->pkey &&
-	       a->pkey_index == b->pkey_index && a->mtu == b->mtu;
+	       a->pkey_index == b->pkey_index && a->mtu == b->mtu && a->rate_mbps == b->rate_mbps;
 }

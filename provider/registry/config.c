@@ -124,7 +124,8 @@ void config_settings(const struct config *config, uint32_t adapter, struct setti
 
 	memset(settings, 0, sizeof(*settings));
 	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		keys_value(config->current.store, adapter, setting, &value);
+		if (keys_value(config->current.store, adapter, setting, &value) != ORIGIN_DEFAULT)
+			settings->given |= setting->given;
 		setting_put(setting, &value, settings);
 	}
 }
@@ -226,5 +227,5 @@ bool settings_need_restart(const struct settings *running, const struct settings
 		    0)
 			return true;
 	}
-	return false;
+	return running->given != wanted->given;
 }

@@ -51,6 +51,7 @@ struct setting {
 	size_t offset, size; /* in struct settings */
 	const char *const *choices;
 	const struct setting_rule *rule;
+	enum given_settings given; /* what a key that has this value sets in struct settings */
 };
 
 /* Ends with a NULL name. */

@@ -17,6 +17,12 @@ enum path_source_setting {
 	PATHS_AUTO = 2,
 };
 
+/* Settings whose default means less than the same value does when somebody has given it. */
+enum given_settings {
+	GIVEN_RECEIVE_BUFFERS = 1 << 0, /* RqDepth or RecvRatio */
+	GIVEN_GROUP_RATE = 1 << 1,
+};
+
 /* Text is "" when unset. */
 struct settings {
 	/* Live: a running adapter takes these as they change. */
@@ -59,9 +65,11 @@ struct settings {
 	/* Also restarting: the soft link, and the group of a link that has no subnet manager. */
 	char soft_fabric[SETTING_PATH_SIZE]; /* SoftFabric: the directory where its ports meet */
 	uint32_t soft_lid;		     /* SoftLid, optional: this LID, and no SM */
+	uint32_t soft_lossless;		     /* SoftLossless */
 	uint32_t group_mtu;		     /* GroupMtu, bytes, optional */
 	uint32_t group_rate;		     /* GroupRate, Gb/s; 10 */
 	uint32_t group_qkey;		     /* GroupQKey; 0x0b1b */
+	uint32_t given;			     /* enum given_settings */
 
 	/* Service-wide only, and live. */
 	uint32_t discover;	    /* Discover: serve kernel interfaces that no key names; 1 */

@@ -12,7 +12,8 @@ linux_at_least() { # VERSION
 
 require socat taskset
 linux_at_least 6.6.9 || skip "Linux $(uname -r) is too old for frames beyond 64 KiB"
-lab_up --hosts h1,h2,h3
+# With no subnet manager nothing is paced, which would spread the segments out.
+lab_up --no-sm --hosts h1,h2,h3 --set GroupMtu=2048
 
 # On one processor the daemons take turns, so segments pile up however fast the machine is.
 share_a_processor() {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# RqDepth and RecvRatio decide how many datagrams wait for a receiver that is not running.
+# The port's rate, or else RqDepth and RecvRatio, decide how many datagrams wait for a receiver that is not running.
 # shellcheck source=test/support/lab.sh
 source "$(dirname "$0")/../support/lab.sh"
 # shellcheck source=test/support/ipoib.sh
@@ -21,10 +21,11 @@ overflows() { # DROPS-BEFORE
 	counter_reaches h1 tx_undeliverable $(($1 + 1))
 }
 
-assert_holds() { # RQDEPTH RECVRATIO
-	local sent buffers=$(($1 * $2))
-	set_on h2 RqDepth "$1"
-	set_on h2 RecvRatio "$2"
+assert_holds() { # BUFFERS [SETTING=VALUE...]
+	local sent setting buffers=$1
+	for setting in "${@:2}"; do
+		set_on h2 "${setting%=*}" "${setting#*=}"
+	done
 	adapter_up h2 ibe0
 	wait_until "h1 reaches h2" reaches h1 192.0.2.2
 	suspend_process "$receiver"
@@ -33,10 +34,17 @@ assert_holds() { # RQDEPTH RECVRATIO
 	sent=$(($(counter h1 tx_datagrams) - sent))
 	kill -CONT "$receiver"
 	# The ping may not have been given back yet, and h1 may still be announcing itself.
-	assert_ge "RqDepth=$1 and RecvRatio=$2 hold $buffers datagrams" $((buffers - 8)) "$sent"
+	assert_ge "$buffers datagrams are held (${*:2})" $((buffers - 8)) "$sent"
 	assert_le "and no more" $((buffers + 8)) "$sent"
 }
 
-assert_holds 128 1
-assert_holds 1024 1
-assert_holds 256 3
+assert_holds 1526 # 500 us at 100 Gb/s and 4096 bytes
+assert_holds 512 RqDepth=512
+assert_holds 128 RqDepth=128
+assert_holds 768 RqDepth=256 RecvRatio=3
+assert_eq "no sender has waited" 0 "$(counter h1 soft_tx_waits)"
+
+set_on h1 SoftLossless 1
+adapter_up h1 ibe0
+assert_holds 768
+assert_ge "unless SoftLossless is set" 1 "$(counter h1 soft_tx_waits)"

@@ -355,7 +355,8 @@ static void an_arp_flood_starves_nothing_else(void)
 	open_both();
 	key = route_to_b(MSEC_NEVER);
 	while (!counter(&b, "rx_arp_overflow")) {
-		for (int i = 0; i < 100; i++, flood++)
+		/* Two of these fit the queue and the ring: the last may not be released yet. */
+		for (int i = 0; i < 60; i++, flood++)
 			REQUIRE(!datapath_send(a.datapath, &key, arp.data, arp.length));
 		WAIT_UNTIL(counter(&b, "rx_datagrams") == flood);
 	}

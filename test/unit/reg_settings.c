@@ -111,8 +111,8 @@ static void every_field_has_one_setting_and_a_valid_default(void)
 			CU_ASSERT(!setting->size || other->offset != setting->offset);
 		covered += setting->size;
 	}
-	/* The MAC is followed by two bytes of padding. */
-	CHECK_EQUAL(covered + 2, sizeof(struct settings));
+	/* The MAC is followed by two bytes of padding, and "given" is no setting's own. */
+	CHECK_EQUAL(covered + 2 + sizeof(uint32_t), sizeof(struct settings));
 }
 
 static void an_adapter_overrides_the_service(void)
@@ -204,6 +204,9 @@ static void only_some_changes_restart_an_adapter(void)
 	wanted.device[20] = 'x';
 	CU_ASSERT_FALSE(settings_need_restart(&running, &wanted));
 	wanted.device[5] = '1';
+	CU_ASSERT_TRUE(settings_need_restart(&running, &wanted));
+	wanted = running;
+	wanted.given = GIVEN_GROUP_RATE;
 	CU_ASSERT_TRUE(settings_need_restart(&running, &wanted));
 	wanted = running;
 	wanted.network_address.raw[5] = 1;

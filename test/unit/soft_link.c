@@ -3,9 +3,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/path_record.h"
 #include "provider/link/soft_ring.h"
 #include "test/support/cable.h"
 #include "test/support/unit.h"
@@ -19,6 +21,14 @@ static struct link_origin last_origin;
 static void plug_two(void)
 {
 	cable_open(&cable);
+	a = cable_plug(&cable, cable_binding(1));
+	b = cable_plug(&cable, cable_binding(2));
+}
+
+static void plug_two_that_wait(void)
+{
+	cable_open(&cable);
+	cable.config.lossless = true;
 	a = cable_plug(&cable, cable_binding(1));
 	b = cable_plug(&cable, cable_binding(2));
 }
@@ -267,13 +277,125 @@ static void the_receiver_sets_the_depth(void)
 	unplug_two();
 }
 
-static void a_stopped_peer_is_waited_for_once(void)
+static void the_buffers_last_half_a_millisecond_at_the_ports_rate(void)
+{
+	struct link_binding fast = cable_binding(2);
+	struct link *late;
+
+	cable_open(&cable);
+	cable.config.receive_by_rate = true;
+	a = cable_plug(&cable, cable_binding(1));
+	fast.rate_mbps = 100000;
+	fast.mtu = 2048;
+	b = cable_plug(&cable, fast);
+	late = cable_plug(&cable, cable_binding(3));
+	CHECK_EQUAL(fill(a, at(2, b)), 3052);
+	CHECK_EQUAL(fill(late, at(2, b)), 3052);
+
+	fast.rate_mbps = 2500;
+	rebind(b, fast);
+	CHECK_EQUAL(fill(a, at(2, b)), 128);
+	fast.rate_mbps = 1200000;
+	rebind(b, fast);
+	CHECK_EQUAL(fill(a, at(2, b)), SOFT_BUFFERS_MAX);
+	late->ops->close(late);
+	unplug_two();
+}
+
+static void a_peer_with_no_buffer_is_not_waited_for(void)
 {
 	plug_two();
+	CHECK_EQUAL(fill(a, at(2, b)), 128);
+	CHECK_EQUAL(send_bytes(a, at(2, b), 64), -ENOBUFS);
+	take(b, 1);
+	CHECK_EQUAL(fill(a, at(2, b)), 1);
+	CHECK_EQUAL(link_counter(a, "soft_tx_no_buffer"), 3);
+	CHECK_EQUAL(link_counter(a, "soft_tx_waits"), 0);
+	unplug_two();
+}
+
+/* Does what a datapath does when it has nothing to send. */
+static void sleep_until_woken(struct link *link)
+{
+	if (!link->ops->arm(link))
+		return;
+	REQUIRE(poll(&(struct pollfd){ .fd = link->fd, .events = POLLIN }, 1, 60000) > 0);
+	link->ops->disarm(link, true);
+	link->ops->flush(link);
+}
+
+/* 512 datagrams take 6.8 ms at 2.5 Gb/s. However slow the machine, they cannot take less. */
+static void check_paced(bool lossless, bool multicast)
+{
+	struct link_address to = { mgid_broadcast(PKEY_DEFAULT), QPN_MULTICAST, .lid = MLID };
+	struct link_binding fast = cable_binding(1);
+	unsigned int arrived = 0;
+	msec_t start;
+
+	cable_open(&cable);
+	cable.config = (struct link_config){
+		.send_depth = 512, .receive_depth = 512, .paced = true, .lossless = lossless
+	};
+	fast.rate_mbps = 100000;
+	a = cable_plug(&cable, fast);
+	b = cable_plug(&cable, cable_binding(2));
+	REQUIRE(!b->ops->attach(b, &to.gid, MLID));
+	if (!multicast)
+		to = at(2, b);
+	to.rate = rate_code(2500);
+
+	start = monotonic_now();
+	for (int i = 0; i < 512; i++)
+		while (send_bytes(a, to, LINK_MTU_MAX) != 1) {
+			REQUIRE(lossless);
+			sleep_until_woken(a);
+		}
+	while ((arrived += take(b, 512)) < 512)
+		sleep_until_woken(a);
+	CU_ASSERT(monotonic_now() - start >= 6);
+	unplug_two();
+}
+
+static void a_slow_path_is_paced_and_loses_nothing(void)
+{
+	for (int kind = 0; kind < 4; kind++)
+		check_paced(kind & 1, kind & 2);
+}
+
+static void an_idle_ring_gives_its_memory_back(void)
+{
+	static struct soft_writer writer;
+	static struct link_buffer buffers[1000];
+	struct soft_reader reader = { 0 };
+	int fd = soft_writer_open(&writer);
+	struct soft_envelope envelope = { 0 };
+	const uint8_t *data;
+	struct stat memory;
+
+	REQUIRE(fd >= 0 && !soft_reader_open(&reader, fd));
+	soft_writer_offer(&writer, buffers, ARRAY_SIZE(buffers));
+	soft_writer_commit(&writer, &envelope, buffers, ARRAY_SIZE(buffers));
+	CU_ASSERT(soft_writer_is_large(&writer) && !soft_writer_trim(&writer));
+	soft_reader_discard(&reader);
+	CU_ASSERT(soft_writer_trim(&writer) && !soft_writer_is_large(&writer));
+	CU_ASSERT(!fstat(fd, &memory) && memory.st_blocks * 512 <= 2 << 20);
+
+	soft_writer_offer(&writer, buffers, 1);
+	buffers[0].data[0] = 7;
+	soft_writer_commit(&writer, &envelope, buffers, 1);
+	CU_ASSERT(!soft_reader_next(&reader, &envelope, &data) && *data == 7);
+	soft_ring_unmap(reader.ring);
+	soft_ring_unmap(writer.ring);
+	close(fd);
+}
+
+static void a_lossless_link_waits_once_for_a_stopped_peer(void)
+{
+	plug_two_that_wait();
 	fill(a, at(2, b));
 	while (send_bytes(a, at(2, b), 64) == -EAGAIN)
-		usleep(1000);
-	CHECK_EQUAL(link_counter(a, "soft_tx_no_buffer"), 1);
+		sleep_until_woken(a);
+	CU_ASSERT(link_counter(a, "soft_tx_no_buffer") >= 1);
 
 	/* One that crawls gets what it has room for, and no more patience. */
 	take(b, 31);
@@ -288,15 +410,24 @@ static void a_stopped_peer_is_waited_for_once(void)
 
 static void a_waiting_sender_is_woken_at_the_low_mark(void)
 {
-	plug_two();
-	silence(a);
-	fill(a, at(2, b));
-	go_to_sleep(a);
-	take(b, 31);
-	CU_ASSERT(!is_readable(a));
-	take(b, 1);
-	CU_ASSERT(is_readable(a));
-	unplug_two();
+	static struct soft_writer writer;
+	static struct link_buffer buffers[128];
+	struct soft_reader reader = { 0 };
+	int fd = soft_writer_open(&writer);
+	struct soft_envelope envelope = { 0 };
+	const uint8_t *data;
+
+	REQUIRE(fd >= 0 && !soft_reader_open(&reader, fd));
+	soft_writer_offer(&writer, buffers, 128);
+	soft_writer_commit(&writer, &envelope, buffers, 128);
+	REQUIRE(soft_writer_sleep(&writer, 96));
+	for (int taken = 1; taken <= 40; taken++) {
+		REQUIRE(!soft_reader_next(&reader, &envelope, &data));
+		CHECK_EQUAL(soft_reader_release(&reader), taken == 32);
+	}
+	soft_ring_unmap(reader.ring);
+	soft_ring_unmap(writer.ring);
+	close(fd);
 }
 
 static void the_socket_of_a_killed_peer_is_removed(void)
@@ -375,7 +506,11 @@ UNIT_MAIN(TEST(unicast_has_a_grh_only_if_asked), TEST(datagrams_follow_lids_that
 	  TEST(multicast_reaches_the_attached_but_not_the_sender),
 	  TEST(a_restarted_peer_has_a_new_qpn), TEST(a_link_may_send_as_soon_as_it_is_open),
 	  TEST(a_sleeper_is_woken_once_for_a_batch), TEST(the_receiver_sets_the_depth),
-	  TEST(a_stopped_peer_is_waited_for_once), TEST(a_waiting_sender_is_woken_at_the_low_mark),
+	  TEST(the_buffers_last_half_a_millisecond_at_the_ports_rate),
+	  TEST(a_peer_with_no_buffer_is_not_waited_for),
+	  TEST(a_slow_path_is_paced_and_loses_nothing), TEST(an_idle_ring_gives_its_memory_back),
+	  TEST(a_lossless_link_waits_once_for_a_stopped_peer),
+	  TEST(a_waiting_sender_is_woken_at_the_low_mark),
 	  TEST(the_socket_of_a_killed_peer_is_removed),
 	  TEST(a_corrupt_ring_leads_neither_end_astray),
 	  TEST(a_directory_that_cannot_be_made_is_named))
