@@ -61,7 +61,8 @@ endfunction()
 # installation. CMake's own file commands would turn their backslashes into slashes.
 function(ibat_forwarding_headers)
   set(script ${PROJECT_SOURCE_DIR}/ioctl-shim/forwarding-headers)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script}
+    ${PROJECT_SOURCE_DIR}/ioctl-shim/annotations)
   execute_process(COMMAND sh ${script} ${PROJECT_BINARY_DIR}/include/win32 ${ARGN} OUTPUT_QUIET)
   set(directory ${CMAKE_INSTALL_INCLUDEDIR}/ibat/win32)
   if(NOT IS_ABSOLUTE ${directory})

@@ -89,3 +89,14 @@ HRESULT IbatIoControl(DWORD code, LPVOID input, DWORD input_length, LPVOID outpu
 
 	return HRESULT_FROM_WIN32(error);
 }
+
+/* The names in namespace IBAT. A program's own definitions win, in a static link too. */
+#ifndef _WIN32
+#define CXX_NAME(name) \
+	IBAT_API __typeof__(Ibat##name) ibat_cxx_##name __attribute__((weak, alias("Ibat" #name)))
+
+CXX_NAME(IoControl);
+CXX_NAME(QueryPath);
+CXX_NAME(Resolve);
+CXX_NAME(ResolvePath);
+#endif

@@ -12,6 +12,8 @@
 #define IBAT_IOCTL_VERSION 5
 #endif
 
+#include <iba/ibat_base.h>
+
 #include <iba/ib_types.h>
 #include <winioctl.h>
 
@@ -107,7 +109,7 @@ typedef struct _IOCTL_IBAT_MAC_TO_PATH_IN {
 } IOCTL_IBAT_MAC_TO_PATH_IN;
 
 typedef struct _IOCTL_IBAT_MAC_TO_PATH_OUT {
-	ib_path_rec_t Path;
+	ib_path_rec_t Path IBAT_ALIGN8;
 } IOCTL_IBAT_MAC_TO_PATH_OUT;
 
 #if IBAT_IOCTL_VERSION == 6

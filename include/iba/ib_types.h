@@ -1,21 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /* The InfiniBand records that IBAT's callers use, under WinOF's names. */
+#include <iba/ibat_base.h>
+
+/* A full one, such as OpenSM's, has the same records and the same guard, and replaces ours. */
+#if !defined(IBAT_WIN32_OWN_IB_TYPES) && __has_include(<complib/cl_types.h>)
+#if __has_include_next(<iba/ib_types.h>)
+#include_next <iba/ib_types.h>
+#endif
+#endif
+
 #ifndef __IB_TYPES_H__
 #define __IB_TYPES_H__
 
 #include <stdint.h>
 #include <string.h>
-
-/* Windows wants this order, unless the program has already chosen the other. */
-#ifndef _WINDOWS_
-#include <winsock2.h>
-#endif
-#include <windows.h>
-
-#include <iba/ibat_dialect.h>
-
-/* On x86 Windows aligns 64-bit fields to 8 bytes, and Linux to 4. */
-#define IBAT_ALIGN8 __attribute__((aligned(8)))
 
 /* Network byte order. */
 typedef UINT16 net16_t, ib_net16_t;
@@ -230,7 +228,7 @@ static inline void ib_path_rec_init_local(ib_path_rec_t *path, const ib_gid_t *d
 	built.sgid = *sgid;
 	built.dlid = dlid;
 	built.slid = slid;
-	built.num_path = num_path & 0x7F;
+	built.num_path = num_path; /* with its reversible bit */
 	built.pkey = pkey;
 	ib_path_rec_set_sl(&built, sl);
 	ib_path_rec_set_qos_class(&built, qos_class);

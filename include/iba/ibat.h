@@ -29,7 +29,10 @@ extern "C" {
 IBAT_API HRESULT IbatResolve(const struct sockaddr *source, const struct sockaddr *destination,
 			     IBAT_PATH_BLOB *path);
 
-/* Waits in that case too. E_PENDING after timeout_ms, which may be INFINITE. */
+/*
+ * Waits in that case too, and gives E_PENDING after timeout_ms, which may be INFINITE. With 0 it is
+ * one IbatResolve(), as in the original, and so waits for a peer that nobody has asked for yet.
+ */
 IBAT_API HRESULT IbatResolvePath(const struct sockaddr *source, const struct sockaddr *destination,
 				 IBAT_PATH_BLOB *path, DWORD timeout_ms);
 
@@ -44,29 +47,19 @@ IBAT_API HRESULT IbatIoControl(DWORD code, LPVOID input, DWORD input_length, LPV
 #ifdef __cplusplus
 }
 
-inline HRESULT Resolve(const struct sockaddr *source, const struct sockaddr *destination,
-		       IBAT_PATH_BLOB *path)
-{
-	return IbatResolve(source, destination, path);
-}
+/* Not inline, so that a program may define them itself. The library's then go unused. */
+#define IBAT_QUOTE(text) #text
+#define IBAT_SYMBOL(prefix, name) __asm__(IBAT_QUOTE(prefix) "ibat_cxx_" #name) IBAT_API
 
-inline HRESULT ResolvePath(const struct sockaddr *source, const struct sockaddr *destination,
-			   IBAT_PATH_BLOB *path, DWORD timeout_ms)
-{
-	return IbatResolvePath(source, destination, path, timeout_ms);
-}
-
-inline HRESULT QueryPath(const struct sockaddr *source, const struct sockaddr *destination,
-			 IBAT_PATH_BLOB *path)
-{
-	return IbatQueryPath(source, destination, path);
-}
-
-inline HRESULT IoControl(DWORD code, LPVOID input, DWORD input_length, LPVOID output,
-			 DWORD output_length, LPDWORD returned)
-{
-	return IbatIoControl(code, input, input_length, output, output_length, returned);
-}
+HRESULT Resolve(const struct sockaddr *source, const struct sockaddr *destination,
+		IBAT_PATH_BLOB *path) IBAT_SYMBOL(__USER_LABEL_PREFIX__, Resolve);
+HRESULT ResolvePath(const struct sockaddr *source, const struct sockaddr *destination,
+		    IBAT_PATH_BLOB *path, DWORD timeout_ms)
+	IBAT_SYMBOL(__USER_LABEL_PREFIX__, ResolvePath);
+HRESULT QueryPath(const struct sockaddr *source, const struct sockaddr *destination,
+		  IBAT_PATH_BLOB *path) IBAT_SYMBOL(__USER_LABEL_PREFIX__, QueryPath);
+HRESULT IoControl(DWORD code, LPVOID input, DWORD input_length, LPVOID output, DWORD output_length,
+		  LPDWORD returned) IBAT_SYMBOL(__USER_LABEL_PREFIX__, IoControl);
 
 template <typename InT, typename OutT> HRESULT IoControl(DWORD code, const InT &input, OutT *output)
 {

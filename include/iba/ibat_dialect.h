@@ -18,26 +18,38 @@ extern "C++" {
 #endif
 #define __in
 #define __out
-#ifndef _WIN32
-#define __in_opt
-#define __inout
-#define __inout_opt
-#define __out_opt
-#endif
 #endif
 
 /* Macros would break the standard library's headers. MinGW's library defines NOMINMAX itself. */
 #if defined(__cplusplus) && !defined(min) && (defined(_WIN32) || !defined(NOMINMAX))
 extern "C++" {
-template <typename A, typename B> inline __typeof__(A() + B()) min(const A &a, const B &b)
+/* The type that the macros would give. GCC cannot have __typeof__ in a function's signature. */
+template <typename A, typename B> struct ibat_either {
+	static A a;
+	static B b;
+	typedef __typeof__(true ? a : b) type;
+};
+
+#if __cplusplus >= 201103L
+#define IBAT_EITHER constexpr typename ibat_either<A, B>::type
+#else
+#define IBAT_EITHER inline typename ibat_either<A, B>::type
+#endif
+
+/* As with the macros, a signed value may meet an unsigned one. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-compare"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+template <typename A, typename B> IBAT_EITHER min(A a, B b)
 {
 	return a < b ? a : b;
 }
 
-template <typename A, typename B> inline __typeof__(A() + B()) max(const A &a, const B &b)
+template <typename A, typename B> IBAT_EITHER max(A a, B b)
 {
 	return a > b ? a : b;
 }
+#pragma GCC diagnostic pop
 }
 #endif
 

@@ -3,9 +3,8 @@
 #ifndef IBAT_WIN32_MSVC_H
 #define IBAT_WIN32_MSVC_H
 
-#include <stdio.h>
-
-#include <iba/ibat_dialect.h>
+#include <ibat_printf.h>
+#include <sal.h>
 #include <windef.h>
 
 #define __cdecl
@@ -18,28 +17,5 @@
 #define IBAT_DECLSPEC_noreturn __attribute__((noreturn))
 #define IBAT_DECLSPEC_thread __thread
 #define IBAT_DECLSPEC_align(bytes) __attribute__((aligned(bytes)))
-
-/* These know the size prefixes I64 and I32, which mean something else to glibc. */
-EXTERN_C IBAT_API int ibat_fprintf(FILE *stream, const char *format, ...);
-EXTERN_C IBAT_API int ibat_sprintf(char *buffer, const char *format, ...);
-
-#ifndef IBAT_WIN32_NO_PRINTF
-#ifdef __cplusplus
-extern "C++" {
-#include <cstdio>
-namespace std
-{
-using ::ibat_fprintf;
-using ::ibat_sprintf;
-} // namespace std
-}
-#endif
-#undef printf
-#undef fprintf
-#undef sprintf
-#define printf(...) ibat_fprintf(stdout, __VA_ARGS__)
-#define fprintf(...) ibat_fprintf(__VA_ARGS__)
-#define sprintf(...) ibat_sprintf(__VA_ARGS__)
-#endif
 
 #endif

@@ -86,6 +86,16 @@ typedef const TCHAR *LPCTSTR;
 #define CONTAINING_RECORD(address, type, member) \
 	((type *)((char *)(address)-offsetof(type, member)))
 
+#ifndef C_ASSERT
+#ifndef __cplusplus
+#define C_ASSERT(condition) _Static_assert(condition, #condition)
+#elif __cplusplus >= 201103L
+#define C_ASSERT(condition) static_assert(condition, #condition)
+#else
+#define C_ASSERT(condition) typedef char ibat_c_assert[(condition) ? 1 : -1] __attribute__((unused))
+#endif
+#endif
+
 #define RtlCopyMemory(to, from, length) memcpy(to, from, length)
 #define RtlMoveMemory(to, from, length) memmove(to, from, length)
 #define RtlZeroMemory(to, length) memset(to, 0, length)

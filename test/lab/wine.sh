@@ -24,6 +24,13 @@ on h1 wineserver --persistent
 on h1 wine wineboot --init >/dev/null 2>&1
 
 assert_ok "Wine's calls do what is expected of the stand-ins" on h1 wine "$scratch/stand_ins.exe"
+for program in dialect dialect_cpp; do
+	printed=$(on h1 wine "$scratch/$program.exe")
+	expect_lines "and its library what is expected of ours, in $program" "$printed" "$dialect_prints"
+done
+for program in names own_api; do
+	assert_ok "$program runs" on h1 wine "$scratch/$program.exe"
+done
 
 cp "$prefix"/drivers/* "$WINEPREFIX/drive_c/windows/system32/drivers"
 on h1 wine sc create ibat type= kernel start= auto binPath= 'C:\windows\system32\drivers\ibat.sys'

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the other programs here leave unused of the stand-ins. This only has to compile. */
+/* What the other programs here leave unused of the stand-ins. */
 extern "C" {
 #include <windows.h>
 }
@@ -35,8 +35,13 @@ static HRESULT __stdcall count(__in_opt const SOCKET_ADDRESS *address OPTIONAL, 
 __declspec(dllexport) BOOL used()
 {
 	SIZE_T size;
-	DWORD returned = 0;
+	DWORD returned = 9;
 	INT error;
 
-	return SUCCEEDED(count(NULL, &size, &error, &returned));
+	return count(NULL, &size, &error, &returned) == ND_SUCCESS && size == sizeof(net64_t);
+}
+
+int main()
+{
+	return !used();
 }

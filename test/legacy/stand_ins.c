@@ -6,23 +6,7 @@
 #include <ws2tcpip.h>
 #include <wtypes.h>
 
-#define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
-
-static int failures;
-
-static void fail(const char *condition, int line)
-{
-	fprintf(stderr, "line %d: %s\n", line, condition);
-	failures++;
-}
-
-static void check_formats(void)
-{
-	char text[100];
-
-	sprintf(text, "%I64x %-4I64d|%I32u %%I64x I64 %s", 0x123456789ULL, -1LL, 7U, "%I64x");
-	CHECK(!strcmp(text, "123456789 -1  |7 %I64x I64 %I64x"));
-}
+#include "check.h"
 
 static BOOL prints_as(SOCKADDR_INET *address, const char *expected)
 {
@@ -94,7 +78,6 @@ int main(void)
 	WSADATA winsock;
 
 	CHECK(!WSAStartup(MAKEWORD(2, 2), &winsock) && winsock.wVersion == 0x202);
-	check_formats();
 	check_address_text();
 	check_routing_query();
 	check_heap_and_time();

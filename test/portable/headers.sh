@@ -45,14 +45,16 @@ for header in include/win32/*.h include/iba/*.h "$build_dir"/include/win32/*.h; 
 done
 assert_ok "each header stands alone, in C99" gcc -std=gnu99 "${strict[@]}" "${stand_ins[@]}" "$scratch"/alone-*.c
 
-for standard in 98 20; do
-	assert_ok "the names that known callers use, in C++$standard" g++ -std=gnu++$standard "${strict[@]}" \
-		"${stand_ins[@]}" -DUNICODE -DIBAT_IOCTL_VERSION=6 test/legacy/names.cpp
-done
-spellings=$scratch/spellings
-sh ioctl-shim/forwarding-headers "$spellings" >/dev/null
-cp include/win32/ndstatus.h "$spellings"
-assert_ok "and with MinGW" x86_64-w64-mingw32-g++ "${strict[@]}" -Wno-cpp "-I$spellings" \
-	-DUNICODE -D_UNICODE -DIBAT_IOCTL_VERSION=6 test/legacy/names.cpp
+# All of MinGW's annotations that a program may write, and no name that the system's headers use.
+annotations() { # HEADER
+	sed -nE 's/^#define (_[A-Z][A-Za-z_]*_|__(deref_)?(opt_)?(in|out|inout)_[a-z_]*)\b.*/\1/p' "$1" | sort -u
+}
+mingw_sal=$(x86_64-w64-mingw32-gcc -M -include sal.h -xc /dev/null | grep -o '[^ ]*/sal\.h')
+assert_ge "MinGW has annotations" 300 "$(annotations "$mingw_sal" | wc -l)"
+assert_eq "ours lack none of them" _Format_string_impl_ \
+	"$(comm -23 <(annotations "$mingw_sal") <(annotations "$build_dir/include/win32/sal.h"))"
+assert_ok "the whole C++ library survives them" g++ -std=gnu++20 "${strict[@]}" "${stand_ins[@]}" \
+	-include regex -include windows.h -include bits/stdc++.h -xc++ /dev/null
+
 assert_ok "the native header is standard C" gcc -std=c99 -pedantic "${strict[@]}" -include ibat/ibat.h -xc /dev/null
 assert_ok "and C++" g++ -pedantic "${strict[@]}" -include ibat/ibat.h -xc++ /dev/null

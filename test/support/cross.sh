@@ -25,6 +25,7 @@ run_cross_tests() { # DEBIAN-ARCHITECTURE TRIPLET
 	local flags=(-O1 -std=gnu11 -D_GNU_SOURCE '-DIBAT_VERSION="0"' -ffunction-sections
 		-fdata-sections -Wall -Wextra -Wconversion -Wno-unused-parameter -Werror
 		"-I$source_dir" "-I$source_dir/include" "-I$source_dir/include/win32"
+		"-I$build_dir/include/win32"
 		-idirafter /usr/include -idirafter "/usr/include/$(cc -print-multiarch)")
 	require "$cc" "qemu-$1"
 	cache_make "libraries-$1" unpack_libraries "$1" || skip "Debian's libraries for $1 cannot be had"

@@ -6,6 +6,8 @@
 source "$(dirname "${BASH_SOURCE[0]}")/device.sh"
 
 legacy=$source_dir/test/legacy
+# shellcheck disable=SC2034 # the tests use it
+dialect_prints="10000000000 fffffffffffffff 4294967296 -4294967296"
 
 package_flags() { # PREFIX PKG-CONFIG-ARGUMENT...
 	PKG_CONFIG_PATH=$(dirname "$(find "$1" -name ibat-win32.pc)") pkg-config "${@:2}"
@@ -28,6 +30,19 @@ build_legacy() {
 	"$4" "${cflags[@]}" -o "$scratch/api_cpp$2" "$legacy/api.cpp" "${libs[@]}"
 }
 
+# The programs of portable/legacy_source.sh, with MinGW's headers and library.
+build_dialect() { # PREFIX TOOLS
+	local flags
+	read -ra flags < <(package_flags "$1" --cflags --libs ibat-win32)
+	flags+=(-Wall -Wextra -Wno-format -Wno-cpp -Werror -static-libgcc)
+	"$2-gcc" -o "$scratch/dialect.exe" "$legacy/dialect.c" "${flags[@]}"
+	flags+=(-static-libstdc++)
+	"$2-g++" -o "$scratch/dialect_cpp.exe" -xc++ "$legacy/dialect.c" "${flags[@]}"
+	"$2-g++" -o "$scratch/own_api.exe" "$legacy/own_api.cpp" "${flags[@]}"
+	"$2-g++" -o "$scratch/names.exe" -DUNICODE -D_UNICODE -DIBAT_IOCTL_VERSION=6 \
+		"$legacy/names.cpp" "${flags[@]}"
+}
+
 build_for_windows() { # CPU PREFIX
 	local tools=$1-w64-mingw32
 	require cmake pkg-config "$tools"-{gcc,g++}
@@ -36,6 +51,7 @@ build_for_windows() { # CPU PREFIX
 	cmake --build "$2-build" >/dev/null
 	cmake --install "$2-build" --prefix "$2" >/dev/null
 	build_legacy "$2" .exe "$tools"-{gcc,g++} -lws2_32 -liphlpapi
+	build_dialect "$2" "$tools"
 	assert_match "a program for $1 imports from ibat.dll" 'DLL Name: ibat\.dll' \
 		"$("$tools-objdump" -p "$scratch/api_c.exe")"
 }
