@@ -53,6 +53,15 @@ enum operation {
 	/* struct capture_request -> struct capture_reply, then records. Privileged. */
 	OP_CAPTURE = 0x10,
 
+	/*
+	 * Nothing -> an empty reply, and then one with a struct ibat_event for each change, for as
+	 * long as the connection lasts. None follows a failure or IBAT_EVENT_LOOK_AGAIN.
+	 */
+	OP_MONITOR = 0x20,
+	/* struct watch_request -> nothing. These two need OP_MONITOR on the same connection. */
+	OP_WATCH = 0x21,
+	OP_UNWATCH = 0x22,
+
 	/* These belong to common/protocol_registry.h. */
 	OP_REGISTRY_FIRST = 0x100,
 	OP_REGISTRY_LAST = 0x1ff,
@@ -69,6 +78,19 @@ struct answer_table_offer {
 	uint32_t reserved;
 	uint64_t now_ms; /* the provider's CLOCK_MONOTONIC */
 };
+
+/* It replaces the connection's earlier watch of that number. OP_UNWATCH reads only the number. */
+struct watch_request {
+	uint32_t number;
+	/* Of the answer that the client holds, which is path with IBAT_OK; or WATCH_KNOWS_NOTHING.
+	 */
+	uint32_t cause;
+	uint64_t tag;
+	struct ibat_query query;
+	struct ibat_path path;
+};
+
+#define WATCH_KNOWS_NOTHING UINT32_MAX
 
 /* These are pcap's link types. */
 enum capture_format {
@@ -109,5 +131,7 @@ static_assert(sizeof(struct ibat_query) == 96, "fixed layout");
 static_assert(sizeof(struct ibat_path) == 184, "fixed layout");
 static_assert(sizeof(struct ibat_adapter) == 152, "fixed layout");
 static_assert(sizeof(struct ibat_address) == 32, "fixed layout");
+static_assert(sizeof(struct ibat_event) == 216, "fixed layout");
+static_assert(sizeof(struct watch_request) == 296, "fixed layout");
 
 #endif

@@ -4,6 +4,7 @@ add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
   client/channel.c
   client/failure.c
   client/lookup.c
+  client/monitor.c
   client/queue.c
   client/registry.c
   client/stream.c

@@ -13,6 +13,6 @@ function(ibat_layer name)
 endfunction()
 
 foreach(layer base wire registry capture answers sa host rdma link port resolve
-    kernel datapath ipoib adapter query acm server daemon)
+    kernel datapath ipoib adapter query events acm server daemon)
   add_subdirectory(${layer})
 endforeach()

@@ -60,6 +60,7 @@ foreach(source ${program_sources})
     $<TARGET_NAME_IF_EXISTS:ibat> test_support PkgConfig::RDMACM)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endforeach()
+target_link_libraries(monitor_calls PRIVATE ibat_client)
 
 # A script that passes may have skipped some of its checks. ctest lists those after its summary.
 set(reports ${CMAKE_CURRENT_BINARY_DIR}/reports)

@@ -21,6 +21,7 @@ add_executable(ibatctl
   doctor_checks.c
   explain.c
   main.c
+  monitor.c
   passive_daemon.c
   reg.c
   report.c

@@ -40,6 +40,7 @@ extern const struct command command_reg;
 extern const struct command command_capture;
 extern const struct command command_doctor;
 extern const struct command command_audit;
+extern const struct command command_monitor;
 
 #define usage_error(...) (failure_set(IBAT_CAUSE_INVALID, __VA_ARGS__), BAD_USAGE)
 

@@ -7,7 +7,7 @@
 static const struct command *const commands[] = {
 	&command_ports,	  &command_neighbours, &command_groups,	     &command_stats,
 	&command_resolve, &command_mac_to_gid, &command_mac_to_path, &command_reg,
-	&command_capture, &command_doctor,     &command_audit,
+	&command_capture, &command_doctor,     &command_audit,	     &command_monitor,
 };
 
 struct common_options {

@@ -8,6 +8,7 @@
 #include "common/address.h"
 #include "common/cause.h"
 #include "ibat/client/lookup.h"
+#include "ibat/client/monitor.h"
 #include "ibat/client/queue.h"
 #include "ibat/native/handle.h"
 
@@ -164,6 +165,60 @@ int ibat_queue_collect_sized(struct ibat_queue *queue, int wait_ms, uint64_t *ta
 	err = queue_collect(queue, wait_ms, tag, &known);
 	if (!err)
 		copy_growable(path, path_size, &known, sizeof(known));
+	return err;
+}
+
+int ibat_monitor_open(struct ibat *ibat, struct ibat_monitor **monitor)
+{
+	if (!ibat || !monitor)
+		return null_argument();
+	*monitor = NULL;
+	return monitor_open(&ibat->channel, monitor);
+}
+
+void ibat_monitor_close(struct ibat_monitor *monitor)
+{
+	if (monitor)
+		monitor_close(monitor);
+}
+
+int ibat_monitor_fd(const struct ibat_monitor *monitor)
+{
+	return monitor ? monitor_fd(monitor) : null_argument();
+}
+
+int ibat_monitor_watch_sized(struct ibat_monitor *monitor, const struct ibat_query *query,
+			     size_t query_size, const struct ibat_path *known, size_t path_size,
+			     uint64_t tag)
+{
+	struct ibat_query known_query;
+	struct ibat_path known_path;
+	int err;
+
+	if (!monitor || !query)
+		return null_argument();
+	if (known)
+		copy_growable(&known_path, sizeof(known_path), known, path_size);
+	err = resize_query(&known_query, (const char *)query, query_size);
+	return err ? err : monitor_watch(monitor, &known_query, known ? &known_path : NULL, tag);
+}
+
+int ibat_monitor_unwatch(struct ibat_monitor *monitor, int watch)
+{
+	return monitor ? monitor_unwatch(monitor, watch) : null_argument();
+}
+
+int ibat_monitor_read_sized(struct ibat_monitor *monitor, int wait_ms, struct ibat_event *event,
+			    size_t event_size)
+{
+	struct ibat_event known;
+	int err;
+
+	if (!monitor || !event)
+		return null_argument();
+	err = monitor_read(monitor, wait_ms, &known);
+	if (!err)
+		copy_growable(event, event_size, &known, sizeof(known));
 	return err;
 }
 

@@ -87,6 +87,46 @@ static inline int ibat_queue_collect(struct ibat_queue *queue, int wait_ms, uint
 	return ibat_queue_collect_sized(queue, wait_ms, tag, path, sizeof(*path));
 }
 
+/*
+ * Reports changes to the adapters, to their addresses, and to the paths that it is told to watch.
+ * The rules for threads, fork() and closing are those of a queue. See docs/events.md.
+ */
+struct ibat_monitor;
+
+/* Every change after it returns is reported, so read the present state afterwards. */
+IBAT_API int ibat_monitor_open(struct ibat *ibat, struct ibat_monitor **monitor);
+IBAT_API void ibat_monitor_close(struct ibat_monitor *monitor);
+
+/* When poll() finds this readable, read events until -EAGAIN. It stays the monitor's. */
+IBAT_API int ibat_monitor_fd(const struct ibat_monitor *monitor);
+
+IBAT_API int ibat_monitor_watch_sized(struct ibat_monitor *monitor, const struct ibat_query *query,
+				      size_t query_size, const struct ibat_path *known,
+				      size_t path_size, uint64_t tag);
+IBAT_API int ibat_monitor_read_sized(struct ibat_monitor *monitor, int wait_ms,
+				     struct ibat_event *event, size_t event_size);
+
+/*
+ * Has the monitor report, under tag, whenever the query's answer differs from the last. known is
+ * the answer that the program holds; with NULL the present one is reported. It never waits, and
+ * returns a number for ibat_monitor_unwatch().
+ */
+static inline int ibat_monitor_watch(struct ibat_monitor *monitor, const struct ibat_query *query,
+				     const struct ibat_path *known, uint64_t tag)
+{
+	return ibat_monitor_watch_sized(monitor, query, sizeof(*query), known, sizeof(*known), tag);
+}
+
+/* No event of that watch follows. */
+IBAT_API int ibat_monitor_unwatch(struct ibat_monitor *monitor, int watch);
+
+/* Takes one event. -EAGAIN if none has come within wait_ms (-1: no limit). */
+static inline int ibat_monitor_read(struct ibat_monitor *monitor, int wait_ms,
+				    struct ibat_event *event)
+{
+	return ibat_monitor_read_sized(monitor, wait_ms, event, sizeof(*event));
+}
+
 /* These two return the number of items, and an array for ibat_free(). */
 static inline int ibat_get_adapters(struct ibat *ibat, struct ibat_adapter **adapters)
 {

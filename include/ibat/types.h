@@ -214,4 +214,57 @@ struct ibat_address {
 	uint8_t reserved[7];
 };
 
+/* The most paths that one monitor watches. */
+#define IBAT_WATCHES_MAX 65536U
+
+/* Later versions may add types, which a program should ignore. */
+enum ibat_event_type {
+	/* Events were missed, and are now reported again. Read the adapters and addresses anew. */
+	IBAT_EVENT_LOOK_AGAIN = 1,
+	/* Nothing can be reported until the next IBAT_EVENT_LOOK_AGAIN. */
+	IBAT_EVENT_PROVIDER_LOST = 2,
+
+	IBAT_EVENT_ADAPTER_ADDED = 3,
+	IBAT_EVENT_ADAPTER_CHANGED = 4,
+	IBAT_EVENT_ADAPTER_REMOVED = 5,
+
+	IBAT_EVENT_ADDRESS_ADDED = 6,
+	IBAT_EVENT_ADDRESS_REMOVED = 7,
+
+	IBAT_EVENT_PATH_CHANGED = 8,
+	/* A lookup would now fail. The path is still watched. */
+	IBAT_EVENT_PATH_LOST = 9,
+	/* The provider cannot watch this path. */
+	IBAT_EVENT_WATCH_REFUSED = 10,
+};
+
+/* How an adapter or a path differs from what it was. A path has a LID and a GID at each end. */
+enum ibat_changes {
+	/* An adapter has gone up or down, or there is a path where there was none. */
+	IBAT_CHANGED_STATE = 1 << 0,
+	IBAT_CHANGED_LID = 1 << 1,
+	IBAT_CHANGED_GID = 1 << 2,
+	IBAT_CHANGED_PKEY = 1 << 3,
+	IBAT_CHANGED_QPN = 1 << 4,
+	IBAT_CHANGED_MTU = 1 << 5,
+	IBAT_CHANGED_SL = 1 << 6,
+	IBAT_CHANGED_RATE = 1 << 7,
+	IBAT_CHANGED_OTHER = 1 << 8,
+};
+
+struct ibat_event {
+	uint32_t type;	  /* enum ibat_event_type */
+	uint32_t changes; /* enum ibat_changes, with ADAPTER_CHANGED and PATH_CHANGED */
+	uint32_t cause;	  /* enum ibat_cause, with PROVIDER_LOST, PATH_LOST and WATCH_REFUSED */
+	uint32_t reserved;
+	uint64_t time_ms; /* since 1970 */
+	uint64_t tag;	  /* of the watch */
+	/* The one that the type names: as it is now, or was when it was removed. */
+	union {
+		struct ibat_path path; /* only with PATH_CHANGED */
+		struct ibat_adapter adapter;
+		struct ibat_address address;
+	} is;
+};
+
 #endif

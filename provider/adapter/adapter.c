@@ -199,6 +199,15 @@ void adapter_describe(struct adapter *adapter, struct ibat_adapter *info)
 		adapter->ops->describe(adapter, info);
 }
 
+struct ibat_address adapter_describe_address(const struct adapter *adapter,
+					     const struct netns_address *address)
+{
+	return (struct ibat_address){ .ip = address->ip,
+				      .adapter = adapter->number,
+				      .ifindex = adapter->ifindex,
+				      .prefix_length = address->prefix_length };
+}
+
 struct netns_address *adapter_addresses(struct adapter *adapter, size_t *count)
 {
 	size_t capacity =

@@ -154,6 +154,8 @@ __attribute__((format(printf, 2, 3))) void adapter_set_warn(struct adapter_set *
 							    const char *format, ...);
 
 void adapter_describe(struct adapter *adapter, struct ibat_adapter *info);
+struct ibat_address adapter_describe_address(const struct adapter *adapter,
+					     const struct netns_address *address);
 
 /* The caller frees the array. It is NULL, and count 0, if there is no memory. */
 struct netns_address *adapter_addresses(struct adapter *adapter, size_t *count);

@@ -44,6 +44,7 @@ struct contents {
 struct answer_writer {
 	int fd;
 	struct answer_table *table;
+	struct answer_listener *listener;
 	uint32_t entry_count, hand;
 	uint32_t last_profile, free_profile;
 	struct profile_use *by_contents;
@@ -410,8 +411,11 @@ void answer_writer_put(struct answer_writer *writer, const struct ibat_query *qu
 
 void answer_writer_invalidate_all(struct answer_writer *writer)
 {
-	if (writer)
-		writer->table->epoch++;
+	if (!writer)
+		return;
+	writer->table->epoch++;
+	if (writer->listener)
+		writer->listener->invalidated(writer->listener, NULL);
 }
 
 void answer_writer_invalidate(struct answer_writer *writer, const struct ibat_mac *mac)
@@ -425,4 +429,18 @@ void answer_writer_invalidate(struct answer_writer *writer, const struct ibat_ma
 		if (mac_equal(&peer, mac))
 			remove_entry(writer, slot);
 	}
+	if (writer->listener)
+		writer->listener->invalidated(writer->listener, mac);
+}
+
+void answer_writer_listen(struct answer_writer *writer, struct answer_listener *listener)
+{
+	writer->listener = listener;
+}
+
+void answer_writer_peer_heard(struct answer_writer *writer, const struct ibat_mac *mac,
+			      const struct ibat_gid *gid, const struct ibat_ip *ip)
+{
+	if (writer && writer->listener)
+		writer->listener->heard(writer->listener, mac, gid, ip);
 }

@@ -44,4 +44,18 @@ static inline struct ibat_mac stranger_mac(const struct ibat_gid *gid)
 void answer_writer_invalidate(struct answer_writer *writer, const struct ibat_mac *mac);
 void answer_writer_invalidate_all(struct answer_writer *writer);
 
+/* For those who follow answers, in the table or not. They are called in mid-change. */
+struct answer_listener {
+	/* With a NULL mac, any answer may have changed. */
+	void (*invalidated)(struct answer_listener *listener, const struct ibat_mac *mac);
+	/* Lookups of this peer that failed may now succeed. ip may be NULL. */
+	void (*heard)(struct answer_listener *listener, const struct ibat_mac *mac,
+		      const struct ibat_gid *gid, const struct ibat_ip *ip);
+};
+
+/* There is one listener, or with NULL none. */
+void answer_writer_listen(struct answer_writer *writer, struct answer_listener *listener);
+void answer_writer_peer_heard(struct answer_writer *writer, const struct ibat_mac *mac,
+			      const struct ibat_gid *gid, const struct ibat_ip *ip);
+
 #endif

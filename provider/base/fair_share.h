@@ -33,7 +33,7 @@ struct fair_user {
 	uid_t uid;
 	bool privileged; /* root, or our own user */
 	size_t client_count;
-	size_t requests, unsent_bytes; /* the service counts these, if it limits them */
+	size_t requests, unsent_bytes, watches; /* the service counts these, if it limits them */
 
 	unsigned int served; /* in this round */
 	struct fair_client *waiting;

@@ -15,6 +15,7 @@
 #include "provider/base/hash.h"
 #include "provider/base/log_limit.h"
 #include "provider/server/capture_requests.h"
+#include "provider/server/monitors.h"
 #include "provider/server/operations.h"
 #include "provider/server/publisher.h"
 #include "provider/server/registry_requests.h"
@@ -42,6 +43,7 @@ struct ibat_provider {
 	struct capture_requests captures;
 	struct adapter_set adapters;
 	struct publisher publisher;
+	struct monitors monitors;
 	struct acm_server *acm;
 
 	int wake_fd;
@@ -172,6 +174,11 @@ static void handle_request(void *context, struct request *request)
 	case OP_CAPTURE:
 		capture_requests_handle(&provider->captures, provider->adapters.adapters, request);
 		break;
+	case OP_MONITOR:
+	case OP_WATCH:
+	case OP_UNWATCH:
+		monitors_handle(&provider->monitors, request);
+		break;
 	case OP_REGISTRY_FIRST ... OP_REGISTRY_LAST:
 		registry_requests_handle(provider->registry, request);
 		break;
@@ -249,6 +256,7 @@ static int open_parts(struct ibat_provider *provider, struct why *why)
 		       why->text);
 	publisher_open(&provider->publisher, &provider->runtime, provider->server,
 		       provider->adapters.answers);
+	monitors_init(&provider->monitors, &provider->adapters);
 	provider->acm = acm_server_create(&provider->adapters);
 	return provider->acm ? 0 : fail(why, -ENOMEM, "out of memory");
 }

@@ -20,7 +20,7 @@
 	 IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS | IBAT_QUERY_TRAFFIC_CLASS | \
 	 IBAT_QUERY_SERVICE_LEVEL | IBAT_QUERY_GID_INDEX | IBAT_QUERY_FABRIC_SL)
 
-static int check_query(const struct ibat_query *query, struct why *why)
+int dispatch_check_query(const struct ibat_query *query, struct why *why)
 {
 	uint32_t flags = query->flags;
 
@@ -104,8 +104,10 @@ static void complete_answer(struct dispatch *dispatch)
 	if (ip_is_unspecified(&path->local))
 		path->local = dispatch->lookup.query.source;
 	snprintf(path->device, sizeof(path->device), "%s", port->device);
-	answer_writer_put(dispatch->set->answers, &dispatch->asked, path,
-			  dispatch->lookup.valid_until, clock_now(dispatch->set->runtime->clock));
+	if (!dispatch->for_watch)
+		answer_writer_put(dispatch->set->answers, &dispatch->asked, path,
+				  dispatch->lookup.valid_until,
+				  clock_now(dispatch->set->runtime->clock));
 }
 
 static void finish(struct dispatch *dispatch, int err, const struct why *why)
@@ -153,6 +155,7 @@ static void choose_and_ask(struct dispatch *dispatch, uid_t user)
 
 	dispatch->lookup =
 		(struct lookup){ .query = dispatch->asked, .user = user, .done = on_lookup };
+	dispatch->lookup.for_watch = dispatch->for_watch;
 	dispatch->generation = dispatch->set->generation;
 	if (dispatch->choices++ < CHOICES_MAX)
 		err = choose_adapter(dispatch->set, &dispatch->lookup, &adapter, &why);
@@ -200,7 +203,7 @@ void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
 		    void (*done)(struct dispatch *dispatch, int err, const struct why *why))
 {
 	struct why why;
-	int err = check_query(query, &why);
+	int err = dispatch_check_query(query, &why);
 
 	*dispatch = (struct dispatch){
 		.done = done, .asked = *query, .set = set, .deadline.fire = on_deadline
@@ -211,6 +214,17 @@ void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
 	}
 	if (query->timeout_ms)
 		timer_arm(set->runtime->clock, &dispatch->deadline, query->timeout_ms);
+	choose_and_ask(dispatch, user);
+}
+
+void dispatch_start_for_watch(struct dispatch *dispatch, struct adapter_set *set,
+			      const struct ibat_query *query, uid_t user,
+			      void (*done)(struct dispatch *dispatch, int err,
+					   const struct why *why))
+{
+	*dispatch =
+		(struct dispatch){ .done = done, .asked = *query, .set = set, .for_watch = true };
+	dispatch->asked.flags &= ~(uint32_t)(IBAT_QUERY_FRESH | IBAT_QUERY_NO_WAIT);
 	choose_and_ask(dispatch, user);
 }
 

@@ -16,12 +16,21 @@ struct dispatch {
 	struct adapter *adapter;
 	uint64_t generation; /* the set's, when the adapter was chosen */
 	unsigned int choices;
+	bool for_watch;
 	struct timer deadline;
 };
 
 void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
 		    const struct ibat_query *query, uid_t user,
 		    void (*done)(struct dispatch *dispatch, int err, const struct why *why));
+
+/* The query has been checked. Its timeout, IBAT_QUERY_FRESH and IBAT_QUERY_NO_WAIT are ignored. */
+void dispatch_start_for_watch(struct dispatch *dispatch, struct adapter_set *set,
+			      const struct ibat_query *query, uid_t user,
+			      void (*done)(struct dispatch *dispatch, int err,
+					   const struct why *why));
+int dispatch_check_query(const struct ibat_query *query, struct why *why);
+
 void dispatch_cancel(struct dispatch *dispatch);
 
 /* Forgets the peer that a query by MAC names. */

@@ -22,6 +22,7 @@ enum destination_kind {
 struct lookup {
 	struct ibat_query query; /* by IP, source is filled in */
 	uid_t user;		 /* whose turn at the SA it takes */
+	bool for_watch;		 /* it repeats by itself, and its answer is not published */
 	enum destination_kind kind;
 	struct ibat_ip gateway;
 	/* Once, unless cancelled. err is a cause's errno. It may free this lookup, but no other. */

@@ -8,7 +8,7 @@
 #include "provider/resolve/path_builder.h"
 #include "provider/resolve/peer_learn.h"
 
-/* PathCacheTimeout=0 makes every lookup ask, but not every packet. */
+/* PathCacheTimeout=0 makes every lookup ask, but not every packet or watch. */
 #define DATAPATH_MIN_AGE 2000
 /* Under Auto nobody waits for the SA, so nothing else would space out the queries that fail. */
 #define FAILURE_HOLD_OFF 5000
@@ -385,7 +385,9 @@ static void run_pass(struct resolver *resolver, struct lookup *lookup,
 	struct pass pass = { .resolver = resolver, .lookup = lookup, .fetched = fetched };
 	int outcome;
 
-	pass.max_age = MAX(resolver_max_age(resolver), lookup->for_datapath ? DATAPATH_MIN_AGE : 0);
+	pass.max_age = resolver_max_age(resolver);
+	if (lookup->for_datapath || lookup->for_watch)
+		pass.max_age = MAX(pass.max_age, DATAPATH_MIN_AGE);
 	lookup->valid_until = resolver_now(resolver) + pass.max_age;
 	outcome = take_steps(&pass);
 	resolver->counters.lookups_cached += first && !outcome && !lookup->for_datapath;

@@ -231,6 +231,7 @@ struct peer_interface *peer_learn(struct peer_table *table, const struct ibat_ip
 	note_origin(table, peer, &address->gid, origin);
 	if (ip)
 		take_address(table, interface, ip);
+	answer_writer_peer_heard(table->config->answers, &interface->mac, &peer->gid, ip);
 	while ((abandoned = find_abandoned(table, peer, qpn)))
 		peer_interface_remove(table, abandoned);
 	/* It may have inherited the peer's own MAC, and with that another record. */

@@ -1,6 +1,7 @@
 ibat_layer(server
   capture_requests.c
   connection.c
+  monitors.c
   operations.c
   publisher.c
   registry_keys.c

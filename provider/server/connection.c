@@ -99,9 +99,24 @@ void request_reply(struct request *request, const void *body, size_t length)
 		request_fail(request, -ENOBUFS, &why);
 		return;
 	}
+	request_notify(request, body, length);
+	request_free(request);
+}
+
+void request_notify(struct request *request, const void *body, size_t length)
+{
 	queue_reply(request->client, reply_header(request->operation, request->id, 0, length),
 		    body);
-	request_free(request);
+}
+
+size_t request_backlog(const struct request *request)
+{
+	return evbuffer_get_length(request->client->output);
+}
+
+struct fair_user *request_user(const struct request *request)
+{
+	return request->client->fair.user;
 }
 
 void request_reply_with_fd(struct request *request, const void *body, size_t length, int fd)

@@ -58,10 +58,7 @@ static bool add_addresses(struct evbuffer *items, struct adapter *adapter)
 	bool whole = true;
 
 	for (size_t i = 0; i < count && whole; i++) {
-		struct ibat_address address = { .ip = addresses[i].ip,
-						.adapter = adapter->number,
-						.ifindex = adapter->ifindex,
-						.prefix_length = addresses[i].prefix_length };
+		struct ibat_address address = adapter_describe_address(adapter, &addresses[i]);
 
 		whole = !evbuffer_add(items, &address, sizeof(address));
 	}

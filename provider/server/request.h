@@ -35,7 +35,13 @@ void request_read(const struct request *request, void *structure, size_t size);
 void request_reply(struct request *request, const void *body, size_t length);
 /* The descriptor, which stays the caller's, arrives no later than the reply's first byte. */
 void request_reply_with_fd(struct request *request, const void *body, size_t length, int fd);
+/* A reply after which the request stays open. */
+void request_notify(struct request *request, const void *body, size_t length);
 /* With a NULL why, the client uses the cause's own sentence. */
 void request_fail(struct request *request, int err, const struct why *why);
+
+/* The bytes of replies that its client's socket has no room for yet. */
+size_t request_backlog(const struct request *request);
+struct fair_user *request_user(const struct request *request);
 
 #endif

@@ -1,0 +1,5 @@
+ibat_layer(events
+  changes.c
+  inventory.c
+  path_watch.c
+)
