@@ -87,7 +87,7 @@ get_directory_property(tests TESTS)
 # keep one busy take three and start first, and the others run in the slots that are left.
 set(busy ${tests})
 list(FILTER busy INCLUDE REGEX "^(guest|portable)/|^system/(libraries|packager)$|\
-^lab/(arp_flood|big_tcp|bw|demo|legacy_programs|reg_wine|sm_outage|transfer|wine)$")
+^lab/(arp_flood|big_tcp|bw|demo|legacy_programs|path_rate|reg_wine|sm_outage|transfer|wine)$")
 set_tests_properties(${busy} PROPERTIES PROCESSORS 3 COST 1000)
 
 # An emulated guest keeps its bound of 3 s only with a processor to itself.

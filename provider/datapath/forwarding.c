@@ -121,6 +121,7 @@ int forwarding_set_tx_entry(struct forwarding *forwarding, const struct tx_key *
 	if (!tx)
 		return -ENOMEM;
 	*tx = (struct tx_entry){ .entry.key = key_of_tx(key), .report_at = report_at, .users = 1 };
+	tx->bulk_since = clock_now(forwarding->clock);
 	err = forwarding->link->ops->create_ah(forwarding->link, address, &tx->link_ah);
 	if (err) {
 		free(tx);

@@ -16,6 +16,9 @@ struct tx_entry {
 	struct link_ah *link_ah;
 	msec_t report_at;   /* the datapath's, once the transmit entry is set */
 	unsigned int users; /* the control thread's: the table, and each queued datagram */
+	/* The datapath's too. */
+	uint32_t bulk_bytes;
+	msec_t bulk_since, next_bulk_report;
 };
 
 struct queued_datagram {

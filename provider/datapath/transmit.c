@@ -86,6 +86,23 @@ static void note_use(struct datapath *datapath, struct tx_entry *tx)
 		tx->report_at = MSEC_NEVER;
 }
 
+static void note_bulk(struct datapath *datapath, struct tx_entry *tx)
+{
+	const struct outgoing_frame *frame = &datapath->outgoing;
+	msec_t now;
+
+	if (!frame->segmenter.given)
+		tx->bulk_bytes += (uint32_t)frame->segmenter.length;
+	if (tx->bulk_bytes < DATAPATH_BULK_BYTES)
+		return;
+	now = monotonic_now();
+	if (now - tx->bulk_since <= MSEC_PER_SEC && now >= tx->next_bulk_report &&
+	    !upcall_tx_entry_bulk(&datapath->upcalls, &frame->key))
+		tx->next_bulk_report = now + MSEC_PER_SEC;
+	tx->bulk_since = now;
+	tx->bulk_bytes = 0;
+}
+
 /* Sends what remains of the outgoing frame. False if some must wait for room. */
 static bool send_frame(struct datapath *datapath)
 {
@@ -100,6 +117,7 @@ static bool send_frame(struct datapath *datapath)
 		return true;
 	}
 	note_use(datapath, tx);
+	note_bulk(datapath, tx);
 
 	while (frame->segmenter.remaining) {
 		struct link_buffer buffers[RESERVE_MAX];

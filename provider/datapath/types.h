@@ -33,6 +33,8 @@ static inline struct tx_key tx_key_for_mgid(const struct ibat_gid *mgid)
 	return key;
 }
 
+#define DATAPATH_BULK_BYTES (16 << 20)
+
 /* Run on the control thread. Data is valid during the call, and its checksums are filled in. */
 struct datapath_events {
 	/*
@@ -44,6 +46,8 @@ struct datapath_events {
 	void (*datagram)(void *context, const struct link_datagram *datagram);
 	/* A transmit entry was used at or after its report_at. Once each time that it is set. */
 	void (*tx_entry_used)(void *context, const struct tx_key *key);
+	/* Optional. An entry took DATAPATH_BULK_BYTES within a second. At most once a second. */
+	void (*tx_entry_bulk)(void *context, const struct tx_key *key);
 };
 
 struct datapath_config {

@@ -42,6 +42,14 @@ static void deliver_tx_entry_used(void *context, const void *message)
 	upcalls->events.tx_entry_used(upcalls->context, message);
 }
 
+static void deliver_tx_entry_bulk(void *context, const void *message)
+{
+	const struct upcalls *upcalls = context;
+
+	if (upcalls->events.tx_entry_bulk)
+		upcalls->events.tx_entry_bulk(upcalls->context, message);
+}
+
 static const struct {
 	size_t message_size, capacity;
 	void (*deliver)(void *context, const void *message);
@@ -52,6 +60,7 @@ static const struct {
 	[UPCALL_LINK_ND] = { sizeof(struct datagram_upcall), 512, deliver_datagram },
 	[UPCALL_LINK_DHCP] = { sizeof(struct datagram_upcall), 128, deliver_datagram },
 	[UPCALL_TX_ENTRY_USED] = { sizeof(struct tx_key), 1024, deliver_tx_entry_used },
+	[UPCALL_TX_ENTRY_BULK] = { sizeof(struct tx_key), 256, deliver_tx_entry_bulk },
 };
 
 int upcalls_open(struct upcalls *upcalls, struct event_base *base,
@@ -120,4 +129,9 @@ int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
 int upcall_tx_entry_used(struct upcalls *upcalls, const struct tx_key *key)
 {
 	return mailbox_post(upcalls->queues[UPCALL_TX_ENTRY_USED], key, sizeof(*key));
+}
+
+int upcall_tx_entry_bulk(struct upcalls *upcalls, const struct tx_key *key)
+{
+	return mailbox_post(upcalls->queues[UPCALL_TX_ENTRY_BULK], key, sizeof(*key));
 }

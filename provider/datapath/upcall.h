@@ -14,6 +14,7 @@ enum upcall_queue {
 	UPCALL_LINK_ND,
 	UPCALL_LINK_DHCP,
 	UPCALL_TX_ENTRY_USED,
+	UPCALL_TX_ENTRY_BULK,
 	UPCALL_QUEUES,
 };
 
@@ -44,5 +45,6 @@ int upcall_frame(struct upcalls *upcalls, enum packet_class class,
 int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
 		    const struct link_datagram *datagram);
 int upcall_tx_entry_used(struct upcalls *upcalls, const struct tx_key *key);
+int upcall_tx_entry_bulk(struct upcalls *upcalls, const struct tx_key *key);
 
 #endif

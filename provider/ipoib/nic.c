@@ -54,6 +54,12 @@ static void on_tx_entry_used(void *context, const struct tx_key *key)
 		unicast_tx_entry_used(context, key);
 }
 
+static void on_tx_entry_bulk(void *context, const struct tx_key *key)
+{
+	if (!key_is_group(key))
+		unicast_tx_entry_bulk(context, key);
+}
+
 void nic_follow_host(struct nic *nic)
 {
 	multicast_follow_host(nic);
@@ -65,6 +71,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		.frame = on_frame,
 		.datagram = on_datagram,
 		.tx_entry_used = on_tx_entry_used,
+		.tx_entry_bulk = on_tx_entry_bulk,
 	};
 	const struct datapath_config datapath = {
 		.send_checksum = config->settings->send_checksum,

@@ -152,6 +152,13 @@ void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key)
 	need_path(nic, key);
 }
 
+void unicast_tx_entry_bulk(struct nic *nic, const struct tx_key *key)
+{
+	struct ibat_mac mac = mac_of_key(key);
+
+	resolver_note_bulk(nic->resolver, &mac);
+}
+
 /*
  * A peer that asks again may be a virtual function, which cannot hear an answer without a GRH. Its
  * multicast does not show that, but its own answer will.

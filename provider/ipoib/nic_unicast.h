@@ -10,6 +10,7 @@ void unicast_init(struct nic *nic);
 void unicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
 		      size_t length);
 void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
+void unicast_tx_entry_bulk(struct nic *nic, const struct tx_key *key);
 /* That peer has broadcast a request for one of the host's addresses. */
 void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip,
 		      const struct ipoib_address *address);

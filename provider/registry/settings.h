@@ -27,6 +27,7 @@ enum given_settings {
 struct settings {
 	/* Live: a running adapter takes these as they change. */
 	uint32_t path_source;	     /* PathRecordSource */
+	uint32_t bulk_path_query;    /* BulkPathQuery */
 	uint32_t path_cache_timeout; /* PathCacheTimeout, seconds */
 	uint32_t sa_timeout;	     /* SaTimeout, milliseconds */
 	uint32_t sa_retries;	     /* SaRetries */

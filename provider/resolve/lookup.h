@@ -38,6 +38,7 @@ struct lookup {
 	msec_t started_at;
 	bool neighbour_confirmed;
 	bool for_datapath;
+	bool bulk; /* the datapath's, for much traffic: Broadcast then acts as Auto */
 	unsigned int solicitations; /* that it has waited for */
 	struct lookup *prev, *next;
 };

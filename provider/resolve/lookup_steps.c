@@ -12,6 +12,8 @@
 #define DATAPATH_MIN_AGE 2000
 /* Under Auto nobody waits for the SA, so nothing else would space out the queries that fail. */
 #define FAILURE_HOLD_OFF 5000
+/* Whoever chose Broadcast wanted to spare the SA. */
+#define BULK_FAILURE_HOLD_OFF 60000
 /* A peer may have given up some of its addresses, or restart while the lookup waits for the SA. */
 #define SOLICITATIONS_PER_LOOKUP 3
 #define ADDRESSES_PER_PASS 16
@@ -318,6 +320,7 @@ static int path_from_group(struct pass *pass)
 static int path_from_either(struct pass *pass)
 {
 	const struct cached_path *path = usable_sa_path(pass);
+	msec_t hold_off = pass->lookup->bulk ? BULK_FAILURE_HOLD_OFF : FAILURE_HOLD_OFF;
 	struct path_spec spec = wanted_spec(pass);
 	int outcome;
 
@@ -330,8 +333,7 @@ static int path_from_either(struct pass *pass)
 		return outcome;
 
 	path = path_cache_find(&pass->resolver->paths, &spec);
-	if (!path || !path->err ||
-	    !stamp_fresh(&pass->resolver->time, path->answered, FAILURE_HOLD_OFF)) {
+	if (!path || !path->err || !stamp_fresh(&pass->resolver->time, path->answered, hold_off)) {
 		pass->resolver->counters.path_cache_misses++;
 		path_cache_fetch(&pass->resolver->paths, &spec, pass->lookup->user, NULL);
 	}
@@ -349,6 +351,9 @@ static enum path_source_setting source_for(const struct pass *pass)
 		return PATHS_FROM_BROADCAST;
 	if (flags & IBAT_QUERY_FROM_SA)
 		return PATHS_FROM_SA;
+	if (pass->lookup->bulk &&
+	    pass->resolver->config.settings->path_source == PATHS_FROM_BROADCAST)
+		return PATHS_AUTO;
 	return pass->resolver->config.settings->path_source;
 }
 

@@ -14,6 +14,8 @@
 #define RECHECK_AFTER_FAILURE 3000
 /* With no path, a stream of frames must not become a stream of queries. */
 #define RETRY_WITHOUT_PATH 1000
+/* The datapath reports bulk traffic each second that it goes on. */
+#define BULK_ENDS_AFTER 5000
 /* No user has this ID. */
 #define USER_DATAPATH ((uid_t)-1)
 
@@ -23,6 +25,7 @@ struct peer_path {
 	struct lookup lookup;
 	struct ibat_path_record record;
 	msec_t recheck_at; /* without a record, nothing is looked up before this */
+	msec_t bulk_until;
 	bool has_record, searching;
 };
 
@@ -74,11 +77,24 @@ static void on_found(struct lookup *lookup, int err)
 	}
 }
 
+/* An adapter holds traffic to its path's rate, and only the SA knows of a faster one. */
+static bool deserves_bulk_query(const struct peer_path *path)
+{
+	const struct resolver_config *config = &path->resolver->config;
+
+	return resolver_now(path->resolver) < path->bulk_until &&
+	       config->settings->bulk_path_query &&
+	       config->settings->path_source == PATHS_FROM_BROADCAST &&
+	       port_sa(config->partition->port) &&
+	       rate_mbps(config->partition->group.rate) < resolver_port(config)->rate_mbps;
+}
+
 static void search(struct peer_path *path)
 {
 	if (path->searching)
 		return;
 	path->searching = true;
+	path->lookup.bulk = deserves_bulk_query(path);
 	lookup_start(path->resolver, &path->lookup);
 }
 
@@ -113,6 +129,17 @@ bool peer_path_usable(const struct peer_interface *interface)
 	return interface->path && interface->path->has_record;
 }
 
+void peer_path_note_bulk(struct peer_interface *interface)
+{
+	struct peer_path *path = interface->path;
+
+	if (!peer_path_usable(interface))
+		return;
+	path->bulk_until = resolver_now(path->resolver) + BULK_ENDS_AFTER;
+	if (!path->lookup.bulk && deserves_bulk_query(path))
+		search(path);
+}
+
 /* An old LID or prefix is known to be wrong, so the new one is used before the SA confirms it. */
 void peer_path_follow(struct peer_interface *interface)
 {
@@ -142,7 +169,8 @@ void peer_path_refresh(struct peer_interface *interface, const struct cached_pat
 	struct peer_path *path = interface->path;
 	struct path_spec used;
 
-	if (!path || path->resolver->config.settings->path_source == PATHS_FROM_BROADCAST)
+	if (!path || (path->resolver->config.settings->path_source == PATHS_FROM_BROADCAST &&
+		      !path->lookup.bulk))
 		return;
 	used = path_spec_for(&path->resolver->paths, &cached->spec.dgid, &path->lookup.query);
 	if (!memcmp(&used, &cached->spec, sizeof(used)))

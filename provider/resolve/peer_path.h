@@ -12,6 +12,8 @@
 int peer_path_need(struct resolver *resolver, struct peer_interface *interface);
 bool peer_path_usable(const struct peer_interface *interface);
 
+/* Much is being sent to it. */
+void peer_path_note_bulk(struct peer_interface *interface);
 /* The next packet has the path looked up again. */
 void peer_path_mark_stale(struct peer_interface *interface);
 /* The same, for an interface that has a new QPN, LID, GID or alias. */

@@ -141,6 +141,7 @@ static struct answer_inputs current_inputs(const struct resolver *resolver)
 		.pkey = resolver->config.partition->pkey,
 		.pkey_index = resolver->config.partition->pkey_index,
 		.path_source = settings->path_source,
+		.bulk_path_query = settings->bulk_path_query,
 		.path_cache_timeout = settings->path_cache_timeout,
 		.service_level = settings->service_level,
 		.traffic_class = settings->traffic_class,
@@ -286,6 +287,14 @@ int resolver_need_path(struct resolver *resolver, const struct ibat_mac *mac)
 	struct peer_interface *interface = peer_by_mac(&resolver->peers, mac);
 
 	return interface ? peer_path_need(resolver, interface) : -ENXIO;
+}
+
+void resolver_note_bulk(struct resolver *resolver, const struct ibat_mac *mac)
+{
+	struct peer_interface *interface = peer_by_mac(&resolver->peers, mac);
+
+	if (interface)
+		peer_path_note_bulk(interface);
 }
 
 bool resolver_has_path(struct resolver *resolver, const struct ibat_mac *mac)

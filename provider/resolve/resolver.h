@@ -53,6 +53,8 @@ bool resolver_just_claimed(struct resolver *resolver, const struct ibat_ip *ip,
  * unless this fails: with -ENXIO if the MAC is unknown.
  */
 int resolver_need_path(struct resolver *resolver, const struct ibat_mac *mac);
+/* Much is being sent to this MAC. Under BulkPathQuery, set_path may follow with the SA's path. */
+void resolver_note_bulk(struct resolver *resolver, const struct ibat_mac *mac);
 /* Whether the backend has been given a path for this MAC. */
 bool resolver_has_path(struct resolver *resolver, const struct ibat_mac *mac);
 

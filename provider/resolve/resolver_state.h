@@ -22,7 +22,7 @@ struct lookup_counters {
 struct answer_inputs {
 	struct umad_sa_mcmember_record group;
 	uint16_t pkey, pkey_index;
-	uint32_t path_source, path_cache_timeout, service_level, traffic_class;
+	uint32_t path_source, bulk_path_query, path_cache_timeout, service_level, traffic_class;
 };
 
 struct resolver {

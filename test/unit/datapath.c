@@ -81,7 +81,9 @@ static void on_tx_entry_used(void *context, const struct tx_key *key)
 
 static void open_node(struct node *node, uint8_t number)
 {
-	static const struct datapath_events events = { on_frame, on_datagram, on_tx_entry_used };
+	static const struct datapath_events events = { .frame = on_frame,
+						       .datagram = on_datagram,
+						       .tx_entry_used = on_tx_entry_used };
 	static const struct datapath_config config = { CHECKSUM_OFFLOADED, CHECKSUM_OFFLOADED,
 						       128 };
 	struct link_binding binding = cable_binding(number);
