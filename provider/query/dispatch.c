@@ -104,7 +104,7 @@ static void complete_answer(struct dispatch *dispatch)
 	if (ip_is_unspecified(&path->local))
 		path->local = dispatch->lookup.query.source;
 	snprintf(path->device, sizeof(path->device), "%s", port->device);
-	if (!dispatch->for_watch)
+	if (!dispatch->for_watch && !dispatch->dlid)
 		answer_writer_put(dispatch->set->answers, &dispatch->asked, path,
 				  dispatch->lookup.valid_until,
 				  clock_now(dispatch->set->runtime->clock));
@@ -156,6 +156,7 @@ static void choose_and_ask(struct dispatch *dispatch, uid_t user)
 	dispatch->lookup =
 		(struct lookup){ .query = dispatch->asked, .user = user, .done = on_lookup };
 	dispatch->lookup.for_watch = dispatch->for_watch;
+	dispatch->lookup.dlid = dispatch->dlid;
 	dispatch->generation = dispatch->set->generation;
 	if (dispatch->choices++ < CHOICES_MAX)
 		err = choose_adapter(dispatch->set, &dispatch->lookup, &adapter, &why);
@@ -225,6 +226,14 @@ void dispatch_start_for_watch(struct dispatch *dispatch, struct adapter_set *set
 	*dispatch =
 		(struct dispatch){ .done = done, .asked = *query, .set = set, .for_watch = true };
 	dispatch->asked.flags &= ~(uint32_t)(IBAT_QUERY_FRESH | IBAT_QUERY_NO_WAIT);
+	choose_and_ask(dispatch, user);
+}
+
+void dispatch_start_by_lid(struct dispatch *dispatch, struct adapter_set *set,
+			   const struct ibat_query *query, uint16_t dlid, uid_t user,
+			   void (*done)(struct dispatch *dispatch, int err, const struct why *why))
+{
+	*dispatch = (struct dispatch){ .done = done, .asked = *query, .dlid = dlid, .set = set };
 	choose_and_ask(dispatch, user);
 }
 

@@ -12,6 +12,7 @@ struct dispatch {
 	void (*done)(struct dispatch *dispatch, int err, const struct why *why);
 
 	struct ibat_query asked; /* before a source was chosen for it */
+	uint16_t dlid;
 	struct adapter_set *set;
 	struct adapter *adapter;
 	uint64_t generation; /* the set's, when the adapter was chosen */
@@ -30,6 +31,11 @@ void dispatch_start_for_watch(struct dispatch *dispatch, struct adapter_set *set
 			      void (*done)(struct dispatch *dispatch, int err,
 					   const struct why *why));
 int dispatch_check_query(const struct ibat_query *query, struct why *why);
+
+/* For the SA's path to a LID. The query is by GID, names an InfiniBand adapter, and has no GID. */
+void dispatch_start_by_lid(struct dispatch *dispatch, struct adapter_set *set,
+			   const struct ibat_query *query, uint16_t dlid, uid_t user,
+			   void (*done)(struct dispatch *dispatch, int err, const struct why *why));
 
 void dispatch_cancel(struct dispatch *dispatch);
 

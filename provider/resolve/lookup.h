@@ -25,6 +25,9 @@ struct lookup {
 	bool for_watch;		 /* it repeats by itself, and its answer is not published */
 	enum destination_kind kind;
 	struct ibat_ip gateway;
+	uint16_t dlid; /* in place of the GID, in a query by GID that is for the SA */
+	/* By GID: only the SA is asked for a LID, since ARP or ND may be waiting for this path. */
+	bool never_solicits;
 	/* Once, unless cancelled. err is a cause's errno. It may free this lookup, but no other. */
 	void (*done)(struct lookup *lookup, int err);
 
@@ -37,6 +40,7 @@ struct lookup {
 	void *waiting_on;
 	msec_t started_at;
 	bool neighbour_confirmed;
+	bool waited_for_sa;
 	bool for_datapath;
 	bool bulk; /* the datapath's, for much traffic: Broadcast then acts as Auto */
 	unsigned int solicitations; /* that it has waited for */

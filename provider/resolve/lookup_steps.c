@@ -166,7 +166,11 @@ static int aim_by_gid(struct pass *pass)
 
 static struct path_spec wanted_spec(const struct pass *pass)
 {
-	return path_spec_for(&pass->resolver->paths, &pass->peer.address.gid, &pass->lookup->query);
+	struct path_spec spec = path_spec_for(&pass->resolver->paths, &pass->peer.address.gid,
+					      &pass->lookup->query);
+
+	spec.dlid = pass->lookup->dlid;
+	return spec;
 }
 
 /* Whether, since the SA gave this path, the peer has been found elsewhere, or another there. */
@@ -205,6 +209,7 @@ static int await_sa(struct pass *pass)
 	int err = path_cache_fetch(&pass->resolver->paths, &spec, pass->lookup->user, pass->lookup);
 
 	pass->resolver->counters.path_cache_misses++;
+	pass->lookup->waited_for_sa = true;
 	return err ? err : WAITS_FOR_SA;
 }
 
@@ -239,6 +244,8 @@ static int take_sa_path(struct pass *pass, const struct cached_path *path)
 		return confirm(pass, &pass->interface->addresses->ip);
 	if (path->err)
 		return path->err;
+	if (pass->lookup->dlid)
+		pass->peer.address.gid = path->record.dgid;
 	answer_from_sa(pass->resolver, pass->lookup, &pass->peer, &path->record);
 	watch_qpn(pass);
 	return 0;
@@ -269,7 +276,7 @@ static const struct ibat_ip *address_for_lid(const struct pass *pass)
 	const struct peer_address *first = pass->interface ? pass->interface->addresses : NULL;
 	bool by_ip = lookup->query.by == IBAT_BY_IP;
 
-	if (!first ||
+	if (!first || lookup->never_solicits ||
 	    (lookup->neighbour_confirmed && (by_ip || pass->resolver->config.lid_from_sa)))
 		return NULL;
 	if (by_ip)

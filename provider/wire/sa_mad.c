@@ -26,6 +26,7 @@ enum {
 	PATH_SERVICE_ID = 3 << 0,
 	PATH_DGID = 1 << 2,
 	PATH_SGID = 1 << 3,
+	PATH_DLID = 1 << 4,
 	PATH_TRAFFIC_CLASS = 1 << 10,
 	PATH_REVERSIBLE_ONLY = 1 << 11,
 	PATH_NUMB_PATH = 1 << 12,
@@ -73,8 +74,9 @@ struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
 	struct ibat_path_record *path = &query.record.path;
 
 	query.method = UMAD_METHOD_GET;
-	query.components |= PATH_DGID | PATH_TRAFFIC_CLASS;
+	query.components |= (spec->dlid ? PATH_DLID : PATH_DGID) | PATH_TRAFFIC_CLASS;
 	path->dgid = spec->dgid;
+	path->dlid = htobe16(spec->dlid);
 	path->traffic_class = (uint8_t)spec->traffic_class;
 	if (spec->given & IBAT_QUERY_SERVICE_ID) {
 		query.components |= PATH_SERVICE_ID;
@@ -220,6 +222,8 @@ static bool answers(const union sa_record *record, const struct sa_query *query)
 	/* Asked for a GID with the default prefix, OpenSM answers with the subnet's. */
 	if (query->components & PATH_DGID)
 		return gid_guid(&record->path.dgid) == gid_guid(&query->record.path.dgid);
+	if (query->components & PATH_DLID)
+		return record->path.dlid == query->record.path.dlid;
 	return gid_guid(&record->path.sgid) == gid_guid(&query->record.path.sgid);
 }
 

@@ -33,7 +33,8 @@ struct sa_query {
 struct path_spec {
 	struct ibat_gid dgid;
 	uint64_t service_id;
-	uint32_t given; /* IBAT_QUERY_SERVICE_ID and IBAT_QUERY_QOS_CLASS */
+	uint16_t given; /* IBAT_QUERY_SERVICE_ID and IBAT_QUERY_QOS_CLASS */
+	uint16_t dlid;	/* if not 0, this names the destination, and dgid is zero */
 	uint16_t qos_class;
 	uint16_t traffic_class;
 };
