@@ -50,6 +50,8 @@ struct adapter_ops {
 	void (*describe)(struct adapter *adapter, struct ibat_adapter *info);
 	/* The lookup may be done before this returns. */
 	void (*lookup)(struct adapter *adapter, struct lookup *lookup);
+	/* Optional: takes in the packets that have arrived, in case a peer has moved. */
+	void (*catch_up)(struct adapter *adapter);
 	/* Live settings may have changed in adapter->settings. */
 	void (*reconfigure)(struct adapter *adapter);
 	void (*counters)(struct adapter *adapter, struct counter_sink *sink);

@@ -141,6 +141,13 @@ static void describe(struct adapter *adapter, struct ibat_adapter *info)
 	info->mtu = interface ? interface->mtu : 0;
 }
 
+static void catch_up(struct adapter *adapter)
+{
+	struct kernel_ipoib *ipoib = adapter->private;
+
+	kernel_probe_catch_up(&ipoib->backend.probe);
+}
+
 static void reconfigure(struct adapter *adapter)
 {
 	refresh(adapter->private, false);
@@ -168,6 +175,7 @@ static void stop(struct adapter *adapter, bool for_good)
 static const struct adapter_ops ops = {
 	.describe = describe,
 	.lookup = adapter_ask_resolver,
+	.catch_up = catch_up,
 	.reconfigure = reconfigure,
 	.counters = counters,
 	.stop = stop,

@@ -119,6 +119,12 @@ void kernel_probe_stop(struct kernel_probe *probe)
 	let_go(probe);
 }
 
+void kernel_probe_catch_up(struct kernel_probe *probe)
+{
+	if (probe->link)
+		receive(probe->link->fd, EV_TIMEOUT, probe);
+}
+
 void kernel_probe_send(struct kernel_probe *probe, const struct ibat_ip *target)
 {
 	struct ipoib_header header = { .ethertype = htobe16(ETHERTYPE_ARP) };

@@ -34,6 +34,9 @@ int kernel_probe_start(struct kernel_probe *probe, struct link *link,
 		       const struct umad_sa_mcmember_record *group, struct why *why);
 void kernel_probe_stop(struct kernel_probe *probe);
 
+/* Reports what has been received, without waiting for the loop's next turn. */
+void kernel_probe_catch_up(struct kernel_probe *probe);
+
 /* Asks for an IPv4 address. A probe that cannot be sent is like one that is lost. */
 void kernel_probe_send(struct kernel_probe *probe, const struct ibat_ip *target);
 

@@ -134,6 +134,11 @@ const struct port_attr *port_attr(const struct port *port)
 	return &port->attr;
 }
 
+bool port_event_pending(const struct port *port)
+{
+	return port->driver->event_pending && port->driver->event_pending(port->driver);
+}
+
 void port_listen(struct port *port, struct port_listener *listener)
 {
 	DL_APPEND(port->listeners, listener);

@@ -21,6 +21,8 @@ struct port_driver {
 			const struct umad_sa_packet *mad, msec_t timeout);
 	/* NULL, or whether the kernel has an IPoIB interface, up or down, in that partition. */
 	bool (*kernel_uses)(struct port_driver *driver, uint16_t pkey);
+	/* NULL, or whether the hardware has raised an event that port_update() has yet to bring. */
+	bool (*event_pending)(struct port_driver *driver);
 	void (*close)(struct port_driver *driver);
 	/* It cannot tell when an SM restarts, so the port must poll one of its memberships. */
 	bool eventless;
@@ -49,6 +51,8 @@ void port_destroy(struct port *port);
 void port_set_capture(struct port *port, struct capture *capture);
 const struct port_identity *port_identity(const struct port *port);
 const struct port_attr *port_attr(const struct port *port);
+/* Whether the kernel knows of an event that has not reached the listeners yet. */
+bool port_event_pending(const struct port *port);
 void port_listen(struct port *port, struct port_listener *listener);
 void port_unlisten(struct port *port, struct port_listener *listener);
 

@@ -24,6 +24,7 @@
 struct port_report {
 	struct port_attr attr;
 	struct device_name device;
+	uint64_t events; /* how many it takes into account, since the port was opened */
 	bool reregister;
 	bool reopened; /* the device went away and is back */
 };
@@ -38,6 +39,12 @@ struct verbs_port {
 	pthread_t watcher;
 	bool watching;
 	int stop;
+	uint64_t events_applied;
+
+	/* Held while an event moves from the descriptor to the count, which the watcher writes. */
+	pthread_mutex_t event_lock;
+	int event_fd;
+	uint64_t events_taken;
 
 	/* The watcher's. */
 	struct ibv_context *context; /* NULL while the device is gone */
@@ -195,11 +202,19 @@ static bool is_invalidated(const struct verbs_port *verbs)
 	return verbs->in_sysfs && access(verbs->context->device->dev_path, F_OK) && errno == ENOENT;
 }
 
+static void set_event_fd(struct verbs_port *verbs, int fd)
+{
+	pthread_mutex_lock(&verbs->event_lock);
+	verbs->event_fd = fd;
+	pthread_mutex_unlock(&verbs->event_lock);
+}
+
 static int open_device(struct verbs_port *verbs, struct why *why)
 {
 	int err = verbs_device_open(verbs->report.device.chars, &verbs->context, why);
 
 	verbs->in_sysfs = verbs->context && !access(verbs->context->device->dev_path, F_OK);
+	set_event_fd(verbs, verbs->context ? verbs->context->async_fd : -1);
 	return err;
 }
 
@@ -208,16 +223,20 @@ static void take_events(struct verbs_port *verbs)
 	struct ibv_async_event event;
 	int err;
 
+	pthread_mutex_lock(&verbs->event_lock);
 	while (!(err = verbs_device_event(verbs->context, &event))) {
 		if (event.element.port_num != verbs->identity.number)
 			continue;
 		verbs->unreported = true;
+		verbs->report.events = ++verbs->events_taken;
 		verbs->report.reregister |= calls_for_rejoining(event.event_type);
 	}
+	pthread_mutex_unlock(&verbs->event_lock);
 	if (err == -EAGAIN && !is_invalidated(verbs))
 		return;
 	log_at(verbs->runtime->log, LOG_ERR, "%s has failed or been removed",
 	       verbs->report.device.chars);
+	set_event_fd(verbs, -1);
 	ibv_close_device(verbs->context);
 	verbs->context = NULL;
 }
@@ -301,7 +320,20 @@ static void on_report(void *context, const void *message)
 	port_set_device_name(verbs->port, report->device.chars);
 	if ((report->reopened || !verbs->mads) && open_mads(verbs, &why))
 		log_at(verbs->runtime->log, LOG_ERR, "%s", why.text);
+	verbs->events_applied = report->events;
 	port_update(verbs->port, &report->attr, report->reregister);
+}
+
+static bool has_pending_event(struct port_driver *driver)
+{
+	struct verbs_port *verbs = verbs_of(driver);
+	bool pending;
+
+	pthread_mutex_lock(&verbs->event_lock);
+	pending = verbs->event_fd < 0 || verbs->events_taken != verbs->events_applied ||
+		  poll(&(struct pollfd){ verbs->event_fd, POLLIN, 0 }, 1, 0);
+	pthread_mutex_unlock(&verbs->event_lock);
+	return pending;
 }
 
 static int send_mad(struct port_driver *driver, const struct port_attr *attr,
@@ -331,6 +363,7 @@ static void close_driver(struct port_driver *driver)
 	mad_channel_close(verbs->mads);
 	if (verbs->context)
 		ibv_close_device(verbs->context);
+	pthread_mutex_destroy(&verbs->event_lock);
 	free(verbs);
 }
 
@@ -384,6 +417,8 @@ int verbs_port_open(const struct runtime *runtime, const struct port_identity *i
 	verbs->identity = *identity;
 	memcpy(verbs->report.device.chars, identity->device, sizeof(identity->device));
 	verbs->stop = -1;
+	pthread_mutex_init(&verbs->event_lock, NULL);
+	verbs->driver.event_pending = has_pending_event;
 	verbs->driver.close = close_driver;
 	if (!identity->roce) {
 		verbs->driver.send_mad = send_mad;

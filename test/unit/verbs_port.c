@@ -146,6 +146,21 @@ static void an_event_has_the_port_read_again(void)
 	end();
 }
 
+static void an_event_is_pending_until_the_listeners_have_it(void)
+{
+	fake_verbs_reset(IBV_LINK_LAYER_INFINIBAND);
+	begin();
+	CU_ASSERT(!port_event_pending(port));
+	fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
+	/* Wherever the watcher has got to with it. */
+	for (int i = 0; i < 1000; i++)
+		REQUIRE(port_event_pending(port));
+	while (!doubts)
+		await_change();
+	CU_ASSERT(!port_event_pending(port));
+	end();
+}
+
 static void a_device_that_fails_is_down_until_it_returns(void)
 {
 	fake_verbs_reset(IBV_LINK_LAYER_ETHERNET);
@@ -191,4 +206,5 @@ static void a_virtual_function_reaches_the_sa_by_its_gid(void)
 UNIT_MAIN(TEST(a_virtual_function_reaches_the_sa_by_its_gid), TEST(the_link_layer_is_the_ports),
 	  TEST(a_failed_search_names_the_ports), TEST(width_and_speed_give_the_rate),
 	  TEST(an_event_has_the_port_read_again),
+	  TEST(an_event_is_pending_until_the_listeners_have_it),
 	  TEST(a_device_that_fails_is_down_until_it_returns))
