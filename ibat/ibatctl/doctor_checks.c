@@ -72,6 +72,8 @@ static const struct {
 	  "port, or use Link=kernel" },
 	{ "not-ibacm", "stop ibacm and let ibatd write to IbacmDirectory, then reload ibatd; or "
 		       "set ServeIbacm to 0" },
+	{ "kernel-not-served", "remove the cause, and ibatd starts listening by itself; or set "
+			       "ServeKernel to 0" },
 };
 
 struct doctor_checks {

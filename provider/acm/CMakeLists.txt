@@ -1,5 +1,10 @@
 ibat_layer(acm
   acm_message.c
+  acm_names.c
   acm_server.c
+  acm_service.c
   acm_sockets.c
+  ls_message.c
+  ls_server.c
+  ls_socket.c
 )

@@ -9,6 +9,7 @@
 #include "common/address.h"
 #include "common/util.h"
 
+#define TYPE_NAME 0x01
 #define TYPE_IPV4 0x02
 #define TYPE_IPV6 0x03
 #define TYPE_PATH 0x10
@@ -30,8 +31,12 @@ size_t acm_length(const struct acm_header *header)
 	return is_resolve(header) ? header->length : be16toh(header->length);
 }
 
-static bool read_ip(const struct acm_entry *entry, struct ibat_ip *ip)
+static bool read_address(const struct acm_entry *entry, struct ibat_ip *ip, char *name)
 {
+	if (entry->type == TYPE_NAME) {
+		memcpy(name, entry->name, sizeof(entry->name));
+		return *name;
+	}
 	*ip = entry->type == TYPE_IPV4 ? ip_from_v4(entry->ipv4) : entry->ipv6;
 	return entry->type == TYPE_IPV4 || entry->type == TYPE_IPV6;
 }
@@ -43,6 +48,8 @@ static void read_pattern(const struct ibat_path_record *path, struct acm_questio
 
 	question->sgid = path->sgid;
 	question->pkey = be16toh(path->pkey);
+	question->slid = be16toh(path->slid);
+	question->dlid = be16toh(path->dlid);
 	query->gid = path->dgid;
 	query->port_guid = gid_guid(&path->sgid);
 	query->service_id = be64toh(path->service_id);
@@ -59,14 +66,16 @@ static enum acm_status read_entry(const struct acm_entry *entry, struct acm_ques
 		question->query.flags |= IBAT_QUERY_FROM_SA | IBAT_QUERY_FRESH;
 	question->no_delay |= (entry->flags & FLAG_NO_DELAY) != 0;
 
-	if (entry->type == TYPE_PATH)
+	if (entry->type == TYPE_PATH) {
 		read_pattern(&entry->path, question);
-	else if (entry->flags & FLAG_SOURCE)
-		return read_ip(entry, &question->query.source) ? ACM_OK : ACM_BAD_SOURCE_TYPE;
-	else if (!(entry->flags & FLAG_DESTINATION))
+	} else if (entry->flags & FLAG_SOURCE) {
+		if (!read_address(entry, &question->query.source, question->source_name))
+			return ACM_BAD_SOURCE_TYPE;
+	} else if (!(entry->flags & FLAG_DESTINATION)) {
 		return ACM_INVALID;
-	else if (!read_ip(entry, &question->query.destination))
+	} else if (!read_address(entry, &question->query.destination, question->destination_name)) {
 		return ACM_BAD_DESTINATION_TYPE;
+	}
 	return ACM_OK;
 }
 
@@ -83,14 +92,22 @@ enum acm_status acm_read_question(const struct acm_message *request, struct acm_
 		return status;
 	if (ip_is_unspecified(&query->source))
 		query->source = (struct ibat_ip){ { 0 } };
-	query->by = ip_is_unspecified(&query->destination) ? IBAT_BY_GID : IBAT_BY_IP;
-	return query->by == IBAT_BY_GID && gid_is_zero(&query->gid) ? ACM_BAD_DESTINATION_TYPE
-								    : ACM_OK;
+	if (ip_is_unspecified(&query->destination) && !*question->destination_name)
+		query->by = IBAT_BY_GID;
+	if (query->by == IBAT_BY_IP || !gid_is_zero(&query->gid) || !is_resolve(&request->header)) {
+		question->dlid = 0;
+		return ACM_OK;
+	}
+	/* Only the SA can say who has a LID. */
+	query->flags |= IBAT_QUERY_FROM_SA;
+	return question->dlid ? ACM_OK : ACM_BAD_DESTINATION_TYPE;
 }
 
 enum acm_status acm_status_for(int err)
 {
 	switch (-err) {
+	case 0:
+		return ACM_OK;
 	case ENOBUFS:
 	case ENOMEM:
 		return ACM_NO_MEMORY;
@@ -177,6 +194,18 @@ void acm_reply_counters(struct acm_message *message, const struct acm_counters *
 	message->counters[0] = htobe64(counters->errors);
 	message->counters[1] = htobe64(counters->resolves);
 	message->counters[2] = htobe64(counters->no_data);
+	message->counters[3] = htobe64(counters->address_queries);
+	message->counters[4] = htobe64(counters->address_hits);
+	message->counters[5] = htobe64(counters->route_queries);
+	message->counters[6] = htobe64(counters->route_hits);
 	make_reply(&message->header, ACM_OK, sizeof(message->counters));
-	message->header.data[0] = ARRAY_SIZE(message->counters);
+	message->header.counter_count = ARRAY_SIZE(message->counters);
+}
+
+void acm_reply_endpoint(struct acm_message *message, const struct acm_endpoint *endpoint)
+{
+	message->endpoint = *endpoint;
+	make_reply(&message->header, ACM_OK,
+		   offsetof(struct acm_endpoint, addresses) +
+			   be16toh(endpoint->address_count) * sizeof(*endpoint->addresses));
 }

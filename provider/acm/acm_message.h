@@ -10,10 +10,12 @@
 
 #define ACM_VERSION 1
 #define ACM_ENTRIES_MAX 8
+#define ACM_NAME_SIZE 64
 
 enum acm_operation {
 	ACM_RESOLVE = 1,
 	ACM_COUNTERS = 2,
+	ACM_ENDPOINT = 3,
 	ACM_REPLY = 0x80,
 };
 
@@ -30,16 +32,27 @@ enum acm_status {
 	ACM_BAD_DESTINATION_TYPE = 10,
 };
 
-/* The first three of ibacm's, in its order. */
+/* ibacm's, in its order. */
 struct acm_counters {
 	uint64_t errors, resolves, no_data;
+	uint64_t address_queries, address_hits; /* whether the peer had to be asked */
+	uint64_t route_queries, route_hits;	/* whether the SA had to be */
 };
 
 struct acm_header {
 	uint8_t version;
 	uint8_t operation;
 	uint8_t status;
-	uint8_t data[3];
+	union { /* endpoints count from 1; any other 0 means all */
+		uint8_t data[3];
+		struct {
+			uint8_t unused, endpoint;
+		} counters_request;
+		struct {
+			uint8_t endpoint, port;
+		} endpoint_request;
+		uint8_t counter_count; /* in a reply */
+	};
 	uint16_t length; /* of the whole message; in network order unless it is a resolve */
 	uint64_t id;
 };
@@ -49,25 +62,38 @@ struct acm_entry {
 	uint16_t type;
 	uint16_t reserved;
 	union {
+		char name[ACM_NAME_SIZE];
 		ibat_be32 ipv4;
 		struct ibat_ip ipv6;
 		struct ibat_path_record path;
 	};
 };
 
+struct acm_endpoint {
+	ibat_be64 ca_guid;
+	uint8_t port, port_count, reserved[2];
+	ibat_be16 pkey, address_count;
+	char provider[ACM_NAME_SIZE];
+	char addresses[7][ACM_NAME_SIZE]; /* as many as a message has room for */
+};
+
 struct acm_message {
 	struct acm_header header;
 	union {
 		struct acm_entry entries[ACM_ENTRIES_MAX];
-		ibat_be64 counters[3];
+		ibat_be64 counters[sizeof(struct acm_counters) / sizeof(uint64_t)];
+		struct acm_endpoint endpoint;
 	};
 };
 
-/* What a resolve asks for. */
+/* What a resolve asks for. A request for counters may have the source. */
 struct acm_question {
 	struct ibat_query query;
-	struct ibat_gid sgid; /* this and pkey: what the path must have, unless zero */
-	uint16_t pkey;
+	/* Unless empty, these stand for the query's addresses. */
+	char source_name[ACM_NAME_SIZE + 1], destination_name[ACM_NAME_SIZE + 1];
+	struct ibat_gid sgid; /* these three: what the path must have, unless zero */
+	uint16_t pkey, slid;
+	uint16_t dlid; /* if nothing else names the destination */
 	bool no_delay; /* answer from what is known, and find out for next time */
 };
 
@@ -81,5 +107,6 @@ void acm_reply_status(struct acm_message *message, enum acm_status status);
 void acm_reply_path(struct acm_message *message, const struct acm_question *question,
 		    const struct ibat_path *path);
 void acm_reply_counters(struct acm_message *message, const struct acm_counters *counters);
+void acm_reply_endpoint(struct acm_message *message, const struct acm_endpoint *endpoint);
 
 #endif

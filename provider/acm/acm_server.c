@@ -9,11 +9,13 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "provider/acm/acm_message.h"
+#include "provider/acm/acm_names.h"
 #include "provider/acm/acm_sockets.h"
+#include "provider/acm/ls_server.h"
 #include "provider/base/fair_share.h"
 #include "provider/query/dispatch.h"
 
@@ -26,10 +28,12 @@
 struct acm_client {
 	struct acm_server *server;
 	int fd;
+	bool is_librdmacm;
 	struct fair_client fair;
 	struct event *readable;
 	struct acm_call *call;
 	struct timer deadline; /* armed while it waits for the call */
+	msec_t asked_at;
 	struct acm_question question;
 	struct acm_message message; /* the request being served, and then its reply */
 	struct acm_message input;   /* what has come since: any number of bytes */
@@ -39,6 +43,7 @@ struct acm_client {
 
 struct acm_call {
 	struct dispatch dispatch;
+	struct name_lookup *names; /* if it is not a dispatch, but what comes before one */
 	struct acm_server *server;
 	struct acm_client *client; /* NULL: it only warms the cache, and is in background */
 	struct acm_call *prev, *next;
@@ -47,7 +52,10 @@ struct acm_call {
 struct acm_server {
 	struct adapter_set *set;
 	char directory[SETTING_PATH_SIZE]; /* "" unless the sockets are ours */
-	enum path_source_setting path_source;
+	struct acm_service service;
+	struct ls_server *kernel;
+	bool serves_kernel;
+	struct acm_names names;
 	struct acm_sockets sockets;
 	struct fair_share share;
 	struct acm_client *clients;
@@ -55,7 +63,6 @@ struct acm_server {
 	size_t background_count;
 	bool crowded;
 	struct why refusal;
-	struct acm_counters counters;
 };
 
 /* These clients get an eighth of our descriptors. */
@@ -98,7 +105,10 @@ static void call_free(struct acm_call *call)
 
 static void call_cancel(struct acm_call *call)
 {
-	dispatch_cancel(&call->dispatch);
+	if (call->names)
+		name_lookup_cancel(call->names);
+	else
+		dispatch_cancel(&call->dispatch);
 	call_free(call);
 }
 
@@ -118,28 +128,38 @@ static void client_close(struct acm_client *client)
 static void send_reply(struct acm_client *client)
 {
 	const struct acm_header *header = &client->message.header;
-	struct acm_counters *counters = &client->server->counters;
 	size_t length = acm_length(header);
 
-	if (header->operation == (ACM_RESOLVE | ACM_REPLY)) {
-		counters->resolves++;
-		counters->no_data += header->status == ACM_NO_DATA;
-		counters->errors += header->status && header->status != ACM_NO_DATA;
-	}
 	if (send(client->fd, &client->message, length, MSG_NOSIGNAL) != (ssize_t)length)
 		shutdown(client->fd, SHUT_RDWR);
 }
 
+/* For a request that has reached no endpoint. */
 static void refuse(struct acm_client *client, enum acm_status status)
 {
+	if (client->message.header.operation == ACM_RESOLVE)
+		acm_service_count(&client->server->service, NULL, NULL, status);
 	acm_reply_status(&client->message, status);
 	send_reply(client);
 }
 
-static void answer(struct acm_client *client, const struct ibat_path *path)
+static void conclude(struct acm_client *client, const uint32_t *adapter,
+		     const struct lookup *lookup, enum acm_status status)
 {
-	acm_reply_path(&client->message, &client->question, path);
+	if (status)
+		acm_reply_status(&client->message, status);
+	else
+		acm_reply_path(&client->message, &client->question, &lookup->path);
+	acm_service_count(&client->server->service, adapter, lookup, client->message.header.status);
 	send_reply(client);
+}
+
+static void conclude_call(struct acm_client *client, enum acm_status status)
+{
+	const struct dispatch *dispatch = &client->call->dispatch;
+
+	conclude(client, dispatch->adapter ? &dispatch->adapter->number : NULL, &dispatch->lookup,
+		 status);
 }
 
 static void come_back_for_input(struct acm_client *client)
@@ -162,12 +182,10 @@ static void on_resolved(struct dispatch *dispatch, int err, const struct why *wh
 	if (err)
 		log_at(call->server->set->runtime->log, LOG_DEBUG, "for a client of ibacm: %s",
 		       why->text);
-	if (client && err)
-		refuse(client, acm_status_for(err));
-	else if (client)
-		answer(client, &dispatch->lookup.path);
-	if (client)
+	if (client) {
+		conclude_call(client, acm_status_for(err));
 		resume_reading(client);
+	}
 	call_free(call);
 }
 
@@ -187,102 +205,160 @@ static void on_deadline(struct timer *timer)
 {
 	struct acm_client *client = container_of(timer, struct acm_client, deadline);
 
-	go_on_in_background(client->call);
-	refuse(client, ACM_TIMED_OUT);
+	conclude_call(client, ACM_TIMED_OUT);
+	if (client->call->names)
+		call_cancel(client->call);
+	else
+		go_on_in_background(client->call);
 	resume_reading(client);
+}
+
+/* Refuses the request if it fails. */
+static struct acm_call *call_create(struct acm_client *client)
+{
+	client->call = malloc(sizeof(*client->call));
+	if (client->call)
+		*client->call = (struct acm_call){ .server = client->server, .client = client };
+	else
+		refuse(client, ACM_NO_MEMORY);
+	return client->call;
+}
+
+static void wait_for_call(struct acm_client *client)
+{
+	struct clock *clock = client->server->set->runtime->clock;
+	msec_t spent = clock_now(clock) - client->asked_at;
+
+	event_del(client->readable);
+	timer_arm(clock, &client->deadline, ANSWER_WITHIN - MIN(spent, ANSWER_WITHIN));
 }
 
 static void start_call(struct acm_client *client)
 {
-	struct acm_server *server = client->server;
-	struct acm_question *question = &client->question;
-	struct acm_call *call = malloc(sizeof(*call));
+	const struct acm_question *question = &client->question;
+	struct adapter_set *set = client->server->set;
+	struct acm_call *call = call_create(client);
+	uid_t user = client->fair.user->uid;
 
-	if (!call) {
-		refuse(client, ACM_NO_MEMORY);
+	if (!call)
 		return;
-	}
-	call->server = server;
-	call->client = client;
-	client->call = call;
-	dispatch_start(&call->dispatch, server->set, &question->query, client->fair.user->uid,
-		       on_resolved);
+	if (question->dlid)
+		dispatch_start_by_lid(&call->dispatch, set, &question->query, question->dlid, user,
+				      on_resolved);
+	else
+		dispatch_start(&call->dispatch, set, &question->query, user, on_resolved);
 
 	if (!client->call)
 		return;
 	/* A request for a new SA query could never be answered without waiting. */
 	if (!question->no_delay || question->query.flags & IBAT_QUERY_FRESH) {
-		event_del(client->readable);
-		timer_arm(server->set->runtime->clock, &client->deadline, ANSWER_WITHIN);
+		wait_for_call(client);
 		return;
 	}
+	conclude_call(client, ACM_NO_DATA);
 	go_on_in_background(client->call);
-	refuse(client, ACM_NO_DATA);
 }
 
-/* A query cannot name a partition, but it can name the adapter that is in it. */
-static enum acm_status choose_partition(const struct adapter_set *set,
-					struct acm_question *question)
+/*
+ * librdmacm tells us neither a connection's service ID nor its ToS. If we decline, it asks the
+ * kernel, which asks us with both.
+ */
+static bool is_better_asked_by_kernel(const struct acm_client *client)
 {
-	struct ibat_query *query = &question->query;
-	const struct adapter *adapter;
+	const struct acm_server *server = client->server;
+	uint32_t lost_on_the_way = IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS |
+				   IBAT_QUERY_TRAFFIC_CLASS | IBAT_QUERY_FROM_SA;
 
-	if (!question->pkey || query->by != IBAT_BY_GID)
-		return ACM_OK;
-	DL_FOREACH(set->adapters, adapter) {
-		if (adapter->partition &&
-		    pkey_same_partition(adapter->partition->pkey, question->pkey) &&
-		    (!query->port_guid ||
-		     query->port_guid == port_identity(adapter->port)->port_guid)) {
-			query->flags |= IBAT_QUERY_ADAPTER;
-			query->adapter = adapter->number;
-			return ACM_OK;
-		}
-	}
-	return ACM_BAD_SOURCE;
+	return client->is_librdmacm && server->serves_kernel &&
+	       server->service.path_source == PATHS_FROM_SA &&
+	       !(client->question.query.flags & lost_on_the_way);
 }
 
-/* The request itself may have asked for the SA. PathRecordSource has no say. */
-static void choose_path_source(const struct acm_server *server, struct ibat_query *query)
+static enum acm_status prepare(struct acm_client *client)
 {
-	if (server->path_source == PATHS_FROM_SA)
-		query->flags |= IBAT_QUERY_FROM_SA;
-	else if (!(query->flags & IBAT_QUERY_FROM_SA))
-		query->flags |= IBAT_QUERY_FROM_BROADCAST;
+	const struct acm_server *server = client->server;
+
+	if (!*server->directory)
+		return ACM_NOT_CONNECTED;
+	if (is_better_asked_by_kernel(client))
+		return ACM_NO_DATA;
+	acm_service_apply_settings(&server->service, &client->question.query);
+	return acm_service_choose_endpoint(&server->service, &client->question);
 }
 
 static void resolve(struct acm_client *client)
 {
-	const struct acm_server *server = client->server;
-	enum acm_status status = acm_read_question(&client->message, &client->question);
-	struct ibat_path path;
+	const struct adapter_set *set = client->server->set;
+	enum acm_status status = prepare(client);
+	struct lookup warm = { .query = client->question.query };
 
-	choose_path_source(server, &client->question.query);
-	if (!status)
-		status = *server->directory ? choose_partition(server->set, &client->question)
-					    : ACM_NOT_CONNECTED;
 	if (status)
 		refuse(client, status);
-	else if (answer_writer_find(server->set->answers, &client->question.query,
-				    clock_now(server->set->runtime->clock), &path))
-		answer(client, &path);
+	else if (answer_writer_find(set->answers, &warm.query, clock_now(set->runtime->clock),
+				    &warm.path))
+		conclude(client, &warm.path.adapter, &warm, ACM_OK);
 	else
 		start_call(client);
+}
+
+static void serve_question(struct acm_client *client, enum acm_status status)
+{
+	if (status) {
+		refuse(client, status);
+	} else if (client->message.header.operation == ACM_RESOLVE) {
+		resolve(client);
+	} else {
+		acm_service_reply_counters(&client->server->service, &client->message,
+					   &client->question.query.source);
+		send_reply(client);
+	}
+}
+
+static void on_names(void *context, enum acm_status status)
+{
+	struct acm_client *client = context;
+
+	call_free(client->call);
+	serve_question(client, status);
+	if (!client->call)
+		resume_reading(client);
+}
+
+static void look_up_names(struct acm_client *client)
+{
+	struct acm_call *call = call_create(client);
+
+	if (!call)
+		return;
+	call->names =
+		acm_names_look_up(&client->server->names, &client->question, on_names, client);
+	if (call->names) {
+		wait_for_call(client);
+		return;
+	}
+	call_free(call);
+	refuse(client, ACM_NO_MEMORY);
 }
 
 static void serve(struct acm_client *client)
 {
 	const struct acm_header *header = &client->message.header;
+	const struct acm_question *question = &client->question;
+	enum acm_status status = ACM_INVALID;
 
-	if (header->version == ACM_VERSION && header->operation == ACM_RESOLVE) {
-		resolve(client);
-	} else if (header->version == ACM_VERSION && header->operation == ACM_COUNTERS &&
-		   acm_length(header) == sizeof(*header) && !header->data[1]) {
-		acm_reply_counters(&client->message, &client->server->counters);
+	if (header->version == ACM_VERSION && header->operation == ACM_ENDPOINT) {
+		acm_service_reply_endpoint(&client->server->service, &client->message);
 		send_reply(client);
-	} else {
-		refuse(client, ACM_INVALID);
+		return;
 	}
+	if (header->version == ACM_VERSION &&
+	    (header->operation == ACM_RESOLVE || header->operation == ACM_COUNTERS))
+		status = acm_read_question(&client->message, &client->question);
+	client->asked_at = clock_now(client->server->set->runtime->clock);
+	if (!status && (*question->source_name || *question->destination_name))
+		look_up_names(client);
+	else
+		serve_question(client, status);
 }
 
 /* Only when the input holds no whole request, and so has room. */
@@ -370,6 +446,7 @@ static struct acm_client *client_create(struct acm_server *server, int fd, uid_t
 	*client = (struct acm_client){
 		.server = server,
 		.fd = fd,
+		.is_librdmacm = acm_connection_is_librdmacm(fd),
 		.deadline.fire = on_deadline,
 		.readable = event_new(server->set->runtime->events, fd, EV_READ | EV_PERSIST,
 				      on_readable, client),
@@ -427,7 +504,10 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 	struct logger *log = server->set->runtime->log;
 	struct why why = { "" };
 
-	server->path_source = service->ibacm_path_source;
+	server->service.path_source = service->ibacm_path_source;
+	server->service.ignore_service_id = service->ignore_service_id;
+	server->serves_kernel = service->serve_kernel;
+	ls_server_enable(server->kernel, service->serve_kernel);
 	if (service->serve_ibacm && !strcmp(directory, server->directory))
 		return;
 	stop_listening(server);
@@ -443,16 +523,33 @@ const char *acm_server_refusal(const struct acm_server *server)
 	return server->refusal.text;
 }
 
+const char *acm_server_kernel_refusal(const struct acm_server *server)
+{
+	return ls_server_refusal(server->kernel);
+}
+
+void acm_server_counters(const struct acm_server *server, struct counter_sink *sink)
+{
+	ls_server_counters(server->kernel, sink);
+}
+
 struct acm_server *acm_server_create(struct adapter_set *set)
 {
 	struct acm_server *server = malloc(sizeof(*server));
 
-	if (server)
-		*server = (struct acm_server){
-			.set = set,
-			.share = { .runtime = set->runtime, .resume = on_next_turn },
-		};
-	return server;
+	if (!server)
+		return NULL;
+	*server = (struct acm_server){
+		.set = set,
+		.service.set = set,
+		.names.set = set,
+		.share = { .runtime = set->runtime, .resume = on_next_turn },
+	};
+	server->kernel = ls_server_create(&server->service);
+	if (server->kernel)
+		return server;
+	free(server);
+	return NULL;
 }
 
 void acm_server_destroy(struct acm_server *server)
@@ -467,5 +564,8 @@ void acm_server_destroy(struct acm_server *server)
 		call_cancel(call);
 	DL_FOREACH_SAFE(server->clients, client, next_client)
 		client_close(client);
+	ls_server_destroy(server->kernel);
+	acm_names_clear(&server->names);
+	acm_service_clear(&server->service);
 	free(server);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Stands in for ibacm, so that programs which use librdmacm get our paths. */
+/* Stands in for ibacm, so that librdmacm and the kernel get our paths. */
 #ifndef PROVIDER_ACM_ACM_SERVER_H
 #define PROVIDER_ACM_ACM_SERVER_H
 
@@ -11,9 +11,13 @@ struct acm_server;
 struct acm_server *acm_server_create(struct adapter_set *set);
 void acm_server_destroy(struct acm_server *server);
 
-/* Follows ServeIbacm and IbacmDirectory. A refusal is reported; the next call tries again. */
+/* Follows ServeIbacm and ServeKernel. A refusal is reported; the next call tries again. */
 void acm_server_apply(struct acm_server *server, const struct settings *service);
 /* Why ServeIbacm has no effect, or "". */
 const char *acm_server_refusal(const struct acm_server *server);
+/* Likewise for ServeKernel. */
+const char *acm_server_kernel_refusal(const struct acm_server *server);
+
+void acm_server_counters(const struct acm_server *server, struct counter_sink *sink);
 
 #endif

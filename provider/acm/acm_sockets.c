@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "common/unix_socket.h"
@@ -62,11 +63,11 @@ static bool port_is_taken(uint16_t port)
 
 static int refuse(const char *directory, const char *name, struct why *why)
 {
-	return fail(
-		why, -EADDRINUSE,
-		"ibacm or another stand-in holds %.300s/%s; stop it first, with \"systemctl stop "
-		"ibacm.socket ibacm\"",
-		directory, name);
+	return fail(why, -EADDRINUSE,
+		    "ibacm or another stand-in holds %.300s/%s; stop it for good, with \"systemctl "
+		    "mask "
+		    "--now ibacm.socket ibacm.service\"",
+		    directory, name);
 }
 
 static int claim(struct acm_sockets *sockets, const char *directory, struct why *why)
@@ -120,6 +121,15 @@ int acm_sockets_open(struct acm_sockets *sockets, const struct listener_owner *o
 	if (err)
 		acm_sockets_close(sockets);
 	return err;
+}
+
+bool acm_connection_is_librdmacm(int fd)
+{
+	struct sockaddr_un address = { 0 };
+	socklen_t length = sizeof(address) - 1;
+
+	return !getsockname(fd, (struct sockaddr *)&address, &length) &&
+	       !strcmp(basename(address.sun_path), socket_names[0]);
 }
 
 void acm_sockets_admit(const struct acm_sockets *sockets, bool others)

@@ -23,4 +23,7 @@ int acm_sockets_open(struct acm_sockets *sockets, const struct listener_owner *o
 void acm_sockets_admit(const struct acm_sockets *sockets, bool others);
 void acm_sockets_close(struct acm_sockets *sockets);
 
+/* Whether a connection was made to librdmacm's socket, and not to ib_acme's. */
+bool acm_connection_is_librdmacm(int fd);
+
 #endif

@@ -77,6 +77,8 @@ struct settings {
 	uint32_t debug_level;	    /* DebugLevel */
 	uint32_t serve_ibacm;	    /* ServeIbacm */
 	uint32_t ibacm_path_source; /* IbacmPathSource: PATHS_FROM_BROADCAST or PATHS_FROM_SA */
+	uint32_t serve_kernel;	    /* ServeKernel */
+	uint32_t ignore_service_id; /* IgnoreServiceId */
 	char ibacm_directory[SETTING_PATH_SIZE]; /* IbacmDirectory */
 };
 

@@ -201,6 +201,9 @@ static void report_warnings(struct report *report)
 	if (*acm_server_refusal(report->acm))
 		add_row(report, json_pack("{ss so}", "check", "not-ibacm", "cause",
 					  name_text(acm_server_refusal(report->acm))));
+	if (*acm_server_kernel_refusal(report->acm))
+		add_row(report, json_pack("{ss so}", "check", "kernel-not-served", "cause",
+					  name_text(acm_server_kernel_refusal(report->acm))));
 	DL_FOREACH(report->set->adapters, adapter) {
 		for (size_t i = 0; i < WARNING_KINDS; i++)
 			if (adapter->warnings[i])
@@ -330,6 +333,7 @@ static void report_stats(struct report *report)
 	struct adapter *adapter;
 
 	server_counters(report->server, begin_counters(&row));
+	acm_server_counters(report->acm, &row.sink);
 	add_counters(report, "service", json_string("ibatd"), &row);
 	LL_FOREACH(report->set->ports, shared) {
 		const struct port_identity *port = port_identity(shared->port);

@@ -35,5 +35,6 @@ foreach(name ibacm ioctl socket)
   target_link_options(fuzz_${name} PRIVATE
     LINKER:--wrap=config_settings,--wrap=datapath_open,--wrap=event_clock_init)
 endforeach()
+target_link_options(fuzz_ibacm PRIVATE LINKER:--wrap=getaddrinfo)
 target_link_libraries(fuzz_ioctl PRIVATE ibat_ioctl)
 target_link_libraries(fuzz_hosts PRIVATE ibatctl_input)

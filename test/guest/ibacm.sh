@@ -4,10 +4,6 @@
 # shellcheck source=test/support/ibacm.sh
 source "$(dirname "$0")/../support/ibacm.sh"
 
-path_queries() { # from our port, the kernel's included
-	grep -c 'osm_pr_rcv_process: Requester port GUID 0x200000000000011' $opensm_log || true
-}
-
 two_hosts_up
 serve
 becomes ib0 up
@@ -22,7 +18,33 @@ assert_match "ib_acme gets the ports' MTU and rate, not the group's" 'mtu: 5.*ra
 assert_eq "with one SA query for all" $((before + 1)) "$(path_queries)"
 assert_match "ib_acme -v agrees with the SA" 'SA verification: success' "$(acme -v)"
 assert_eq "and has asked it" $((before + 2)) "$(path_queries)"
-assert_match "ib_acme reads our counters" 'Resolve Count' "$(ib_acme -P col)"
+
+# The peer's name has an address off the link too, and ours has only that kind.
+printf '%s\n' '192.0.2.2 peer' '198.51.100.2 peer' '198.51.100.1 guest-ib' '127.0.1.1 guest' >/etc/hosts
+echo 'multi on' >/etc/host.conf
+peer_lid=$(lid_of simib1)
+while read -ra options; do
+	assert_match "ib_acme ${options[*]}" "dgid: fe80::200:0:0:21.*dlid: $peer_lid.*mtu: 5" \
+		"$(ib_acme "${options[@]}")"
+done <<END
+-f n -d peer
+-f n -s guest-ib -d peer -c
+-f n -s guest -d peer -C 3
+-f l -d $peer_lid
+-f l -s $(lid_of simib0) -d $peer_lid -c
+-f g -s fe80::200:0:0:11 -d fe80::200:0:0:21
+-d 198.51.100.[2] -S /run/ibacm.sock
+END
+assert_match "a name that nobody has" 'Cannot assign requested address' "$(ib_acme -f n -d nobody)"
+endpoint=0x0200000000000010,1,0xffff,1,ibat
+assert_match "ib_acme -e" "addresses.[^,]*,$endpoint,[^/]*198\.51\.100\.1[^/]*$" "$(ib_acme -e)"
+assert_match "ib_acme -e 2" 'Endpoint 2 is not available' "$(ib_acme -e 2)"
+assert_match "ib_acme -P col" 'Error Count : 1.*Route Query Count : 3' "$(ib_acme -P col)"
+counters=$(ib_acme -P 1)
+assert_match "ib_acme -P 1" 'Route Cache Count.[^,]*,0,[1-9][0-9]*,0,1,[0-9]+,3,[0-9]+' "$counters"
+assert_eq "ib_acme -P all" "$counters" "$(ib_acme -P all)"
+assert_eq "ib_acme -P s" "$counters" "$(ib_acme -P s -s 198.51.100.1)"
+assert_eq "and by name" "$counters" "$(ib_acme -P s -f n -s guest-ib)"
 
 # A service level that neither the SA nor the group has shows whose path the kernel was given.
 ibatctl reg set ServiceLevel 5

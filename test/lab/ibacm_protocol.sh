@@ -17,6 +17,14 @@ entry() { # FLAGS TYPE DATA
 	printf '%s%s000000%-128s' "$@" | tr ' ' 0
 }
 
+hex() { # TEXT
+	printf %s "$1" | basenc --base16
+}
+
+by_lid() { # DLID SLID
+	entry 00000000 10 "$(printf '%080d' 0)$1$2"
+}
+
 header() { # OPERATION STATUS LENGTH
 	printf '01%s%s000000%02X%02X%s' "$1" "$2" $(($3 % 256)) $(($3 / 256)) $id
 }
@@ -87,6 +95,12 @@ assert_eq "requests in pieces and run together" "$answer$answer$answer" \
 	"$(exchange "${whole:0:10}" "${whole:10:100}" "${whole:110}$whole$whole")"
 assert_eq "by GID" "$answer" "$(exchange "$(request "$(entry 00000000 10 "0000000000000000$h2$h1")")")"
 assert_eq "all that took one SA query" 1 "$(path_queries h1)"
+assert_eq "by name" "$answer" "$(exchange "$(request "$(entry $source 01 "$(hex 192.0.2.1)")" \
+	"$(entry $destination 01 "$(hex 192.0.2.2)")")")"
+for slid in 0000 000B; do
+	assert_eq "by LID, from $slid" "$answer" "$(exchange "$(request "$(by_lid 000C $slid)")")"
+done
+assert_eq "which took one more" 2 "$(path_queries h1)"
 
 group_answer=$(header 81 00 88)$(path_entry --from broadcast 192.0.2.2)
 assert_ok "the group's path is another" test "$group_answer" != "$answer"
@@ -125,15 +139,29 @@ assert_eq "another link" 09 "$(status_of "$(entry $destination 02 CB007101)")"
 assert_eq "a source that is not ours" 07 "$(status_of "$(entry $source 02 C0000263)" "$to_h2")"
 assert_eq "a partition that is not served" 07 \
 	"$(status_of "$(entry 00000000 10 "0000000000000000$h2${h1}000000000000000000008001")")"
-assert_eq "a name" 0A "$(status_of "$(entry $destination 01 6832)")"
+assert_eq "an empty name" 0A "$(status_of "$(entry $destination 01 00)")"
+assert_eq "a name off the link" 09 "$(status_of "$(entry $destination 01 "$(hex 203.0.113.1)")")"
+assert_eq "a source's name that is not ours" 07 \
+	"$(status_of "$(entry $source 01 "$(hex 192.0.2.99)")" "$to_h2")"
+assert_eq "a LID that nobody has" 03 "$(status_of "$(by_lid 03E7 0000)")"
+assert_eq "a source LID that is not ours" 07 "$(status_of "$(by_lid 000C 000D)")"
 assert_eq "no destination" 0A "$(status_of "$from_h1")"
 assert_eq "part of an entry, and the connection lasts" "$(header 81 02 16)$(exchange "$whole")" \
 	"$(exchange "$(header 01 00 18)0000$whole")"
 for length in 0 15 593; do
 	assert_eq "a length of $length" "$(header 81 02 16)" "$(exchange "$(header 01 00 $length)")"
 done
-assert_match "the counters" "^0182000300000028$id(0000000000000...){3}$" \
+assert_match "the counters" "^0182000700000048$id(0000000000000...){7}$" \
 	"$(exchange "0102000000000010$id")"
+assert_eq "an endpoint's, by number and by address" "$(exchange "0102000001000010$id")" \
+	"$(exchange "0102000000000058$id$from_h1")"
+assert_eq "those of one that does not exist" "0182070000000010$id" "$(exchange "0102000002000010$id")"
+assert_match "an endpoint" "^018300000000....${id}000200000000001001010000FFFF000.$(hex ibat).*$(hex 192.0.2.1)00" \
+	"$(exchange "0103000101000010$id")"
+for numbers in 0000 0102 0200; do
+	assert_eq "no endpoint and port $numbers" "0183020000000010$id" \
+		"$(exchange "010300${numbers}000010$id")"
+done
 
 # With 256 descriptors there are 32 places.
 prlimit --pid "$(<"$lab/h1/ibatd.pid")" --nofile=256:

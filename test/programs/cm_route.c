@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* cm_route DESTINATION [SOURCE [TOS]]: prints rdma_cm's route, under the names that ibatctl uses.
+/*
+ * cm_route DESTINATION [SOURCE [TOS [PORT...]]]: prints rdma_cm's route, under the names that
+ * ibatctl uses; with ports, that of a connection to each.
  */
 #include <err.h>
 #include <jansson.h>
@@ -12,11 +14,11 @@
 
 #define TIMEOUT_MS 30000
 
-static struct sockaddr *parse(const char *text, struct sockaddr_storage *address)
+static struct sockaddr *parse(const char *text, const char *port, struct sockaddr_storage *address)
 {
 	struct addrinfo *found;
 
-	if (getaddrinfo(text, NULL, &(struct addrinfo){ .ai_flags = AI_NUMERICHOST }, &found))
+	if (getaddrinfo(text, port, &(struct addrinfo){ .ai_flags = AI_NUMERICHOST }, &found))
 		errx(2, "%s is not an IP address", text);
 	memcpy(address, found->ai_addr, found->ai_addrlen);
 	freeaddrinfo(found);
@@ -39,26 +41,38 @@ static void print_route(const struct rdma_cm_id *id)
 	json_decref(route);
 }
 
-int main(int argc, char **argv)
+static void resolve(const char *to, const char *from, const char *tos_text, const char *port)
 {
 	struct sockaddr_storage source, destination;
 	struct rdma_cm_id *id;
 
-	if (argc < 2)
-		errx(2, "usage: cm_route DESTINATION [SOURCE [TOS]]");
 	if (rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP))
 		err(1, "rdma_create_id");
-	if (argc > 3) {
-		uint8_t tos = (uint8_t)strtoul(argv[3], NULL, 0);
+	if (tos_text) {
+		uint8_t tos = (uint8_t)strtoul(tos_text, NULL, 0);
 
 		if (rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)))
 			err(1, "rdma_set_option");
 	}
-	if (rdma_resolve_addr(id, argc > 2 && *argv[2] ? parse(argv[2], &source) : NULL,
-			      parse(argv[1], &destination), TIMEOUT_MS))
+	if (rdma_resolve_addr(id, *from ? parse(from, NULL, &source) : NULL,
+			      parse(to, port, &destination), TIMEOUT_MS))
 		err(1, "rdma_resolve_addr");
 	if (rdma_resolve_route(id, TIMEOUT_MS))
 		err(1, "rdma_resolve_route");
 	print_route(id);
-	return rdma_destroy_id(id);
+	if (rdma_destroy_id(id))
+		err(1, "rdma_destroy_id");
+}
+
+int main(int argc, char **argv)
+{
+	int port = 4;
+
+	if (argc < 2)
+		errx(2, "usage: cm_route DESTINATION [SOURCE [TOS [PORT...]]]");
+	do
+		resolve(argv[1], argc > 2 ? argv[2] : "", argc > 3 ? argv[3] : NULL,
+			port < argc ? argv[port] : NULL);
+	while (++port < argc);
+	return 0;
 }

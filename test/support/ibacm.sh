@@ -5,9 +5,40 @@
 # shellcheck source=test/support/kernel.sh
 source "$(dirname "${BASH_SOURCE[0]}")/kernel.sh"
 
+sm_options=(-D 0x0b)
+
+# Before two_hosts_up: ToS 32 gets SL 3, and TCP port 7471 gets SL 5.
+use_qos_policy() {
+	cat >/run/qos-policy.conf <<-END
+		qos-levels
+		$(printf 'qos-level\nname: %s\nsl: %d\nend-qos-level\n' DEFAULT 0 by_tos 3 by_port 5)
+		end-qos-levels
+		qos-match-rules
+		$(printf 'qos-match-rule\n%s\nqos-level-name: %s\nend-qos-match-rule\n' \
+			'qos-class: 32' by_tos 'service-id: 0x1061d2f' by_port)
+		end-qos-match-rules
+	END
+	sm_options+=(-Q -Y /run/qos-policy.conf)
+}
+
+path_queries() { # from our port, the kernel's included
+	grep -c 'osm_pr_rcv_process: Requester port GUID 0x200000000000011' $opensm_log || true
+}
+
+sm_returns_with_peer_at() { # LID
+	sm_stop KILL 2>/dev/null
+	printf '0x%016x 0x%04x 0x%04x\n\n' 0x0200000000000011 "$(lid_of simib0)" "$(lid_of simib0)" \
+		0x0200000000000021 "$1" "$1" >/run/guid2lid
+	sm_start "${sm_options[@]}"
+}
+
+route() { # 'KEY...' [TOS [PORT]]: of rdma_cm's route to the peer
+	fields "$1" cm_route 198.51.100.2 '' "${@:2}"
+}
+
 two_hosts_up() {
 	require_ibacm
-	fabric_up -D 0x0b
+	fabric_up "${sm_options[@]}"
 	ip netns add peer
 	ip -batch - <<-END
 		link set ib1 netns peer

@@ -3,19 +3,23 @@
 #include <endian.h>
 #include <errno.h>
 #include <event2/event.h>
+#include <netdb.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/unix_socket.h"
-#include "provider/acm/acm_message.h"
+#include "provider/acm/acm_names.h"
 #include "provider/acm/acm_server.h"
 #include "provider/base/fair_share.h"
 #include "test/support/fake_clock.h"
 #include "test/support/unit.h"
 
+#define TYPE_NAME 0x01
 #define TYPE_PATH 0x10
+#define FLAG_DESTINATION (1U << 1)
 #define FLAG_NO_DELAY (1U << 30)
 #define FLAG_ASK_SA (1U << 31)
 #define BACKGROUND_CALLS_MAX 65536
@@ -29,6 +33,19 @@ static struct acm_server *server;
 static unsigned int started, cancelled;
 static uint64_t last_cancelled;
 static uint32_t last_flags;
+
+static sem_t name_server;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name */
+__typeof__(getaddrinfo) __wrap_getaddrinfo;
+
+int __wrap_getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
+		       struct addrinfo **list)
+{
+	sem_wait(&name_server);
+	return EAI_AGAIN;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static void note_cancel(struct lookup *lookup)
 {
@@ -232,6 +249,37 @@ static void a_lookup_goes_on_after_it_is_declined(void)
 	end();
 }
 
+static void a_silent_name_server_holds_up_nobody(void)
+{
+	struct acm_message message = {
+		{ ACM_VERSION, ACM_RESOLVE, .id = 1,
+		  .length = sizeof(struct acm_header) + sizeof(struct acm_entry) },
+		.entries = { { FLAG_DESTINATION, TYPE_NAME, .name = "node2" } },
+	};
+	int fd;
+
+	begin();
+	sem_init(&name_server, 0, 0);
+	fd = connect_client();
+	for (int i = 0; i <= ACM_NAME_LOOKUPS_MAX; i++) {
+		REQUIRE(write(fd, &message, message.header.length) > 0);
+		take_turn();
+		fake_clock_advance(&fake, ANSWER_WITHIN);
+		CHECK_EQUAL(next_reply(fd).status,
+			    i < ACM_NAME_LOOKUPS_MAX ? ACM_TIMED_OUT : ACM_NO_MEMORY);
+	}
+	for (int i = 0; i < ACM_NAME_LOOKUPS_MAX; i++)
+		sem_post(&name_server);
+	/* Each lookup has an event until its thread has reported. */
+	for (int events = event_base_get_num_events(fake.runtime.events, EVENT_BASE_COUNT_ADDED);
+	     events - event_base_get_num_events(fake.runtime.events, EVENT_BASE_COUNT_ADDED) <
+	     ACM_NAME_LOOKUPS_MAX;)
+		event_base_loop(fake.runtime.events, EVLOOP_ONCE);
+	CHECK_EQUAL(next_reply(fd).id, 0);
+	close(fd);
+	end();
+}
+
 static void the_setting_and_the_request_choose_the_source(void)
 {
 	static const struct {
@@ -323,7 +371,7 @@ static void the_oldest_lookup_that_nobody_awaits_gives_way(void)
 UNIT_MAIN(TEST(a_client_gets_one_request_served_in_each_turn),
 	  TEST(many_clients_gain_a_user_nothing),
 	  TEST(requests_behind_a_slow_one_outlast_the_clients_shutdown),
-	  TEST(a_lookup_goes_on_after_it_is_declined),
+	  TEST(a_lookup_goes_on_after_it_is_declined), TEST(a_silent_name_server_holds_up_nobody),
 	  TEST(the_setting_and_the_request_choose_the_source),
 	  TEST(a_client_that_never_reads_is_hung_up_on),
 	  TEST(the_end_leaves_no_lookup_or_timer_behind),

@@ -79,6 +79,7 @@ void __wrap_config_settings(const struct config *config, uint32_t adapter,
 	settings->link = IBAT_LINK_SOFT;
 	*settings->net_namespace = *settings->soft_fabric = '\0';
 	settings->serve_ibacm = true;
+	settings->serve_kernel = false;
 	settings->ibacm_path_source = PATHS_FROM_BROADCAST; /* there is no SA */
 	snprintf(settings->ibacm_directory, sizeof(settings->ibacm_directory), "%s", directory);
 	if (settings->soft_lid == SETTING_UNSET)
