@@ -50,6 +50,8 @@ enum operation {
 	OP_REPORT = 5,
 	/* Nothing -> struct answer_table_offer, and the descriptor of common/answer_table.h. */
 	OP_ANSWER_TABLE = 6,
+	/* struct restart_request -> the version of the provider that has taken over. Privileged. */
+	OP_RESTART = 7,
 	/* struct capture_request -> struct capture_reply, then records. Privileged. */
 	OP_CAPTURE = 0x10,
 
@@ -91,6 +93,14 @@ struct watch_request {
 };
 
 #define WATCH_KNOWS_NOTHING UINT32_MAX
+
+enum restart_flags {
+	RESTART_DONE = 1 << 0, /* set by the provider that hands the request over */
+};
+
+struct restart_request {
+	uint32_t flags; /* enum restart_flags */
+};
 
 /* These are pcap's link types. */
 enum capture_format {

@@ -26,6 +26,7 @@ add_executable(ibatctl
   reg.c
   report.c
   resolve.c
+  restart.c
   stats.c
 )
 target_link_libraries(ibatctl PRIVATE ibatctl_input ibat_format ibat_client PkgConfig::PCAP)

@@ -19,6 +19,8 @@ struct invocation {
 
 /* A command's result for a wrong command line, which makes the exit status 2 rather than 1. */
 #define BAD_USAGE 2
+/* The result, and the exit status, by which a package's upgrade knows an ibatd that is too old. */
+#define CANNOT_HAND_OVER 3
 
 struct command {
 	const char *name;
@@ -41,6 +43,7 @@ extern const struct command command_capture;
 extern const struct command command_doctor;
 extern const struct command command_audit;
 extern const struct command command_monitor;
+extern const struct command command_restart;
 
 #define usage_error(...) (failure_set(IBAT_CAUSE_INVALID, __VA_ARGS__), BAD_USAGE)
 

@@ -8,6 +8,7 @@ static const struct command *const commands[] = {
 	&command_ports,	  &command_neighbours, &command_groups,	     &command_stats,
 	&command_resolve, &command_mac_to_gid, &command_mac_to_path, &command_reg,
 	&command_capture, &command_doctor,     &command_audit,	     &command_monitor,
+	&command_restart,
 };
 
 struct common_options {
@@ -103,7 +104,7 @@ int main(int argc, char **argv)
 
 	fprintf(stderr, "ibatctl: %s\n", failure_sentence());
 	if (result != BAD_USAGE)
-		return EXIT_FAILURE;
+		return result == CANNOT_HAND_OVER ? result : EXIT_FAILURE;
 	fprintf(stderr, "Try 'ibatctl %s%s--help'.\n", command ? command->name : "",
 		command ? " " : "");
 	return BAD_USAGE;

@@ -16,7 +16,13 @@ struct ibat_provider;
 enum ibat_provider_flags {
 	/* Examine the ports and ask the SA, but make no interface and join no group. */
 	IBAT_PROVIDER_PASSIVE = 1 << 0,
+	/* For ibat_provider_check(): a value that its setting cannot take is an error. */
+	IBAT_PROVIDER_STRICT = 1 << 1,
 };
+
+/* The long options of a restart_program. The first is also the line that it answers with. */
+#define IBAT_PROVIDER_CAN_RESUME "can-resume"
+#define IBAT_PROVIDER_RESUME "resume"
 
 struct ibat_provider_options {
 	size_t size;		 /* sizeof this structure */
@@ -27,6 +33,10 @@ struct ibat_provider_options {
 	void (*log)(void *context, int level, const char *message);
 	void *context;
 	unsigned int flags; /* enum ibat_provider_flags */
+	/* What "ibatctl restart" execs, if anything, and its argv. Both outlive the provider. */
+	const char *restart_program;
+	char *const *restart_arguments;
+	int resume_fd; /* the value of --resume after such an exec, and otherwise 0 */
 };
 
 /* Those that return int give 0 or a negative errno. */

@@ -63,6 +63,7 @@ struct acm_server {
 	size_t background_count;
 	bool crowded;
 	struct why refusal;
+	struct handover_section inherited; /* during acm_server_resume() */
 };
 
 /* These clients get an eighth of our descriptors. */
@@ -435,10 +436,10 @@ static void on_next_turn(struct fair_client *fair)
 }
 
 /* Takes the descriptor if it succeeds. */
-static struct acm_client *client_create(struct acm_server *server, int fd, uid_t user)
+static struct acm_client *client_create(struct acm_server *server, int fd, uid_t user,
+					struct fair_limits limits)
 {
 	struct acm_client *client = malloc(sizeof(*client));
-	size_t limit = client_limit();
 	struct why why; /* the protocol has no way to say it */
 
 	if (!client)
@@ -452,8 +453,7 @@ static struct acm_client *client_create(struct acm_server *server, int fd, uid_t
 				      on_readable, client),
 	};
 	if (client->readable) {
-		if (!fair_join(&server->share, &client->fair, user,
-			       (struct fair_limits){ limit, limit }, &why))
+		if (!fair_join(&server->share, &client->fair, user, limits, &why))
 			return client;
 		event_free(client->readable);
 	}
@@ -461,19 +461,29 @@ static struct acm_client *client_create(struct acm_server *server, int fd, uid_t
 	return NULL;
 }
 
-static void on_connection(void *context, int fd, uid_t user)
+/* Takes the descriptor. */
+static struct acm_client *client_add(struct acm_server *server, int fd, uid_t user,
+				     struct fair_limits limits)
 {
-	struct acm_server *server = context;
-	struct acm_client *client = client_create(server, fd, user);
+	struct acm_client *client = client_create(server, fd, user, limits);
 
 	if (!client) {
 		close(fd);
-		return;
+		return NULL;
 	}
 	DL_APPEND(server->clients, client);
 	review_admission(server);
-	if (event_add(client->readable, NULL))
-		client_close(client);
+	if (!event_add(client->readable, NULL))
+		return client;
+	client_close(client);
+	return NULL;
+}
+
+static void on_connection(void *context, int fd, uid_t user)
+{
+	size_t limit = client_limit();
+
+	client_add(context, fd, user, (struct fair_limits){ limit, limit });
 }
 
 static void stop_listening(struct acm_server *server)
@@ -487,7 +497,7 @@ static void stop_listening(struct acm_server *server)
 static int start_listening(struct acm_server *server, const char *directory, struct why *why)
 {
 	struct listener_owner owner = { server->set->runtime, on_connection, server };
-	int err = acm_sockets_open(&server->sockets, &owner, directory, why);
+	int err = acm_sockets_open(&server->sockets, &owner, directory, server->inherited, why);
 
 	if (err)
 		return err;
@@ -516,6 +526,67 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 	else if (*why.text && strcmp(why.text, server->refusal.text) != 0)
 		adapter_set_warn(server->set, "not standing in for ibacm: %s", why.text);
 	server->refusal = why;
+}
+
+struct saved_client {
+	handover_fd_t fd;
+	uint32_t user;
+};
+
+void acm_server_save(const struct acm_server *server, struct handover_writer *writer)
+{
+	const struct acm_client *client;
+
+	if (*server->directory)
+		acm_sockets_save(&server->sockets, server->directory, writer);
+	DL_FOREACH(server->clients, client) {
+		struct saved_client saved = { handover_put_fd(writer, client->fd),
+					      client->fair.user->uid };
+		size_t section = handover_begin(writer, HANDOVER_ACM_CLIENT, &saved, sizeof(saved));
+
+		if (client->call)
+			handover_put(writer, HANDOVER_ACM_REQUEST, &client->message,
+				     acm_length(&client->message.header));
+		handover_put(writer, HANDOVER_CLIENT_INPUT, &client->input, client->received);
+		handover_end(writer, section);
+	}
+}
+
+static void restore_input(struct acm_client *client, struct handover_section bytes)
+{
+	handover_read(bytes, &client->input, sizeof(client->input));
+	client->received = MIN(bytes.body_length, sizeof(client->input));
+}
+
+static void restore_client(struct acm_server *server, struct handover_section section)
+{
+	struct acm_client *client = NULL;
+	struct saved_client saved;
+	int fd;
+
+	handover_read(section, &saved, sizeof(saved));
+	fd = handover_take_fd(section, saved.fd);
+	if (fd >= 0)
+		client = client_add(server, fd, saved.user, FAIR_UNLIMITED);
+	if (!client)
+		return;
+	restore_input(client, handover_find(section, HANDOVER_ACM_REQUEST));
+	if (!check_input(client)) {
+		take_request(client);
+		serve(client);
+	}
+	restore_input(client, handover_find(section, HANDOVER_CLIENT_INPUT));
+	come_back_for_input(client);
+}
+
+void acm_server_resume(struct acm_server *server, const struct settings *service,
+		       struct handover_section state)
+{
+	server->inherited = state;
+	acm_server_apply(server, service);
+	server->inherited = (struct handover_section){ 0 };
+	HANDOVER_FOREACH(section, state, HANDOVER_ACM_CLIENT)
+		restore_client(server, section);
 }
 
 const char *acm_server_refusal(const struct acm_server *server)

@@ -13,6 +13,10 @@ void acm_server_destroy(struct acm_server *server);
 
 /* Follows ServeIbacm and ServeKernel. A refusal is reported; the next call tries again. */
 void acm_server_apply(struct acm_server *server, const struct settings *service);
+/* In place of the first of those, once the adapters have started: it takes up what was saved. */
+void acm_server_resume(struct acm_server *server, const struct settings *service,
+		       struct handover_section state);
+void acm_server_save(const struct acm_server *server, struct handover_writer *writer);
 /* Why ServeIbacm has no effect, or "". */
 const char *acm_server_refusal(const struct acm_server *server);
 /* Likewise for ServeKernel. */

@@ -91,23 +91,29 @@ static int claim(struct acm_sockets *sockets, const char *directory, struct why 
 }
 
 static int listen_at(struct acm_sockets *sockets, size_t index, const struct listener_owner *owner,
-		     const char *directory, struct why *why)
+		     const char *directory, int inherited, struct why *why)
 {
 	const char *name = socket_names[index];
 	int err;
 
 	unlinkat(sockets->directory, port_file_names[index], 0);
-	err = listener_open(&sockets->listeners[index], owner, sockets->directory, name);
+	err = listener_open(&sockets->listeners[index], owner, sockets->directory, name, inherited);
 	if (err)
 		return fail(why, err, "cannot listen on %.300s/%s: %s", directory, name,
 			    strerror(-err));
 	return 0;
 }
 
+struct saved_sockets {
+	handover_fd_t lock, listeners[ACM_SOCKETS];
+};
+
 int acm_sockets_open(struct acm_sockets *sockets, const struct listener_owner *owner,
-		     const char *directory, struct why *why)
+		     const char *directory, struct handover_section state, struct why *why)
 {
-	int err;
+	struct handover_section section = handover_find(state, HANDOVER_ACM_SOCKETS);
+	struct saved_sockets saved = { 0 };
+	int err = 0;
 
 	*sockets = (struct acm_sockets){
 		.directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
@@ -115,9 +121,14 @@ int acm_sockets_open(struct acm_sockets *sockets, const struct listener_owner *o
 	};
 	if (sockets->directory < 0)
 		return fail(why, -errno, "cannot use %.300s: %m", directory);
-	err = claim(sockets, directory, why);
+	if (handover_has_name(section, directory))
+		handover_read(section, &saved, sizeof(saved));
+	sockets->lock = handover_take_fd(section, saved.lock);
+	if (sockets->lock < 0)
+		err = claim(sockets, directory, why);
 	for (size_t i = 0; i < ACM_SOCKETS && !err; i++)
-		err = listen_at(sockets, i, owner, directory, why);
+		err = listen_at(sockets, i, owner, directory,
+				handover_take_fd(section, saved.listeners[i]), why);
 	if (err)
 		acm_sockets_close(sockets);
 	return err;
@@ -130,6 +141,19 @@ bool acm_connection_is_librdmacm(int fd)
 
 	return !getsockname(fd, (struct sockaddr *)&address, &length) &&
 	       !strcmp(basename(address.sun_path), socket_names[0]);
+}
+
+void acm_sockets_save(const struct acm_sockets *sockets, const char *directory,
+		      struct handover_writer *writer)
+{
+	struct saved_sockets saved = { .lock = handover_put_fd(writer, sockets->lock) };
+	size_t section;
+
+	for (size_t i = 0; i < ACM_SOCKETS; i++)
+		saved.listeners[i] = handover_put_fd(writer, listener_fd(&sockets->listeners[i]));
+	section = handover_begin(writer, HANDOVER_ACM_SOCKETS, &saved, sizeof(saved));
+	handover_put_name(writer, directory);
+	handover_end(writer, section);
 }
 
 void acm_sockets_admit(const struct acm_sockets *sockets, bool others)

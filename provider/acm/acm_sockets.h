@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "provider/base/handover.h"
 #include "provider/base/listener.h"
 #include "provider/base/why.h"
 
@@ -18,7 +19,9 @@ struct acm_sockets {
 
 /* -EADDRINUSE, with nothing of its touched, if ibacm is there. Until we leave, it cannot start. */
 int acm_sockets_open(struct acm_sockets *sockets, const struct listener_owner *owner,
-		     const char *directory, struct why *why);
+		     const char *directory, struct handover_section state, struct why *why);
+void acm_sockets_save(const struct acm_sockets *sockets, const char *directory,
+		      struct handover_writer *writer);
 /* Whether other users can connect. If librdmacm cannot, it takes it that there is no ibacm. */
 void acm_sockets_admit(const struct acm_sockets *sockets, bool others);
 void acm_sockets_close(struct acm_sockets *sockets);

@@ -1,5 +1,6 @@
 ibat_layer(adapter
   adapter.c
+  adapter_handover.c
   adapter_link.c
   adapter_set.c
   kernel_adapter.c

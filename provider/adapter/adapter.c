@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "provider/base/hash.h"
+#include "provider/resolve/resolver_handover.h"
 
 /* A port learns of its device's new name a moment late, so the uverbs node counts too. */
 static bool same_port(const struct port_identity *a, const struct port_identity *b)
@@ -52,6 +53,7 @@ int adapter_use_port(struct adapter *adapter, const struct port_identity *identi
 		free(shared);
 		return err;
 	}
+	port_restore(shared->port, adapter->set->inherited);
 	shared->set = adapter->set;
 	shared->listener.changed = follow_device_name;
 	memcpy(shared->device, identity->device, sizeof(shared->device));
@@ -86,8 +88,11 @@ int adapter_create_resolver(struct adapter *adapter, struct neighbour_backend *b
 		.answers = adapter->answers,
 		.context = adapter,
 	};
+	int err = resolver_create(&config, &adapter->resolver);
 
-	return resolver_create(&config, &adapter->resolver);
+	if (!err)
+		resolver_restore(adapter->resolver, adapter->inherited);
+	return err;
 }
 
 void adapter_ask_resolver(struct adapter *adapter, struct lookup *lookup)

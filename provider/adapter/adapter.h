@@ -3,6 +3,7 @@
 #ifndef PROVIDER_ADAPTER_ADAPTER_H
 #define PROVIDER_ADAPTER_ADAPTER_H
 
+#include "provider/base/handover.h"
 #include "provider/host/netns.h"
 #include "provider/rdma/gid_cache.h"
 #include "provider/registry/config.h"
@@ -60,6 +61,8 @@ struct adapter_ops {
 				 void (*visit)(void *context,
 					       const struct neighbour_view *neighbour),
 				 void *context);
+	/* Optional: puts what the next provider finds in adapter->inherited. */
+	void (*save)(struct adapter *adapter, struct handover_writer *writer);
 	/* Ends waiting lookups with -ECANCELED. for_good: it is not just restarting. */
 	void (*stop)(struct adapter *adapter, bool for_good);
 };
@@ -77,6 +80,8 @@ struct adapter {
 	char *warnings[WARNING_KINDS];
 	int start_error;
 	bool restart_wanted;
+	struct handover_section
+		inherited; /* only while it starts, after a restart of the provider */
 	struct adapter *prev, *next;
 
 	/* Set by a start function that succeeds. Until then ops is NULL, and the set retries.
@@ -107,6 +112,7 @@ struct adapter_set {
 	struct answer_writer *answers;
 	/* While it is set, the adapters' warnings also go to whoever changed the settings. */
 	struct logger *reply_log;
+	struct handover_section inherited; /* during the first adapter_set_apply(), if at all */
 
 	struct adapter *adapters; /* by number */
 	struct shared_port *ports;

@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "provider/adapter/adapter_handover.h"
 #include "provider/adapter/kernel_interfaces.h"
 #include "provider/adapter/kinds.h"
 #include "provider/base/hash.h"
+#include "provider/port/groups_handover.h"
 #include "provider/registry/keys.h"
 
 #define RETRY_LONGEST 8000
@@ -398,7 +400,9 @@ static bool start_stopped(struct adapter_set *set)
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow utlist's links */
 		if (adapter->ops)
 			continue;
+		adapter->inherited = adapter_find_saved(adapter);
 		adapter->start_error = start(adapter, &why);
+		adapter->inherited = (struct handover_section){ 0 };
 		if (adapter->start_error) {
 			forget_running_state(adapter);
 			adapter_set_state(adapter, ADAPTER_FAILED, &why);
@@ -421,6 +425,7 @@ static bool close_idle_ports(struct adapter_set *set, bool even_if_leaving)
 		DL_SEARCH_SCALAR(set->adapters, user, port, shared->port);
 		if (user)
 			continue;
+		groups_leave_inherited(port_groups(shared->port));
 		if (!even_if_leaving && groups_leaving(port_groups(shared->port))) {
 			all = false;
 			continue;
@@ -457,10 +462,24 @@ void adapter_set_apply(struct adapter_set *set)
 		review_in(set, set->retry_delay);
 }
 
+void adapter_set_resume(struct adapter_set *set, struct handover_section state)
+{
+	const struct shared_port *shared;
+
+	set->inherited = state;
+	adapter_set_apply(set);
+	set->inherited = (struct handover_section){ 0 };
+	LL_FOREACH(set->ports, shared)
+		port_catch_up(shared->port);
+}
+
 void adapter_set_stop(struct adapter_set *set)
 {
+	const struct shared_port *shared;
 	struct adapter *adapter, *next;
 
+	LL_FOREACH(set->ports, shared)
+		groups_leave_inherited(port_groups(shared->port));
 	DL_FOREACH(set->adapters, adapter)
 		stop(adapter, false);
 	DL_FOREACH_SAFE(set->adapters, adapter, next)

@@ -9,6 +9,8 @@
 
 /* Starts, restarts, reconfigures and stops adapters. Those that fail are tried again later. */
 void adapter_set_apply(struct adapter_set *set);
+/* In place of the first of those: adapters start from what adapter_set_save() put in the state. */
+void adapter_set_resume(struct adapter_set *set, struct handover_section state);
 
 /* Stops every adapter. The ports stay, to finish leaving their groups. */
 void adapter_set_stop(struct adapter_set *set);

@@ -105,6 +105,32 @@ static void follow_partition(struct partition *partition, bool stale)
 	card->host->reviewed(card);
 }
 
+/* What the host has been told. Telling it again would undo what was done with ip-link since. */
+struct saved_nic {
+	struct ibat_gid mac_gid;
+	struct ibat_mac mac;
+	uint16_t mac_pkey;
+	uint32_t ip_mtu;
+};
+
+void nic_adapter_save(const struct nic_adapter *card, struct handover_writer *writer)
+{
+	struct saved_nic saved = { card->mac_gid, card->self.mac, card->mac_pkey, card->ip_mtu };
+
+	handover_put(writer, HANDOVER_NIC, &saved, sizeof(saved));
+}
+
+void nic_adapter_restore(struct nic_adapter *card)
+{
+	struct saved_nic saved;
+
+	handover_read(handover_find(card->adapter->inherited, HANDOVER_NIC), &saved, sizeof(saved));
+	card->mac_gid = saved.mac_gid;
+	card->self.mac = saved.mac;
+	card->mac_pkey = saved.mac_pkey;
+	card->ip_mtu = saved.ip_mtu;
+}
+
 int nic_adapter_open(struct nic_adapter *card, struct adapter *adapter,
 		     const struct nic_host_ops *host, struct why *why)
 {

@@ -42,6 +42,10 @@ int nic_adapter_start(struct nic_adapter *card, struct frame_port *frames, const
 void nic_adapter_stop(struct nic_adapter *card);
 void nic_adapter_close(struct nic_adapter *card);
 
+void nic_adapter_save(const struct nic_adapter *card, struct handover_writer *writer);
+/* Before the start, if the host is still as the provider before this one left it. */
+void nic_adapter_restore(struct nic_adapter *card);
+
 /* For the kind's adapter_ops. */
 void nic_adapter_describe(struct adapter *adapter, struct ibat_adapter *info);
 void nic_adapter_reconfigure(struct adapter *adapter);

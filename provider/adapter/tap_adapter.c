@@ -108,11 +108,42 @@ static void stop(struct adapter *adapter, bool for_good)
 	free(tap);
 }
 
+struct saved_tap {
+	handover_fd_t fd;
+	uint32_t ifindex;
+	uint32_t seen_up;
+};
+
+static void save(struct adapter *adapter, struct handover_writer *writer)
+{
+	const struct tap_adapter *tap = tap_of(adapter->private);
+	struct saved_tap saved = { handover_put_fd(writer, tap->tap.frames.fd), tap->tap.ifindex,
+				   tap->seen_up };
+
+	handover_put(writer, HANDOVER_TAP, &saved, sizeof(saved));
+	nic_adapter_save(&tap->card, writer);
+}
+
+/* A TAP has its carrier, and queues the host's frames, for as long as its descriptor is open. */
+static bool inherit_tap(struct tap_adapter *tap, const struct tap_config *offloads)
+{
+	struct handover_section section = handover_find(tap->card.adapter->inherited, HANDOVER_TAP);
+	struct saved_tap saved;
+
+	if (!handover_read(section, &saved, sizeof(saved)) ||
+	    tap_adopt(&tap->tap, handover_take_fd(section, saved.fd), saved.ifindex, offloads))
+		return false;
+	tap->seen_up = saved.seen_up;
+	nic_adapter_restore(&tap->card);
+	return true;
+}
+
 static const struct adapter_ops tap_ops = {
 	.describe = nic_adapter_describe,
 	.lookup = adapter_ask_resolver,
 	.reconfigure = nic_adapter_reconfigure,
 	.counters = nic_adapter_counters,
+	.save = save,
 	.stop = stop,
 };
 
@@ -129,7 +160,8 @@ int tap_adapter_start(struct adapter *adapter, struct why *why)
 	err = nic_adapter_open(&tap->card, adapter, &host_ops, why);
 	if (err)
 		goto free_adapter;
-	err = tap_open(&tap->tap, adapter->netns, settings->interface, &offloads, why);
+	if (!inherit_tap(tap, &offloads))
+		err = tap_open(&tap->tap, adapter->netns, settings->interface, &offloads, why);
 	if (err)
 		goto close_link;
 	adapter->ifindex = tap->tap.ifindex;

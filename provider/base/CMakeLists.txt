@@ -1,6 +1,7 @@
 ibat_layer(base
   event_clock.c
   fair_share.c
+  handover.c
   listener.c
   log.c
   log_limit.c

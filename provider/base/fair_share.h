@@ -53,6 +53,9 @@ struct fair_limits {
 	size_t unprivileged; /* with this many connected, only the privileged may join */
 };
 
+/* For a client that the provider before this one let in. */
+#define FAIR_UNLIMITED ((struct fair_limits){ SIZE_MAX, SIZE_MAX })
+
 /* That fraction of the descriptors that we may have, up to FAIR_CLIENTS_MAX. */
 size_t fair_client_limit(unsigned int numerator, unsigned int denominator);
 

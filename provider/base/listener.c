@@ -55,14 +55,19 @@ static int start_accepting(struct listener *listener, int fd)
 }
 
 int listener_open(struct listener *listener, const struct listener_owner *owner, int directory,
-		  const char *name)
+		  const char *name, int inherited)
 {
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	int err;
+	int fd, err;
 
+	*listener = (struct listener){ *owner, directory, name, .resume.fire = resume_accepting };
+	if (inherited >= 0) {
+		if (!start_accepting(listener, inherited))
+			return 0;
+		close(inherited);
+	}
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return -errno;
-	*listener = (struct listener){ *owner, directory, name, .resume.fire = resume_accepting };
 	unlinkat(directory, name, 0);
 	err = unix_bind_at(fd, directory, name);
 	if (!err)
@@ -82,6 +87,11 @@ void listener_close(struct listener *listener)
 	unlinkat(listener->directory, listener->name, 0);
 	evconnlistener_free(listener->acceptor);
 	listener->acceptor = NULL;
+}
+
+int listener_fd(const struct listener *listener)
+{
+	return listener->acceptor ? evconnlistener_get_fd(listener->acceptor) : -1;
 }
 
 int listener_admit_others(const struct listener *listener, bool admit)

@@ -24,9 +24,13 @@ struct listener {
 	struct timer resume;
 };
 
-/* Replaces whatever has that name. The directory and the name must last until the close. */
+/*
+ * Replaces whatever has that name. The directory and the name must last until the close. inherited,
+ * which it takes, is -1 or the listener_fd() of the provider before this one.
+ */
 int listener_open(struct listener *listener, const struct listener_owner *owner, int directory,
-		  const char *name);
+		  const char *name, int inherited);
+int listener_fd(const struct listener *listener);
 /* Removes the socket. Connections already accepted go on. */
 void listener_close(struct listener *listener);
 

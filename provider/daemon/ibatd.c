@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <syslog.h>
 
@@ -21,6 +22,7 @@ static const char usage[] =
 	"Usage: ibatd [--config FILE] [--check | --passive]\n"
 	"Translates IP and MAC addresses to InfiniBand GIDs and paths, and carries IPoIB.\n"
 	"It stays in the foreground. SIGHUP reloads the settings, and SIGTERM stops it.\n"
+	"\"ibatctl restart\" replaces it with the installed program, under running jobs.\n"
 	"\n"
 	"  -c, --config FILE  the settings, a .reg file (default: /etc/ibat/ibat.reg)\n"
 	"      --check        validate the settings and exit\n"
@@ -112,18 +114,50 @@ static int serve(const struct ibat_provider_options *options)
 	return err;
 }
 
+/* The trial before a restart. */
+static int check_resuming(struct ibat_provider_options *options)
+{
+	int err;
+
+	options->flags |= IBAT_PROVIDER_STRICT;
+	err = ibat_provider_check(options);
+	if (!err)
+		puts(IBAT_PROVIDER_CAN_RESUME);
+	return err;
+}
+
+/*
+ * By the name that we were run by: /proc/self/exe would lead to the file that has been replaced.
+ * An earlier restart has added its option at the end.
+ */
+static void allow_restart(struct ibat_provider_options *options, int argc, char **argv)
+{
+	const char added[] = "--" IBAT_PROVIDER_RESUME "=";
+
+	if (!strncmp(argv[argc - 1], added, strlen(added)))
+		argv[argc - 1] = NULL;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	options->restart_program = (const char *)getauxval(AT_EXECFN);
+	options->restart_arguments = argv;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{ "config", required_argument, NULL, 'c' }, { "check", no_argument, NULL, 'C' },
-		{ "passive", no_argument, NULL, 'P' },	    { "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },	    { 0 },
+		{ "config", required_argument, NULL, 'c' },
+		{ "check", no_argument, NULL, 'C' },
+		{ "passive", no_argument, NULL, 'P' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ IBAT_PROVIDER_CAN_RESUME, no_argument, NULL, 'T' },
+		{ IBAT_PROVIDER_RESUME, required_argument, NULL, 'R' },
+		{ 0 },
 	};
 	struct ibat_provider_options options = {
 		.size = sizeof(options),
 		.log = systemd_journal_is_stderr() ? write_journal : write_log,
 	};
-	bool check = false;
+	bool check = false, trial = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "c:hV", known, NULL)) != -1) {
@@ -136,6 +170,12 @@ int main(int argc, char **argv)
 			break;
 		case 'P':
 			options.flags |= IBAT_PROVIDER_PASSIVE;
+			break;
+		case 'T':
+			trial = true;
+			break;
+		case 'R':
+			options.resume_fd = (int)strtol(optarg, NULL, 10);
 			break;
 		case 'h':
 			fputs(usage, stdout);
@@ -153,6 +193,10 @@ int main(int argc, char **argv)
 			argv[optind]);
 		return EXIT_USAGE;
 	}
+	if (trial)
+		return check_resuming(&options) ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (!(options.flags & IBAT_PROVIDER_PASSIVE))
+		allow_restart(&options, argc, argv);
 	return (check ? ibat_provider_check(&options) : serve(&options)) ? EXIT_FAILURE
 									 : EXIT_SUCCESS;
 }

@@ -34,7 +34,8 @@ int drop_privileges(void)
 	for (unsigned int i = 0; i < _LINUX_CAPABILITY_U32S_3; i++) {
 		sets[i].permitted &= (uint32_t)(KEPT >> 32 * i);
 		sets[i].effective &= sets[i].permitted;
-		sets[i].inheritable = 0;
+		/* For a user other than root, only ambient ones outlive the exec of a restart. */
+		sets[i].inheritable &= sets[i].permitted;
 	}
 	return syscall(SYS_capset, &header, sets) ? -errno : 0;
 }

@@ -11,9 +11,12 @@
 
 #include "common/protocol.h"
 #include "provider/acm/acm_server.h"
+#include "provider/adapter/adapter_handover.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
 #include "provider/base/log_limit.h"
+#include "provider/daemon/restart.h"
+#include "provider/registry/review.h"
 #include "provider/server/capture_requests.h"
 #include "provider/server/monitors.h"
 #include "provider/server/operations.h"
@@ -45,6 +48,7 @@ struct ibat_provider {
 	struct publisher publisher;
 	struct monitors monitors;
 	struct acm_server *acm;
+	struct restart restart;
 
 	int wake_fd;
 	struct event *wake_event;
@@ -76,10 +80,13 @@ int ibat_provider_check(const struct ibat_provider_options *options)
 	struct why why;
 	int err = open_config(&known, &log, &config, &why);
 
+	if (!err) {
+		if (known.flags & IBAT_PROVIDER_STRICT)
+			err = review_values(config_store(config), &why);
+		config_close(config);
+	}
 	if (err)
 		log_at(&log, LOG_ERR, "%s", why.text);
-	else
-		config_close(config);
 	return err;
 }
 
@@ -108,6 +115,23 @@ static void end_log_period(struct timer *timer)
 	log_limit_end_period(&container_of(timer, struct ibat_provider, log_period)->log_limit);
 }
 
+static void read_service_settings(struct ibat_provider *provider, struct settings *service)
+{
+	config_settings(provider->config, CONFIG_SERVICE, service);
+	provider->verbose = service->debug_level >= DEBUG_LEVEL_VERBOSE;
+}
+
+/* After a cold start the state is absent. */
+static void start_services(struct ibat_provider *provider, struct handover_section state)
+{
+	struct settings service;
+
+	read_service_settings(provider, &service);
+	adapter_set_resume(&provider->adapters, state);
+	if (!provider->adapters.passive)
+		acm_server_resume(provider->acm, &service, state);
+}
+
 static void apply_settings(void *context, struct logger *reply_log)
 {
 	struct ibat_provider *provider = context;
@@ -115,8 +139,7 @@ static void apply_settings(void *context, struct logger *reply_log)
 
 	if (provider->stop_wanted)
 		return;
-	config_settings(provider->config, CONFIG_SERVICE, &service);
-	provider->verbose = service.debug_level >= DEBUG_LEVEL_VERBOSE;
+	read_service_settings(provider, &service);
 	provider->adapters.reply_log = reply_log;
 	adapter_set_apply(&provider->adapters);
 	if (!provider->adapters.passive)
@@ -171,6 +194,9 @@ static void handle_request(void *context, struct request *request)
 	case OP_REPORT:
 		serve_report(&provider->adapters, provider->server, provider->acm, request);
 		break;
+	case OP_RESTART:
+		restart_serve(&provider->restart, request);
+		break;
 	case OP_CAPTURE:
 		capture_requests_handle(&provider->captures, provider->adapters.adapters, request);
 		break;
@@ -198,6 +224,51 @@ static void reload(struct ibat_provider *provider)
 	apply_settings(provider, NULL);
 	log_at(&provider->log, LOG_INFO, "the settings have been reloaded");
 }
+
+static struct ibat_provider *provider_of(struct restart *restart)
+{
+	return container_of(restart, struct ibat_provider, restart);
+}
+
+static bool is_saving_settings(struct restart *restart)
+{
+	return registry_requests_saving(provider_of(restart)->registry);
+}
+
+static int reload_for_restart(struct restart *restart, struct why *why)
+{
+	int err = config_reload(provider_of(restart)->config, why);
+
+	if (!err)
+		apply_settings(provider_of(restart), NULL);
+	return err;
+}
+
+static bool is_waiting_for_sa(struct restart *restart)
+{
+	return !adapter_set_settled(&provider_of(restart)->adapters);
+}
+
+/* The shared table is sealed against new writers, so its readers move to the next provider's. */
+static int save_state(struct restart *restart, struct handover_writer *writer, struct why *why)
+{
+	struct ibat_provider *provider = provider_of(restart);
+
+	if (provider->stop_wanted)
+		return fail(why, -ECANCELED, "it has been told to stop");
+	server_save(provider->server, writer);
+	acm_server_save(provider->acm, writer);
+	adapter_set_save(&provider->adapters, writer);
+	publisher_suspend(&provider->publisher);
+	return 0;
+}
+
+static const struct restart_ops restart_ops = {
+	.busy = is_saving_settings,
+	.reload = reload_for_restart,
+	.settling = is_waiting_for_sa,
+	.save = save_state,
+};
 
 static void on_wake(evutil_socket_t fd, short what, void *context)
 {
@@ -228,7 +299,8 @@ static int open_loop(struct ibat_provider *provider, struct why *why)
 	return 0;
 }
 
-static int open_parts(struct ibat_provider *provider, struct why *why)
+static int open_parts(struct ibat_provider *provider, struct handover_section state,
+		      struct why *why)
 {
 	struct registry_hooks hooks = { apply_settings, find_interface, running_settings,
 					provider };
@@ -248,7 +320,7 @@ static int open_parts(struct ibat_provider *provider, struct why *why)
 	provider->adapters.config = provider->config;
 	provider->adapters.runtime_dir = provider->runtime_dir;
 	err = server_open(&provider->runtime, provider->runtime_dir, handle_request, provider,
-			  &provider->server, why);
+			  state, &provider->server, why);
 	if (err)
 		return err;
 	if (answer_writer_open(&provider->adapters.answers, why))
@@ -261,9 +333,21 @@ static int open_parts(struct ibat_provider *provider, struct why *why)
 	return provider->acm ? 0 : fail(why, -ENOMEM, "out of memory");
 }
 
+static void take_over(struct ibat_provider *provider, struct handover *handover)
+{
+	struct why why;
+
+	if (handover_open(handover, provider->options.resume_fd, &why))
+		log_at(&provider->log, LOG_WARNING,
+		       "starting afresh, without the state that was handed over: %s", why.text);
+	else
+		log_at(&provider->log, LOG_INFO, "version " IBAT_VERSION " is taking over");
+}
+
 int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_provider **provider)
 {
 	struct ibat_provider *opened = calloc(1, sizeof(*opened));
+	struct handover handover = { 0 };
 	struct why why;
 	int err;
 
@@ -277,13 +361,23 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	opened->adapters.passive = opened->options.flags & IBAT_PROVIDER_PASSIVE;
 	opened->adapters.capture = &opened->captures.capture;
 	capture_requests_init(&opened->captures, &opened->clock.clock);
-	err = open_parts(opened, &why);
+	opened->restart = (struct restart){
+		.runtime = &opened->runtime,
+		.ops = &restart_ops,
+		.successor = { .program = opened->options.restart_program,
+			       .arguments = opened->options.restart_arguments },
+	};
+	if (opened->options.resume_fd)
+		take_over(opened, &handover);
+	err = open_parts(opened, handover.top, &why);
+	if (!err)
+		start_services(opened, handover.top);
+	handover_close(&handover);
 	if (err) {
 		log_at(&opened->log, LOG_ERR, "%s", why.text);
 		ibat_provider_close(opened);
 		return err;
 	}
-	apply_settings(opened, NULL);
 	if (!opened->adapters.adapters)
 		log_at(&opened->log, LOG_NOTICE,
 		       "no adapter yet: the kernel has no IPoIB or RoCE interface, and the "
@@ -299,6 +393,7 @@ static void stop_serving(struct ibat_provider *provider)
 	publisher_close(&provider->publisher);
 	if (provider->server)
 		server_stop(provider->server);
+	restart_cancel(&provider->restart);
 }
 
 int ibat_provider_run(struct ibat_provider *provider)

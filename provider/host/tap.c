@@ -106,9 +106,8 @@ static int configure(struct tap *tap, const struct tap_config *config)
 
 	if (config->big_tcp && !uname(&kernel))
 		tap_offer_big_tcp(&tap->frames, kernel.release);
-	if (tap_set_carrier(tap, false) || ioctl(fd, TUNSETVNETHDRSZ, &header_size) ||
-	    ioctl(fd, TUNSETVNETLE, &little_endian) || ioctl(fd, TUNSETOFFLOAD, offloads(config)) ||
-	    ioctl(fd, TUNSETPERSIST, 1UL))
+	if (ioctl(fd, TUNSETVNETHDRSZ, &header_size) || ioctl(fd, TUNSETVNETLE, &little_endian) ||
+	    ioctl(fd, TUNSETOFFLOAD, offloads(config)) || ioctl(fd, TUNSETPERSIST, 1UL))
 		return -errno;
 	return 0;
 }
@@ -123,11 +122,25 @@ int tap_open(struct tap *tap, struct netns *netns, const char *name,
 	why_set(why, "cannot enter the network namespace of %s", name);
 	err = netns_run(netns, attach, &request);
 	if (!err) {
-		err = configure(tap, config);
+		err = tap_set_carrier(tap, false);
+		if (!err)
+			err = configure(tap, config);
 		if (err)
 			why_set(why, "cannot set up the TAP interface %s: %s", name,
 				strerror(-err));
 	}
+	if (err)
+		tap_close(tap, false);
+	return err;
+}
+
+int tap_adopt(struct tap *tap, int fd, uint32_t ifindex, const struct tap_config *config)
+{
+	int err;
+
+	*tap = (struct tap){ .frames = { .read = tap_read, .write = tap_write, .fd = fd },
+			     .ifindex = ifindex };
+	err = configure(tap, config);
 	if (err)
 		tap_close(tap, false);
 	return err;

@@ -23,6 +23,8 @@ struct tap {
  */
 int tap_open(struct tap *tap, struct netns *netns, const char *name,
 	     const struct tap_config *config, struct why *why);
+/* The same for a descriptor that is attached already, which it takes. The carrier is left alone. */
+int tap_adopt(struct tap *tap, int fd, uint32_t ifindex, const struct tap_config *config);
 int tap_set_carrier(struct tap *tap, bool carrier);
 
 /* Part of tap_open(). kernel_release is as from uname(). */

@@ -1,6 +1,7 @@
 ibat_layer(port
   choice.c
   groups.c
+  groups_handover.c
   kernel_ipoib.c
   link_values.c
   mad_channel.c

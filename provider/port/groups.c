@@ -6,8 +6,7 @@
 #include <sys/param.h>
 
 #include "common/path_record.h"
-#include "provider/base/hash.h"
-#include "provider/sa/client.h"
+#include "provider/port/groups_private.h"
 
 #define BACKOFF_FIRST 500
 #define BACKOFF_LONGEST 16000
@@ -31,38 +30,6 @@
 
 #define ROLE(role) (1U << (role))
 #define ROLES_RECEIVING (ROLE(MEMBER_RECEIVER) | ROLE(MEMBER_BROADCAST))
-
-/* Only its own timer, through reconcile(), starts work on a group or frees it. */
-struct group {
-	struct umad_sa_mcmember_record template, record;
-	struct group_table *table;
-	struct membership *members;
-	int status;
-	uint8_t held;	/* JoinState bits that the SA has given us */
-	uint8_t unsure; /* those that we may hold, for want of an answer */
-	uint8_t asked;	/* those of the request under way */
-	bool confirmed; /* nothing has happened since to cast doubt on held and record */
-	bool old_sa;	/* it refused UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER */
-	msec_t confirmed_at;
-	uint32_t failures, refusals;
-	uint32_t join_retries;
-	struct sa_retry_policy retry;
-	struct sa_request request;
-	struct timer timer;
-	UT_hash_handle hh;
-};
-
-struct group_table {
-	struct clock *clock;
-	struct logger *log;
-	struct group_port *port;
-	struct group *groups;
-	unsigned int polls;
-	struct timer poll_timer;
-	unsigned int rechecks;
-	struct timer recheck_timer;
-	struct sa_request poll_request;
-};
 
 static const struct ibat_gid *port_gid(const struct group *group)
 {
@@ -98,11 +65,6 @@ static uint8_t wanted_state(const struct group *group)
 			       ? UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_NON_MEMBER
 			       : UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER;
 	return 0;
-}
-
-static void schedule(struct group *group, msec_t delay)
-{
-	timer_arm(group->table->clock, &group->timer, delay);
 }
 
 /* A callback may change the list in any way, so the search starts over after each. */
@@ -326,6 +288,7 @@ static void reconcile(struct timer *timer)
 	struct group *group = container_of(timer, struct group, timer);
 	uint8_t wanted;
 
+	group->inherited = false;
 	if (group->request.transaction)
 		return;
 	if (group->table->port->attr->state != PORT_ACTIVE) {
@@ -358,8 +321,8 @@ static void reconcile(struct timer *timer)
 	group_free(group);
 }
 
-static int group_add(struct group_table *table, const struct umad_sa_mcmember_record *template,
-		     struct group **added)
+int group_add(struct group_table *table, const struct umad_sa_mcmember_record *template,
+	      struct group **added)
 {
 	struct group *group;
 
@@ -386,6 +349,7 @@ int groups_join(struct group_table *table, struct membership *membership,
 		const struct umad_sa_mcmember_record *template)
 {
 	struct group *group;
+	bool kept_up;
 
 	HASH_FIND(hh, table->groups, member_mgid(template), sizeof(template->mgid), group);
 	if (!group) {
@@ -394,13 +358,18 @@ int groups_join(struct group_table *table, struct membership *membership,
 		if (err)
 			return err;
 	}
-	if (!group->members || memcmp(&group->template, template, sizeof(*template)) != 0) {
+	if (memcmp(&group->template, template, sizeof(*template)) != 0) {
 		group->template = *template;
-		group->confirmed = false;
+		group->confirmed = group->inherited = false;
 	}
-	if (!group->members)
+	kept_up = group->inherited && !group->status;
+	if (!group->members && !kept_up) {
+		group->confirmed = false;
 		group->status = -EINPROGRESS;
-	membership->status = -EINPROGRESS;
+	}
+	membership->status = kept_up ? 0 : -EINPROGRESS;
+	if (kept_up)
+		membership->record = group->record;
 	membership->group = group;
 	membership->event_due = true;
 	DL_APPEND(group->members, membership);
@@ -450,7 +419,7 @@ const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table,
 bool groups_leaving(const struct group_table *table)
 {
 	for (const struct group *group = table->groups; group; group = group->hh.next)
-		if (!group->members)
+		if (!group->members && !group->inherited)
 			return true;
 	return false;
 }
@@ -504,6 +473,8 @@ static void on_polled(struct sa_request *request, int err, const union sa_record
 	struct group_table *table = container_of(request, struct group_table, poll_request);
 	struct group *group = NULL;
 
+	if (!err || err == -ENOENT)
+		table->unwatched = false;
 	if (err == -ENOENT)
 		table->port->memberships_lost(table->port);
 	if (!err)
@@ -544,7 +515,7 @@ static void on_poll_timer(struct timer *timer)
 			schedule(group, 0);
 		}
 	}
-	if (table->port->eventless && oldest)
+	if ((table->port->eventless || table->unwatched) && oldest)
 		poll_membership(table, oldest);
 	timer_arm(table->clock, timer, clock_jitter(table->clock, POLL_PERIOD));
 }

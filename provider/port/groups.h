@@ -56,6 +56,7 @@ struct membership {
 /*
  * template gives the MGID, the P_Key and the values to create the group with: for an IP group, the
  * broadcast group's record with the MGID replaced. A port with no SA answers with the template.
+ * A membership that was handed over is joined by the time that this returns.
  */
 int groups_join(struct group_table *table, struct membership *membership,
 		const struct umad_sa_mcmember_record *template);

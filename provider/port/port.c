@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "provider/base/hash.h"
 #include "provider/port/groups.h"
+#include "provider/port/groups_handover.h"
 #include "provider/port/port_capture.h"
 #include "provider/sa/client.h"
 
@@ -19,6 +21,7 @@ struct port_counters {
 struct port {
 	struct port_identity identity;
 	struct port_attr attr;
+	struct port_attr *found; /* what the driver read, while attr is what was handed over */
 	struct port_driver *driver;
 	struct sa_transport transport;
 	struct sa_client *sa;
@@ -88,6 +91,7 @@ void port_destroy(struct port *port)
 	port->driver->close(port->driver);
 	group_table_destroy(port->groups);
 	sa_client_destroy(port->sa);
+	free(port->found);
 	free(port);
 }
 
@@ -166,4 +170,89 @@ void port_counters(struct port *port, struct counter_sink *sink)
 	PORT_COUNTERS(COUNTER_PUT)
 	if (port->sa)
 		sa_client_counters(port->sa, sink);
+}
+
+struct saved_port {
+	struct ibat_gid gid;
+	ibat_be64 port_guid;
+	uint32_t state, mtu, rate_mbps;
+	uint16_t lid, sm_lid;
+	uint8_t number, lmc, sm_sl, subnet_timeout, grh_required;
+	uint8_t reserved[3];
+};
+
+static_assert(sizeof(struct saved_port) == 48, "fixed layout");
+
+void port_save(const struct port *port, struct handover_writer *writer)
+{
+	const struct port_attr *attr = &port->attr;
+	struct saved_port saved = {
+		.gid = attr->gid,
+		.port_guid = port->identity.port_guid,
+		.state = attr->state,
+		.mtu = attr->mtu,
+		.rate_mbps = attr->rate_mbps,
+		.lid = attr->lid,
+		.sm_lid = attr->sm_lid,
+		.number = port->identity.number,
+		.lmc = attr->lmc,
+		.sm_sl = attr->sm_sl,
+		.subnet_timeout = attr->subnet_timeout,
+		.grh_required = attr->grh_required,
+	};
+	size_t section = handover_begin(writer, HANDOVER_PORT, &saved, sizeof(saved));
+
+	handover_put_name(writer, port->identity.device);
+	handover_put(writer, HANDOVER_PKEYS, attr->pkeys, attr->pkey_count * sizeof(*attr->pkeys));
+	group_table_save(port->groups, writer);
+	handover_end(writer, section);
+}
+
+static void restore_attr(struct port_attr *attr, const struct saved_port *saved,
+			 struct handover_section pkeys)
+{
+	*attr = (struct port_attr){
+		.state = MIN(saved->state, PORT_ACTIVE),
+		.gid = saved->gid,
+		.mtu = saved->mtu,
+		.rate_mbps = saved->rate_mbps,
+		.lid = saved->lid,
+		.sm_lid = saved->sm_lid,
+		.lmc = saved->lmc & 7,
+		.sm_sl = saved->sm_sl,
+		.subnet_timeout = saved->subnet_timeout,
+		.grh_required = saved->grh_required,
+		.pkey_count = (uint16_t)MIN(pkeys.body_length / sizeof(uint16_t), PORT_PKEYS_MAX),
+	};
+	handover_read(pkeys, attr->pkeys, sizeof(attr->pkeys));
+}
+
+void port_restore(struct port *port, struct handover_section state)
+{
+	HANDOVER_FOREACH(section, state, HANDOVER_PORT) {
+		struct saved_port saved;
+
+		handover_read(section, &saved, sizeof(saved));
+		if (saved.port_guid != port->identity.port_guid ||
+		    saved.number != port->identity.number ||
+		    !handover_has_name(section, port->identity.device))
+			continue;
+		port->found = malloc(sizeof(*port->found));
+		if (!port->found)
+			return;
+		*port->found = port->attr;
+		restore_attr(&port->attr, &saved, handover_find(section, HANDOVER_PKEYS));
+		group_table_restore(port->groups, section);
+		return;
+	}
+}
+
+void port_catch_up(struct port *port)
+{
+	struct port_attr *found = port->found;
+
+	port->found = NULL;
+	if (found && found->state != PORT_UNKNOWN && !port_attr_equal(found, &port->attr))
+		port_update(port, found, false);
+	free(found);
 }

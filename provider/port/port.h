@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "provider/base/counters.h"
+#include "provider/base/handover.h"
 #include "provider/base/runtime.h"
 #include "provider/base/why.h"
 #include "provider/port/port_attr.h"
@@ -61,5 +62,13 @@ struct sa_client *port_sa(struct port *port);
 struct group_table *port_groups(struct port *port);
 
 void port_counters(struct port *port, struct counter_sink *sink);
+
+void port_save(const struct port *port, struct handover_writer *writer);
+/*
+ * Before the port has a user. It then shows what it did at the save, so that its users start where
+ * they stopped. With port_catch_up() they meet any change since as an event like another.
+ */
+void port_restore(struct port *port, struct handover_section state);
+void port_catch_up(struct port *port);
 
 #endif

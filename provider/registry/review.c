@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "provider/registry/review.h"
 
+#include <errno.h>
+
 #include "provider/registry/keys.h"
 
 #define BUS_PATH CONTROL_SET_PATH "\\Services\\ibbus\\Parameters"
@@ -9,6 +11,7 @@ struct review {
 	const struct store *store;
 	struct logger *log;
 	size_t warnings;
+	struct why *first_invalid; /* optional */
 };
 
 static void warn(struct review *review, const struct reg_entry *entry, const struct why *why)
@@ -61,6 +64,18 @@ static bool fault_in_name(const struct reg_entry *entry, bool ours, struct why *
 	return true;
 }
 
+static void note_if_invalid(struct review *review, const struct setting *setting,
+			    const struct reg_entry *entry)
+{
+	struct setting_value value;
+	struct why why;
+
+	if (review->first_invalid && !*review->first_invalid->text &&
+	    setting_decode(setting, &entry->data, &value, &why))
+		why_set(review->first_invalid, "%s:%u: %s", review->store->name, entry->line,
+			why.text);
+}
+
 static void review_settings(struct review *review, const struct store_key *key, uint32_t adapter)
 {
 	bool ours = keys_find(review->store, adapter);
@@ -73,6 +88,8 @@ static void review_settings(struct review *review, const struct store_key *key, 
 		if (setting ? ours && fault_in_setting(review->store, adapter, setting, entry, &why)
 			    : fault_in_name(entry, ours, &why))
 			warn(review, entry, &why);
+		if (setting && ours)
+			note_if_invalid(review, setting, entry);
 	}
 }
 
@@ -133,10 +150,21 @@ static void review_key(struct review *review, const struct store_key *key)
 
 void review_store(const struct store *store, struct logger *log)
 {
-	struct review review = { store, log, 0 };
+	struct review review = { .store = store, .log = log };
 
 	review_key(&review, store->root);
 	if (review.warnings > REVIEW_WARNINGS_MAX)
 		log_at(log, LOG_WARNING, "%s: %zu more warnings", store->name,
 		       review.warnings - REVIEW_WARNINGS_MAX);
+}
+
+int review_values(const struct store *store, struct why *why)
+{
+	struct review review = { .store = store,
+				 .log = &(struct logger){ 0 },
+				 .first_invalid = why };
+
+	*why->text = '\0';
+	review_key(&review, store->root);
+	return *why->text ? -EINVAL : 0;
 }

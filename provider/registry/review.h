@@ -10,5 +10,7 @@
 
 /* Warns, by file and line, of each value that will not do what its writer meant. */
 void review_store(const struct store *store, struct logger *log);
+/* -EINVAL, naming the first, if any setting has a value that it cannot take. */
+int review_values(const struct store *store, struct why *why);
 
 #endif

@@ -6,6 +6,7 @@ ibat_layer(resolve
   peer_path.c
   peer_table.c
   resolver.c
+  resolver_handover.c
   solicit.c
   solicit_limiter.c
   waiters.c

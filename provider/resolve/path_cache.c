@@ -127,6 +127,22 @@ int path_cache_fetch(struct path_cache *cache, const struct path_spec *spec, uid
 	return 0;
 }
 
+void path_cache_restore(struct path_cache *cache, const struct path_spec *spec,
+			const struct ibat_path_record *record, struct stamp answered)
+{
+	struct cached_path *path = NULL;
+
+	if (leads_to_a_port(record) && !path_cache_find(cache, spec))
+		path = add(cache, spec);
+	if (!path)
+		return;
+	path->record = *record;
+	path->err = 0;
+	path->answered = answered;
+	note_busy(path);
+	note_idle(path);
+}
+
 void path_cache_take_waiters(struct path_cache *cache, struct lookup **waiters)
 {
 	for (struct cached_path *path = cache->by_spec; path; path = path->hh.next) {

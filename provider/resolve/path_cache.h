@@ -41,6 +41,9 @@ struct cached_path *path_cache_find(struct path_cache *cache, const struct path_
 /* Asks the SA, unless that is under way. lookup may be NULL, for a refresh that nobody awaits. */
 int path_cache_fetch(struct path_cache *cache, const struct path_spec *spec, uid_t user,
 		     struct lookup *lookup);
+/* Adds what the SA told the provider before this one. */
+void path_cache_restore(struct path_cache *cache, const struct path_spec *spec,
+			const struct ibat_path_record *record, struct stamp answered);
 /* This also cancels every query. Call it before clearing. */
 void path_cache_take_waiters(struct path_cache *cache, struct lookup **waiters);
 void path_cache_clear(struct path_cache *cache);

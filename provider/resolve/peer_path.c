@@ -98,15 +98,11 @@ static void search(struct peer_path *path)
 	lookup_start(path->resolver, &path->lookup);
 }
 
-int peer_path_need(struct resolver *resolver, struct peer_interface *interface)
+static struct peer_path *create(struct resolver *resolver, struct peer_interface *interface)
 {
-	struct peer_path *path = interface->path;
-
-	if (!path) {
-		path = interface->path = malloc(sizeof(*path));
-		if (!path)
-			return -ENOMEM;
-		*path = (struct peer_path){
+	interface->path = malloc(sizeof(*interface->path));
+	if (interface->path)
+		*interface->path = (struct peer_path){
 			.resolver = resolver,
 			.interface = interface,
 			.lookup = { .query = { .by = IBAT_BY_MAC, .mac = interface->mac },
@@ -114,6 +110,17 @@ int peer_path_need(struct resolver *resolver, struct peer_interface *interface)
 				    .done = on_found,
 				    .for_datapath = true },
 		};
+	return interface->path;
+}
+
+int peer_path_need(struct resolver *resolver, struct peer_interface *interface)
+{
+	struct peer_path *path = interface->path;
+
+	if (!path) {
+		path = create(resolver, interface);
+		if (!path)
+			return -ENOMEM;
 	} else if (path->has_record) {
 		interface->used_at = resolver_now(resolver);
 		path->recheck_at = MSEC_NEVER; /* the datapath asks only once */
@@ -138,6 +145,24 @@ void peer_path_note_bulk(struct peer_interface *interface)
 	path->bulk_until = resolver_now(path->resolver) + BULK_ENDS_AFTER;
 	if (!path->lookup.bulk && deserves_bulk_query(path))
 		search(path);
+}
+
+const struct ibat_path_record *peer_path_record(const struct peer_interface *interface)
+{
+	return peer_path_usable(interface) ? &interface->path->record : NULL;
+}
+
+void peer_path_restore(struct resolver *resolver, struct peer_interface *interface,
+		       const struct ibat_path_record *record)
+{
+	const struct neighbour_backend *backend = resolver->config.backend;
+	struct peer_path *path = backend && backend->set_path ? create(resolver, interface) : NULL;
+
+	if (!path)
+		return;
+	path->record = *record;
+	path->has_record = true;
+	path->recheck_at = MSEC_NEVER;
 }
 
 /* An old LID or prefix is known to be wrong, so the new one is used before the SA confirms it. */

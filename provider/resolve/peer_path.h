@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * How the datapath sends to a peer's interface: a lookup of our own, whose last answer stands until
- * there is a new one. All but the first of these ignore an interface that has never been sent to.
+ * there is a new one. Those that take no resolver ignore an interface that has never been sent to.
  */
 #ifndef PROVIDER_RESOLVE_PEER_PATH_H
 #define PROVIDER_RESOLVE_PEER_PATH_H
@@ -11,6 +11,11 @@
 /* There is a packet for it. -EHOSTUNREACH if no path was found a moment ago. */
 int peer_path_need(struct resolver *resolver, struct peer_interface *interface);
 bool peer_path_usable(const struct peer_interface *interface);
+/* NULL unless it is usable. */
+const struct ibat_path_record *peer_path_record(const struct peer_interface *interface);
+/* The path that the provider before this one used. The backend gets it once it is marked stale. */
+void peer_path_restore(struct resolver *resolver, struct peer_interface *interface,
+		       const struct ibat_path_record *record);
 
 /* Much is being sent to it. */
 void peer_path_note_bulk(struct peer_interface *interface);

@@ -387,11 +387,26 @@ static void reclaim_alias(struct peer_table *table, const struct peer_entry *pee
 		remove_alias(table, holder->alias);
 }
 
+static void add_holder(struct peer_table *table, struct peer_interface *holder)
+{
+	struct peer_interface **bucket = mac_bucket(table, &holder->mac);
+
+	LL_PREPEND2(*bucket, holder, same_hash);
+}
+
+static void link_interface(struct peer_table *table, struct peer_interface *interface)
+{
+	add_holder(table, interface);
+	LL_APPEND(interface->peer->interfaces, interface);
+	table->interface_count++;
+	table->events->changed(table, interface, NULL);
+}
+
 struct peer_interface *peer_interface_add(struct peer_table *table,
 					  const struct ipoib_address *address)
 {
 	struct peer_entry *peer = peer_by_port(table, &address->gid);
-	struct peer_interface *interface = NULL, **bucket;
+	struct peer_interface *interface = NULL;
 	uint32_t qpn = ipoib_address_qpn(address);
 
 	if ((!peer || room_in_peer(table, peer)) && room_in_table(table, peer))
@@ -409,12 +424,68 @@ struct peer_interface *peer_interface_add(struct peer_table *table,
 	interface->qpn = qpn;
 	interface->mac =
 		choose_mac(table, &peer->gid, peer->interfaces ? qpn : 0, &table->self->mac);
-	bucket = mac_bucket(table, &interface->mac);
-	LL_PREPEND2(*bucket, interface, same_hash);
-	LL_APPEND(peer->interfaces, interface);
-	table->interface_count++;
 	table->counters.peers_learned++;
-	table->events->changed(table, interface, NULL);
+	link_interface(table, interface);
+	return interface;
+}
+
+static struct peer_entry *restore_peer(struct peer_table *table, const struct peer_entry *saved)
+{
+	struct peer_entry *peer = add_peer(table, &saved->gid), links;
+
+	if (!peer)
+		return NULL;
+	links = *peer;
+	*peer = *saved;
+	peer->same_hash = links.same_hash;
+	peer->prev = links.prev;
+	peer->next = links.next;
+	if (peer->latest_lid && !peer->displaced)
+		table->by_lid[peer->latest_lid] = peer;
+	return peer;
+}
+
+static bool is_vacant(struct peer_table *table, const struct ibat_mac *mac)
+{
+	return !mac_is_zero(mac) && !mac_is_multicast(mac) && !holder_of(table, mac);
+}
+
+static void restore_alias(struct peer_table *table, struct peer_interface *interface,
+			  const struct ibat_mac *mac)
+{
+	struct peer_interface *alias = is_vacant(table, mac) ? malloc(sizeof(*alias)) : NULL;
+
+	if (!alias)
+		return;
+	*alias = (struct peer_interface){ .mac = *mac,
+					  .is_alias = true,
+					  .qpn = interface->qpn,
+					  .peer = interface->peer,
+					  .alias = interface };
+	interface->alias = alias;
+	add_holder(table, alias);
+}
+
+struct peer_interface *peer_interface_restore(struct peer_table *table,
+					      const struct peer_entry *saved, uint32_t qpn,
+					      const struct ibat_mac *mac,
+					      const struct ibat_mac *alias)
+{
+	struct peer_entry *peer = peer_by_port(table, &saved->gid);
+	struct peer_interface *interface = NULL;
+
+	if (is_vacant(table, mac) && !(peer && peer_by_qpn(peer, qpn)) &&
+	    table->interface_count < RESOLVER_PEERS_MAX)
+		interface = malloc(sizeof(*interface));
+	if (interface && !peer)
+		peer = restore_peer(table, saved);
+	if (!interface || !peer) {
+		free(interface);
+		return NULL;
+	}
+	*interface = (struct peer_interface){ .mac = *mac, .qpn = qpn, .peer = peer };
+	link_interface(table, interface);
+	restore_alias(table, interface, alias);
 	return interface;
 }
 

@@ -114,6 +114,14 @@ struct ibat_mac peer_table_derive_mac(struct peer_table *table, const struct iba
 /* Adds the peer too if it is new. It may evict others. NULL if all are in use. */
 struct peer_interface *peer_interface_add(struct peer_table *table,
 					  const struct ipoib_address *address);
+/*
+ * Adds an interface as the provider before this one knew it, and its peer if that is new. alias may
+ * be zero. NULL if the QPN or the MAC is taken, or at a limit.
+ */
+struct peer_interface *peer_interface_restore(struct peer_table *table,
+					      const struct peer_entry *saved, uint32_t qpn,
+					      const struct ibat_mac *mac,
+					      const struct ibat_mac *alias);
 /* The two are one. kept takes the other's QPN and addresses, and its MAC as an alias. */
 void peer_interface_merge(struct peer_table *table, struct peer_interface *kept,
 			  struct peer_interface *merged);

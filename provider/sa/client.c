@@ -442,6 +442,11 @@ void sa_client_destroy(struct sa_client *sa)
 	free(sa);
 }
 
+bool sa_client_idle(const struct sa_client *sa)
+{
+	return !sa->by_query;
+}
+
 void sa_client_counters(const struct sa_client *sa, struct counter_sink *sink)
 {
 	const struct sa_counters *counters = &sa->counters;

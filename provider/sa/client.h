@@ -64,6 +64,9 @@ void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, s
 /* The fabric changed: ask again what is in flight, and discard the answers to earlier tries. */
 void sa_client_restart(struct sa_client *sa);
 
+/* Whether no question is waiting for its answer. */
+bool sa_client_idle(const struct sa_client *sa);
+
 void sa_client_counters(const struct sa_client *sa, struct counter_sink *sink);
 
 #endif

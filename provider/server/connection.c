@@ -235,12 +235,13 @@ static int check_header(const struct client *client, const struct message_header
 static void dispatch(struct client *client, const struct message_header *header,
 		     const uint8_t *body)
 {
+	size_t kept = header->length <= REQUEST_KEPT_MAX ? header->length : 0;
 	struct request *request = NULL;
 	struct why why;
 
 	client->connections->counters.requests++;
 	if (body && client->fair.user->requests < USER_REQUESTS_MAX)
-		request = malloc(sizeof(*request));
+		request = malloc(sizeof(*request) + kept);
 	if (!request) {
 		why_set(&why, "this user is at the limit of %u requests in flight",
 			USER_REQUESTS_MAX);
@@ -254,6 +255,7 @@ static void dispatch(struct client *client, const struct message_header *header,
 				     .length = header->length,
 				     .id = header->id,
 				     .client = client };
+	memcpy(request->kept, body, kept);
 	DL_APPEND(client->requests, request);
 	client->request_count++;
 	client->fair.user->requests++;
@@ -333,10 +335,10 @@ static void resume(struct fair_client *fair)
 	take_turn(-1, 0, container_of(fair, struct client, fair));
 }
 
-/* Takes the descriptor if it succeeds. */
-static int client_open(struct connections *connections, int fd, uid_t user, struct why *why)
+/* Takes the descriptor if it succeeds. The client is then the last in the list. */
+static int client_open(struct connections *connections, int fd, uid_t user,
+		       struct fair_limits limits, struct why *why)
 {
-	struct fair_limits limits = { connections->limit, connections->limit / 4 * 3 };
 	struct event_base *events = connections->share.runtime->events;
 	struct client *client = malloc(sizeof(*client));
 	int err;
@@ -364,15 +366,107 @@ static int client_open(struct connections *connections, int fd, uid_t user, stru
 
 void connections_add(struct connections *connections, int fd, uid_t user)
 {
+	struct fair_limits limits = { connections->limit, connections->limit / 4 * 3 };
 	struct why why;
 
-	if (!client_open(connections, fd, user, &why)) {
+	if (!client_open(connections, fd, user, limits, &why)) {
 		connections->counters.clients_accepted++;
 		return;
 	}
 	connections->counters.clients_refused++;
 	refuse_connection(fd, why.text);
 	close(fd);
+}
+
+struct saved_client {
+	handover_fd_t fd, fd_to_pass;
+	uint32_t user;
+};
+
+static void save_buffer(struct evbuffer *buffer, enum handover_type type,
+			struct handover_writer *writer)
+{
+	size_t length = evbuffer_get_length(buffer);
+	const uint8_t *bytes = evbuffer_pullup(buffer, -1);
+
+	if (bytes)
+		handover_put(writer, type, bytes, length);
+	else if (length)
+		writer->err = -ENOMEM;
+}
+
+static void save_request(const struct request *request, struct handover_writer *writer)
+{
+	bool kept = request->length <= REQUEST_KEPT_MAX;
+	struct message_header header = reply_header(
+		request->operation, request->id, kept ? 0 : -ECANCELED, kept ? request->length : 0);
+
+	handover_put(writer, kept ? HANDOVER_CLIENT_INPUT : HANDOVER_CLIENT_OUTPUT, &header,
+		     sizeof(header));
+	if (header.length)
+		handover_put(writer, HANDOVER_CLIENT_INPUT, request->kept, header.length);
+}
+
+static void save_client(const struct client *client, struct handover_writer *writer)
+{
+	struct saved_client saved = { .user = client->fair.user->uid };
+	const struct request *request;
+	size_t section;
+
+	saved.fd = handover_put_fd(writer, client->fd);
+	saved.fd_to_pass = handover_put_fd(writer, client->fd_to_pass);
+	section = handover_begin(writer, HANDOVER_CLIENT, &saved, sizeof(saved));
+	/* The output may begin, and the input may end, in the middle of a message. */
+	save_buffer(client->output, HANDOVER_CLIENT_OUTPUT, writer);
+	DL_FOREACH(client->requests, request)
+		save_request(request, writer);
+	save_buffer(client->input, HANDOVER_CLIENT_INPUT, writer);
+	handover_end(writer, section);
+}
+
+void connections_save(const struct connections *connections, struct handover_writer *writer)
+{
+	const struct client *client;
+
+	DL_FOREACH(connections->clients, client)
+		if (!client->broken)
+			save_client(client, writer);
+}
+
+static void restore_buffer(struct client *client, struct evbuffer *buffer,
+			   struct handover_section section, enum handover_type type)
+{
+	HANDOVER_FOREACH(part, section, type)
+		client->broken |= evbuffer_add(buffer, part.body, part.body_length) != 0;
+}
+
+static void restore_client(struct connections *connections, struct handover_section section)
+{
+	struct saved_client saved;
+	struct client *client;
+	struct why why;
+	int fd;
+
+	handover_read(section, &saved, sizeof(saved));
+	fd = handover_take_fd(section, saved.fd);
+	if (fd < 0)
+		return;
+	if (client_open(connections, fd, saved.user, FAIR_UNLIMITED, &why)) {
+		close(fd);
+		return;
+	}
+	client = connections->clients->prev;
+	client->fd_to_pass = handover_take_fd(section, saved.fd_to_pass);
+	restore_buffer(client, client->input, section, HANDOVER_CLIENT_INPUT);
+	restore_buffer(client, client->output, section, HANDOVER_CLIENT_OUTPUT);
+	client->fair.user->unsent_bytes += evbuffer_get_length(client->output);
+	event_active(client->turn, EV_TIMEOUT, 0);
+}
+
+void connections_restore(struct connections *connections, struct handover_section server)
+{
+	HANDOVER_FOREACH(section, server, HANDOVER_CLIENT)
+		restore_client(connections, section);
 }
 
 void connections_init(struct connections *connections, const struct runtime *runtime,

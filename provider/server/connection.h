@@ -5,6 +5,7 @@
 
 #include "provider/base/counters.h"
 #include "provider/base/fair_share.h"
+#include "provider/base/handover.h"
 #include "provider/server/request.h"
 
 #define USER_REQUESTS_MAX 131072
@@ -36,5 +37,9 @@ void connections_init(struct connections *connections, const struct runtime *run
 /* Takes the descriptor. A client that cannot be served is told why. */
 void connections_add(struct connections *connections, int fd, uid_t user);
 void connections_close_all(struct connections *connections);
+
+/* Requests that have no answer yet are served anew after the restore, as if they had just come. */
+void connections_save(const struct connections *connections, struct handover_writer *writer);
+void connections_restore(struct connections *connections, struct handover_section server);
 
 #endif

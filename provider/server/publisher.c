@@ -41,12 +41,18 @@ void publisher_open(struct publisher *publisher, const struct runtime *runtime,
 	*publisher = (struct publisher){ runtime, server, writer, .renewal.fire = on_renewal };
 }
 
-void publisher_close(struct publisher *publisher)
+void publisher_suspend(struct publisher *publisher)
 {
 	if (!publisher->writer)
 		return;
 	timer_cancel(publisher->runtime->clock, &publisher->renewal);
 	answer_writer_lease(publisher->writer, 0);
+	publisher->renewed_at = 0;
+}
+
+void publisher_close(struct publisher *publisher)
+{
+	publisher_suspend(publisher);
 	publisher->writer = NULL;
 }
 

@@ -19,6 +19,8 @@ void publisher_open(struct publisher *publisher, const struct runtime *runtime,
 		    const struct server *server, struct answer_writer *writer);
 /* Readers stop trusting the table at once. */
 void publisher_close(struct publisher *publisher);
+/* The same, but only until the next lookup over the socket. */
+void publisher_suspend(struct publisher *publisher);
 
 /* OP_ANSWER_TABLE. */
 void publisher_serve(struct publisher *publisher, struct request *request);

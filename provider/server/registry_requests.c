@@ -225,6 +225,11 @@ void registry_requests_handle(struct registry_requests *requests, struct request
 	start_next(requests);
 }
 
+bool registry_requests_saving(const struct registry_requests *requests)
+{
+	return requests->saving;
+}
+
 int registry_requests_open(const struct runtime *runtime, struct config *config,
 			   const struct registry_hooks *hooks, struct registry_requests **requests)
 {

@@ -15,5 +15,7 @@ int registry_requests_open(const struct runtime *runtime, struct config *config,
 void registry_requests_close(struct registry_requests *requests);
 
 void registry_requests_handle(struct registry_requests *requests, struct request *request);
+/* Whether a change is on its way to the disk. */
+bool registry_requests_saving(const struct registry_requests *requests);
 
 #endif

@@ -10,6 +10,9 @@
 
 #include "provider/base/why.h"
 
+/* An unanswered request with a longer body fails if the provider restarts. */
+#define REQUEST_KEPT_MAX 512
+
 struct client;
 
 /* Exactly one of request_reply() and request_fail() ends it, now or later. */
@@ -27,6 +30,8 @@ struct request {
 	uint64_t id;
 	struct client *client;
 	struct request *prev, *next;
+	/* The body that the next provider gets, should there be a restart before the answer. */
+	uint8_t kept[];
 };
 
 /* Copies the part of the body that fits, and zeroes the rest of the structure. */

@@ -12,10 +12,11 @@ struct server {
 	struct connections connections;
 };
 
-/* Fails if another provider has the directory. */
+/* Fails if another provider has the directory. Clients in the state are served from now on. */
 int server_open(const struct runtime *runtime, const char *directory,
 		void (*handle)(void *context, struct request *request), void *context,
-		struct server **server, struct why *why);
+		struct handover_section state, struct server **server, struct why *why);
+void server_save(const struct server *server, struct handover_writer *writer);
 /* Turns every client away, but keeps other providers out of the directory until the close. */
 void server_stop(struct server *server);
 void server_close(struct server *server);

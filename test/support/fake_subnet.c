@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "common/path_record.h"
+#include "provider/resolve/resolver_handover.h"
 #include "test/support/unit.h"
 
 #define PATH_WITH_SERVICE_ID 3
@@ -336,7 +337,13 @@ struct fake_subnet *fake_subnet_create(uint64_t seed)
 	return subnet;
 }
 
-void fake_subnet_start(struct fake_subnet *subnet, enum member_role role)
+static void open_port(struct fake_subnet *subnet)
+{
+	REQUIRE(!port_create(&subnet->time.runtime, &(struct port_identity){ .number = 1 },
+			     &subnet->driver, &subnet->port));
+}
+
+static void open_adapter(struct fake_subnet *subnet, enum member_role role)
 {
 	struct resolver_config config = { .runtime = &subnet->time.runtime,
 					  .settings = &subnet->settings,
@@ -345,22 +352,49 @@ void fake_subnet_start(struct fake_subnet *subnet, enum member_role role)
 					  .lid_from_sa = role == MEMBER_OBSERVER,
 					  .answers = subnet->answers };
 
-	REQUIRE(!port_create(config.runtime, &(struct port_identity){ .number = 1 },
-			     &subnet->driver, &subnet->port));
 	partition_open(&subnet->partition, subnet->port, subnet->settings.partition_key, role,
 		       &subnet->settings, on_partition);
 	REQUIRE(!resolver_create(&config, &subnet->resolver));
+}
+
+static void close_adapter_and_port(struct fake_subnet *subnet)
+{
+	resolver_destroy(subnet->resolver);
+	partition_close(&subnet->partition);
+	port_destroy(subnet->port);
+}
+
+void fake_subnet_start(struct fake_subnet *subnet, enum member_role role)
+{
+	open_port(subnet);
+	open_adapter(subnet, role);
 	fake_subnet_event(subnet, false);
 	fake_subnet_run(subnet, 100);
+}
+
+void fake_subnet_save(const struct fake_subnet *subnet, struct handover_writer *writer)
+{
+	port_save(subnet->port, writer);
+	resolver_save(subnet->resolver, writer);
+}
+
+void fake_subnet_resume(struct fake_subnet *subnet, struct handover_section state)
+{
+	close_adapter_and_port(subnet);
+	open_port(subnet);
+	fake_subnet_event(subnet, false);
+	port_restore(subnet->port, state);
+	open_adapter(subnet, subnet->partition.membership.role);
+	resolver_restore(subnet->resolver, state);
+	on_partition(&subnet->partition, false);
+	port_catch_up(subnet->port);
 }
 
 void fake_subnet_destroy(struct fake_subnet *subnet)
 {
 	struct fake_delivery *delivery, *next;
 
-	resolver_destroy(subnet->resolver);
-	partition_close(&subnet->partition);
-	port_destroy(subnet->port);
+	close_adapter_and_port(subnet);
 	answer_writer_close(subnet->answers);
 	DL_FOREACH_SAFE(subnet->deliveries, delivery, next) {
 		timer_cancel(&subnet->time.clock, &delivery->timer);

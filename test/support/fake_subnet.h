@@ -68,6 +68,10 @@ struct fake_subnet *fake_subnet_create(uint64_t seed);
 void fake_subnet_start(struct fake_subnet *subnet, enum member_role role);
 void fake_subnet_destroy(struct fake_subnet *subnet);
 
+/* A restart of the provider, in its two halves. The second lets no time pass. */
+void fake_subnet_save(const struct fake_subnet *subnet, struct handover_writer *writer);
+void fake_subnet_resume(struct fake_subnet *subnet, struct handover_section state);
+
 void fake_subnet_run(struct fake_subnet *subnet, msec_t span);
 /* Has the port read attr. */
 void fake_subnet_event(struct fake_subnet *subnet, bool reregister);

@@ -43,7 +43,7 @@ assert_eq "the pages are well formed" "" "$(<"$scratch/warnings")"
 
 # shellcheck source=system/completion.bash
 source "$prefix/share/bash-completion/completions/ibatctl"
-assert_eq "commands complete" "resolve reg" "$(completes ibatctl --json re)"
+assert_eq "commands complete" "resolve reg restart" "$(completes ibatctl --json re)"
 assert_eq "options complete" "--fresh --from" "$(completes ibatctl resolve --fr)"
 assert_eq "values complete" "sa" "$(completes ibatctl resolve --from s)"
 assert_eq "actions complete" "import" "$(completes ibatctl reg i)"

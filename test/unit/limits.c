@@ -94,7 +94,8 @@ static void start(rlim_t descriptors)
 	REQUIRE(mkdtemp(rig.directory) && !chmod(rig.directory, 0755));
 	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
 	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ descriptors, files.rlim_max }));
-	REQUIRE(!server_open(&rig.runtime, rig.directory, handle, NULL, &rig.server, &why));
+	REQUIRE(!server_open(&rig.runtime, rig.directory, handle, NULL,
+			     (struct handover_section){ 0 }, &rig.server, &why));
 	REQUIRE(!setrlimit(RLIMIT_NOFILE, &files));
 }
 
