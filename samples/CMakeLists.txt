@@ -9,3 +9,7 @@ pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET libibverbs)
 add_executable(ibat-message message.c)
 target_link_libraries(ibat-message PRIVATE ibat PkgConfig::VERBS)
 install(TARGETS ibat-message)
+
+add_executable(ibat-pingd pingd.c)
+target_link_libraries(ibat-pingd PRIVATE ibat ibat-provider)
+install(TARGETS ibat-pingd)

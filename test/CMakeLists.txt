@@ -40,6 +40,7 @@ foreach(part dhcp multicast unicast winofed)
 endforeach()
 
 target_sources(unit_bw_traffic PRIVATE ${PROJECT_SOURCE_DIR}/tools/bw/traffic.c)
+target_link_libraries(unit_frames PRIVATE ibat-provider)
 target_link_libraries(unit_native_api PRIVATE ibat)
 target_link_libraries(unit_call_limit PRIVATE ibat)
 target_link_libraries(unit_win32_device PRIVATE ibat_win32)
@@ -88,7 +89,7 @@ get_directory_property(tests TESTS)
 # keep one busy take three and start first, and the others run in the slots that are left.
 set(busy ${tests})
 list(FILTER busy INCLUDE REGEX "^(guest|portable)/|^system/(libraries|packager)$|\
-^lab/(arp_flood|big_tcp|bw|demo|legacy_programs|path_rate|reg_wine|sm_outage|transfer|wine)$")
+^lab/(arp_flood|big_tcp|bw|demo|frames|legacy_programs|path_rate|reg_wine|sm_outage|transfer|wine)$")
 set_tests_properties(${busy} PROPERTIES PROCESSORS 3 COST 1000)
 
 # An emulated guest keeps its bound of 3 s only with a processor to itself.

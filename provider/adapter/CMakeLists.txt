@@ -8,6 +8,7 @@ ibat_layer(adapter
   kernel_ipoib_adapter.c
   nic_adapter.c
   passive_adapter.c
+  program_adapter.c
   roce_adapter.c
   roce_settings.c
   tap_adapter.c

@@ -13,6 +13,7 @@
 
 struct adapter;
 struct adapter_set;
+struct program_host;
 
 /* An adapter in a partition has the partition's state, unless something else is amiss. */
 enum adapter_state {
@@ -108,6 +109,8 @@ struct adapter_set {
 	const struct config *config;
 	const char *runtime_dir;
 	bool passive;
+	bool without_sa;	      /* for Link=verbs */
+	struct program_host *program; /* in place of config: the host of the only adapter */
 	struct capture *capture;
 	struct answer_writer *answers;
 	/* While it is set, the adapters' warnings also go to whoever changed the settings. */

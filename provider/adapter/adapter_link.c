@@ -66,8 +66,11 @@ int adapter_link_use_port(struct adapter *adapter, struct why *why)
 							why);
 	if (err)
 		return err;
-	return verbs ? adapter_use_port(adapter, &port, verbs_port_open, why)
-		     : use_port_for_soft_link(adapter, &port, why);
+	if (!verbs)
+		return use_port_for_soft_link(adapter, &port, why);
+	return adapter_use_port(
+		adapter, &port,
+		adapter->set->without_sa ? verbs_port_open_without_sa : verbs_port_open, why);
 }
 
 int adapter_link_open(struct adapter *adapter, struct link **link, struct why *why)

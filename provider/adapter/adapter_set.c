@@ -8,6 +8,7 @@
 #include "provider/adapter/adapter_handover.h"
 #include "provider/adapter/kernel_interfaces.h"
 #include "provider/adapter/kinds.h"
+#include "provider/adapter/program_adapter.h"
 #include "provider/base/hash.h"
 #include "provider/port/groups_handover.h"
 #include "provider/registry/keys.h"
@@ -282,6 +283,10 @@ static void find_desired(struct desired_set *wanted)
 {
 	struct desired_adapter *desired;
 
+	if (wanted->set->program) {
+		add_desired(wanted, 0, &wanted->set->program->settings);
+		return;
+	}
 	config_settings(wanted->set->config, CONFIG_SERVICE, &wanted->service);
 	add_desired_keys(wanted);
 	DL_FOREACH(wanted->adapters, desired) {
@@ -327,6 +332,8 @@ static int start(struct adapter *adapter, struct why *why)
 	const struct adapter *other;
 	int err;
 
+	if (adapter->set->program)
+		return program_adapter_start(adapter, why);
 	if (!*settings->interface)
 		return fail(why, -EINVAL, "adapter %04u has Link=kernel, so it needs an Interface",
 			    adapter->number);

@@ -29,9 +29,6 @@
 #define LEAVE_WAIT 2000
 #define LEAVE_POLL_USEC 10000
 
-/* The original's TRACE_LEVEL_INFORMATION. */
-#define DEBUG_LEVEL_VERBOSE 4
-
 struct ibat_provider {
 	struct ibat_provider_options options;
 	char *runtime_dir;

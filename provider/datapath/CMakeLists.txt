@@ -4,6 +4,7 @@ ibat_layer(datapath
   datapath.c
   forwarding.c
   live_table.c
+  program_port.c
   receive.c
   segment.c
   transmit.c

@@ -9,34 +9,11 @@
 #include <unistd.h>
 
 #include "provider/base/thread.h"
-#include "provider/datapath/busy_poll.h"
 #include "provider/datapath/datapath_private.h"
 
 /* How soon to ask again, if nothing wakes us, after the link was full or the host failed. */
 #define LINK_RETRY_MSEC 2
 #define HOST_RETRY_MSEC 1000
-
-static void sleep_until_work(struct datapath *datapath, enum progress transmit)
-{
-	struct link *link = datapath->link;
-	struct pollfd fds[] = {
-		{ .fd = link->fd, .events = POLLIN },
-		{ .fd = datapath->wake_fd, .events = POLLIN },
-		{ .fd = transmit == PROGRESS_DRAINED ? datapath->host->fd : -1, .events = POLLIN },
-	};
-	int timeout = -1;
-	eventfd_t wakeups;
-
-	if (transmit != PROGRESS_DRAINED)
-		timeout = transmit == PROGRESS_LINK_FULL ? LINK_RETRY_MSEC : HOST_RETRY_MSEC;
-	if (!link->ops->arm(link))
-		return;
-	counter_add(&datapath->counters.datapath_sleeps, 1);
-	poll(fds, ARRAY_SIZE(fds), timeout);
-	link->ops->disarm(link, fds[0].revents & POLLIN);
-	if (fds[1].revents)
-		eventfd_read(datapath->wake_fd, &wakeups);
-}
 
 static uint64_t microseconds_now(void)
 {
@@ -46,26 +23,71 @@ static uint64_t microseconds_now(void)
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
+static bool keeps_polling(struct datapath *datapath)
+{
+	uint64_t sent = datapath->counters.tx_datagrams - datapath->sent_before;
+	uint64_t received = datapath->counters.rx_datagrams - datapath->received_before;
+
+	datapath->sent_before += sent;
+	datapath->received_before += received;
+	return busy_poll_continue(&datapath->busy_poll, microseconds_now(), sent, received);
+}
+
+bool datapath_arm(struct datapath *datapath, enum progress receive, enum progress transmit)
+{
+	if (keeps_polling(datapath) || receive == PROGRESS_MORE || transmit == PROGRESS_MORE ||
+	    !datapath->link->ops->arm(datapath->link))
+		return false;
+	counter_add(&datapath->counters.datapath_sleeps, 1);
+	return true;
+}
+
+bool datapath_retry_delay(const struct datapath *datapath, enum progress transmit,
+			  struct timespec *delay)
+{
+	long msec = transmit == PROGRESS_LINK_FULL ? LINK_RETRY_MSEC : HOST_RETRY_MSEC;
+
+	*delay = (struct timespec){ msec / 1000, msec % 1000 * 1000000 };
+	return transmit != PROGRESS_DRAINED;
+}
+
+void datapath_disarm(struct datapath *datapath, bool link_readable, bool woken)
+{
+	eventfd_t wakeups;
+
+	datapath->link->ops->disarm(datapath->link, link_readable);
+	if (woken)
+		eventfd_read(datapath->wake_fd, &wakeups);
+}
+
+static void sleep_until_work(struct datapath *datapath, enum progress transmit)
+{
+	struct pollfd fds[] = {
+		{ .fd = datapath->link->fd, .events = POLLIN },
+		{ .fd = datapath->wake_fd, .events = POLLIN },
+		{ .fd = transmit == PROGRESS_DRAINED ? datapath->host->fd : -1, .events = POLLIN },
+	};
+	struct timespec delay;
+
+	ppoll(fds, ARRAY_SIZE(fds),
+	      datapath_retry_delay(datapath, transmit, &delay) ? &delay : NULL, NULL);
+	datapath_disarm(datapath, fds[0].revents & POLLIN, fds[1].revents);
+}
+
 /* Receiving comes first: the host answers during the write, and the answer leaves in this turn. */
 static void *run(void *context)
 {
 	struct datapath *datapath = context;
-	const struct datapath_counters *counters = &datapath->counters;
-	struct busy_poll busy_poll = { 0 };
 
 	while (!datapath->stopping) {
-		uint64_t sent = counters->tx_datagrams, received = counters->rx_datagrams;
 		enum progress receive, transmit;
 
 		live_reader_enter(&datapath->forwarding.reader);
 		receive = datapath_receive(datapath);
+		datapath->link->ops->release(datapath->link);
 		transmit = datapath_transmit(datapath);
 		live_reader_leave(&datapath->forwarding.reader);
-		if (busy_poll_continue(&busy_poll, microseconds_now(),
-				       counters->tx_datagrams - sent,
-				       counters->rx_datagrams - received))
-			continue;
-		if (receive != PROGRESS_MORE && transmit != PROGRESS_MORE)
+		if (datapath_arm(datapath, receive, transmit))
 			sleep_until_work(datapath, transmit);
 	}
 	return NULL;
@@ -125,7 +147,10 @@ int datapath_start(struct datapath *datapath, const struct datapath_identity *id
 	datapath->identity = *identity;
 	datapath->outgoing.segmenter.mtu = identity->ip_mtu;
 	datapath->stopping = false;
-	err = thread_start(&datapath->thread, "ibat-datapath", run, datapath);
+	if (datapath->host->driver)
+		err = datapath->host->driver->start(datapath->host, datapath);
+	else
+		err = thread_start(&datapath->thread, "ibat-datapath", run, datapath);
 	datapath->running = !err;
 	return err;
 }
@@ -135,9 +160,13 @@ void datapath_stop(struct datapath *datapath)
 {
 	if (!datapath->running)
 		return;
-	datapath->stopping = true;
-	eventfd_write(datapath->wake_fd, 1);
-	pthread_join(datapath->thread, NULL);
+	if (datapath->host->driver) {
+		datapath->host->driver->stop(datapath->host);
+	} else {
+		datapath->stopping = true;
+		eventfd_write(datapath->wake_fd, 1);
+		pthread_join(datapath->thread, NULL);
+	}
 	datapath->running = false;
 
 	counter_add(&datapath->counters.tx_undeliverable, datapath->outgoing.segmenter.remaining);
@@ -221,7 +250,9 @@ int datapath_deliver(struct datapath *datapath, const uint8_t *frame, size_t len
 		{ &no_offload, sizeof(no_offload) },
 		{ (void *)frame, length },
 	};
-	ssize_t written = datapath->host->write(datapath->host, parts, ARRAY_SIZE(parts));
+	struct frame_port *host = datapath->host;
+	ssize_t written = host->driver ? host->driver->post(host, parts, ARRAY_SIZE(parts))
+				       : host->write(host, parts, ARRAY_SIZE(parts));
 
 	return written < 0 ? (int)written : 0;
 }

@@ -5,11 +5,15 @@
 
 #include <pthread.h>
 #include <stdalign.h>
+#include <time.h>
 
+#include "provider/datapath/busy_poll.h"
 #include "provider/datapath/coalesce.h"
 #include "provider/datapath/forwarding.h"
 #include "provider/datapath/segment.h"
 #include "provider/datapath/upcall.h"
+
+#define RECEIVE_TURN_DATAGRAMS 128
 
 #define DATAPATH_COUNTERS(X)                                                                   \
 	X(tx_frames, "frames taken from the host")                                             \
@@ -54,8 +58,9 @@ struct outgoing_frame {
 	struct tx_key key;
 	enum packet_class class;
 	struct segmenter segmenter;
+	const uint8_t *packet; /* in buffer, or lent by the host */
 	alignas(64) struct frame_header header;
-	uint8_t packet[IP_MAXPACKET + sizeof(struct ip6_hdr)];
+	uint8_t buffer[IP_MAXPACKET + sizeof(struct ip6_hdr)];
 };
 
 struct datapath {
@@ -70,6 +75,8 @@ struct datapath {
 	bool running;
 	_Atomic bool stopping;
 	int wake_fd; /* from the control thread */
+	struct busy_poll busy_poll;
+	uint64_t sent_before, received_before; /* datagrams, when it was last consulted */
 
 	struct datapath_counters counters;
 	struct outgoing_frame outgoing;
@@ -87,6 +94,14 @@ enum progress {
 
 /* Each takes one bounded turn, on the datapath's thread, with the reader in. */
 enum progress datapath_transmit(struct datapath *datapath);
+/* The caller releases the link's buffers. */
 enum progress datapath_receive(struct datapath *datapath);
+
+/* After a turn in each direction. True: sleep on the link's fd and wake_fd, and then disarm. */
+bool datapath_arm(struct datapath *datapath, enum progress receive, enum progress transmit);
+/* Whether that sleep must end after a delay, even if nothing wakes it. */
+bool datapath_retry_delay(const struct datapath *datapath, enum progress transmit,
+			  struct timespec *delay);
+void datapath_disarm(struct datapath *datapath, bool link_readable, bool woken);
 
 #endif

@@ -2,8 +2,6 @@
 /* From the link to the host, or to the control thread. */
 #include "provider/datapath/datapath_private.h"
 
-#define TURN_DATAGRAMS 128
-
 /* Datagrams come in bursts from one sender, so most need no lookup. Good for one turn. */
 struct last_sender {
 	const struct link_origin *origin;
@@ -81,9 +79,9 @@ static void receive_packet(struct datapath *datapath, struct last_sender *last,
 
 enum progress datapath_receive(struct datapath *datapath)
 {
-	struct link_datagram datagrams[TURN_DATAGRAMS];
+	struct link_datagram datagrams[RECEIVE_TURN_DATAGRAMS];
 	struct link *link = datapath->link;
-	unsigned int count = link->ops->receive(link, datagrams, TURN_DATAGRAMS);
+	unsigned int count = link->ops->receive(link, datagrams, RECEIVE_TURN_DATAGRAMS);
 	struct last_sender last = { 0 };
 	uint64_t bytes = 0;
 
@@ -98,8 +96,7 @@ enum progress datapath_receive(struct datapath *datapath)
 			receive_packet(datapath, &last, next, ethertype);
 	}
 	coalescer_flush(&datapath->coalescer);
-	link->ops->release(link);
 	counter_add(&datapath->counters.rx_datagrams, count);
 	counter_add(&datapath->counters.rx_bytes, bytes);
-	return count == TURN_DATAGRAMS ? PROGRESS_MORE : PROGRESS_DRAINED;
+	return count == RECEIVE_TURN_DATAGRAMS ? PROGRESS_MORE : PROGRESS_DRAINED;
 }

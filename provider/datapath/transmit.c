@@ -166,7 +166,7 @@ static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_len
 
 	if (frame_length <= sizeof(frame->header) || ethertype < ETH_P_802_3_MIN)
 		return &counters->tx_malformed;
-	if (length > sizeof(frame->packet))
+	if (length > sizeof(frame->buffer))
 		return &counters->tx_too_long;
 	if (ethertype == ETH_P_8021Q || ethertype == ETH_P_8021AD)
 		return &counters->tx_vlan_tagged;
@@ -186,10 +186,14 @@ static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_len
 static int read_frame(struct datapath *datapath)
 {
 	struct outgoing_frame *frame = &datapath->outgoing;
-	ssize_t length = datapath->host->read(datapath->host, &frame->header,
-					      sizeof(frame->header) + sizeof(frame->packet));
+	size_t size = sizeof(frame->header) + sizeof(frame->buffer);
+	struct frame_port *host = datapath->host;
 	_Atomic uint64_t *dropped;
+	ssize_t length;
 
+	frame->packet = frame->buffer;
+	length = host->driver ? host->driver->lend(host, &frame->header, size, &frame->packet)
+			      : host->read(host, &frame->header, size);
 	if (length < 0)
 		return (int)length;
 	counter_add(&datapath->counters.tx_frames, 1);
@@ -199,6 +203,15 @@ static int read_frame(struct datapath *datapath)
 		return 0;
 	}
 	return (int)frame->segmenter.remaining;
+}
+
+/* The rest of it must wait for room, and a frame that was lent is the host's after this turn. */
+static void keep_frame(struct outgoing_frame *frame)
+{
+	if (frame->packet == frame->buffer)
+		return;
+	frame->packet = memcpy(frame->buffer, frame->packet, frame->segmenter.length);
+	frame->segmenter.packet = frame->packet;
 }
 
 static enum progress send_frames(struct datapath *datapath)
@@ -217,8 +230,10 @@ static enum progress send_frames(struct datapath *datapath)
 			return result == -EINVAL ? PROGRESS_MORE : PROGRESS_HOST_FAILED;
 		}
 		datagrams += result;
-		if (segmenter->remaining && !send_frame(datapath))
+		if (segmenter->remaining && !send_frame(datapath)) {
+			keep_frame(&datapath->outgoing);
 			return PROGRESS_LINK_FULL;
+		}
 	}
 	return PROGRESS_MORE;
 }

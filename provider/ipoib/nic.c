@@ -65,6 +65,12 @@ void nic_follow_host(struct nic *nic)
 	multicast_follow_host(nic);
 }
 
+void nic_announce(struct nic *nic)
+{
+	if (nic->up)
+		announce_start(nic);
+}
+
 int nic_open(const struct nic_config *config, struct nic **opened, struct why *why)
 {
 	static const struct datapath_events events = {

@@ -26,6 +26,8 @@ void nic_down(struct nic *nic);
 
 /* The host's addresses or groups may have changed. */
 void nic_follow_host(struct nic *nic);
+/* Tells the peers of all its addresses, as on coming up. */
+void nic_announce(struct nic *nic);
 
 /* Takes in an ARP, ND or DHCP datagram as if the link had brought it. */
 void nic_receive(struct nic *nic, const struct link_datagram *datagram);

@@ -13,6 +13,9 @@ int verbs_port_find(const char *device, uint32_t number, struct port_identity *i
 		    struct why *why);
 int verbs_port_open(const struct runtime *runtime, const struct port_identity *identity,
 		    struct port **port, struct why *why);
+/* The same port, treated as one that has no SA. It needs no access to the umad device. */
+int verbs_port_open_without_sa(const struct runtime *runtime, const struct port_identity *identity,
+			       struct port **port, struct why *why);
 
 /* Through libibumad alone, polled by SMPs: the soft link's port, on ibsim. */
 int smp_port_find(const char *device, uint32_t number, struct port_identity *identity,

@@ -262,7 +262,7 @@ static bool leave_surplus(struct group *group, uint8_t wanted)
 {
 	uint8_t surplus = (group->held | group->unsure) & (uint8_t)~wanted;
 
-	if (!group->table->port->sa)
+	if (!group->table->port->sa || group->table->never_leaves)
 		return false;
 	if (surplus & JOIN_OWNING && shared_with_kernel(group))
 		surplus &= (uint8_t)~JOIN_OWNING;
@@ -414,6 +414,11 @@ const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table,
 			return &group->record;
 	}
 	return NULL;
+}
+
+void groups_never_leave(struct group_table *table)
+{
+	table->never_leaves = true;
 }
 
 bool groups_leaving(const struct group_table *table)

@@ -33,6 +33,7 @@ struct group_table {
 	struct logger *log;
 	struct group_port *port;
 	struct group *groups;
+	bool never_leaves;
 	unsigned int polls;
 	bool unwatched; /* events may have been missed since the last poll */
 	struct timer poll_timer;

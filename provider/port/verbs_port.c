@@ -302,7 +302,7 @@ static void on_mad(void *context, const void *mad, size_t length)
 
 static int open_mads(struct verbs_port *verbs, struct why *why)
 {
-	if (verbs->identity.roce)
+	if (!verbs->driver.send_mad)
 		return 0;
 	mad_channel_close(verbs->mads);
 	verbs->mads = NULL;
@@ -405,8 +405,8 @@ static int start(struct verbs_port *verbs, struct why *why)
 	return 0;
 }
 
-int verbs_port_open(const struct runtime *runtime, const struct port_identity *identity,
-		    struct port **port, struct why *why)
+static int open_port(const struct runtime *runtime, const struct port_identity *identity,
+		     bool with_sa, struct port **port, struct why *why)
 {
 	struct verbs_port *verbs = calloc(1, sizeof(*verbs));
 	int err;
@@ -420,7 +420,7 @@ int verbs_port_open(const struct runtime *runtime, const struct port_identity *i
 	pthread_mutex_init(&verbs->event_lock, NULL);
 	verbs->driver.event_pending = has_pending_event;
 	verbs->driver.close = close_driver;
-	if (!identity->roce) {
+	if (with_sa) {
 		verbs->driver.send_mad = send_mad;
 		verbs->driver.kernel_uses = kernel_uses;
 	}
@@ -432,4 +432,16 @@ int verbs_port_open(const struct runtime *runtime, const struct port_identity *i
 	}
 	*port = verbs->port;
 	return 0;
+}
+
+int verbs_port_open(const struct runtime *runtime, const struct port_identity *identity,
+		    struct port **port, struct why *why)
+{
+	return open_port(runtime, identity, !identity->roce, port, why);
+}
+
+int verbs_port_open_without_sa(const struct runtime *runtime, const struct port_identity *identity,
+			       struct port **port, struct why *why)
+{
+	return open_port(runtime, identity, false, port, why);
 }

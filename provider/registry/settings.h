@@ -11,6 +11,9 @@
 
 #define SETTING_PATH_SIZE 1024
 
+/* The original's TRACE_LEVEL_INFORMATION. */
+#define DEBUG_LEVEL_VERBOSE 4
+
 enum path_source_setting {
 	PATHS_FROM_BROADCAST = 0,
 	PATHS_FROM_SA = 1,

@@ -58,3 +58,5 @@ assert_ok "the whole C++ library survives them" g++ -std=gnu++20 "${strict[@]}" 
 
 assert_ok "the native header is standard C" gcc -std=c99 -pedantic "${strict[@]}" -include ibat/ibat.h -xc /dev/null
 assert_ok "and C++" g++ -pedantic "${strict[@]}" -include ibat/ibat.h -xc++ /dev/null
+assert_ok "so is that of the frames" gcc -std=c99 -pedantic "${strict[@]}" -include ibat/frames.h -xc /dev/null
+assert_ok "in C++ too" g++ -pedantic "${strict[@]}" -include ibat/frames.h -xc++ /dev/null

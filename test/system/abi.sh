@@ -19,7 +19,7 @@ describe() { # LIBRARY
 # pass. abidiff's own rule for that would excuse any other change to them too.
 without_growth() {
 	awk -F "'" '
-		/<class-decl name=.ibat_(query|path|adapter|address|event|provider_options). size-in-bits/ {
+		/<class-decl name=.ibat_(query|path|adapter|address|event|provider_options|frames_(options|status)). size-in-bits/ {
 			if (NR == FNR)
 				size[$2] = $4
 			else if ($2 in size && $4 > size[$2])

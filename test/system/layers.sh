@@ -42,6 +42,7 @@ done
 
 includes_only include
 includes_only samples
+includes_only tools/bw
 includes_only common
 includes_only ibat/client common
 includes_only ibat/native common ibat/client
@@ -83,7 +84,7 @@ done
 
 assert_eq "only the provider, the tools and the tests link the provider's internals" "" \
 	"$(grep -rnE --include=CMakeLists.txt --include='*.cmake' 'ibat_core|provider[_/]' \
-		CMakeLists.txt cmake common ibat ioctl-shim man samples system || true)"
+		CMakeLists.txt cmake common ibat ioctl-shim man samples system tools/bw || true)"
 
 install_into "$scratch/prefix"
 PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name ibat.pc)")

@@ -1,67 +1,78 @@
 // SPDX-License-Identifier: MIT
 /* ibat-bw's receiver tells the bytes that were sent from others, whatever the checksums say. */
+#include <string.h>
+
 #include "test/support/unit.h"
 #include "tools/bw/traffic.h"
 
 #define SIZE 2044
 #define PAYLOAD (SIZE - 52)
 
-static struct traffic source, sink;
-static uint8_t frame[sizeof(struct frame_header) + SIZE], earlier[sizeof(frame)];
+static struct traffic traffic;
+static struct frame_buffer buffer, earlier;
 
 static void begin(bool verify_all)
 {
-	const struct ibat_mac mac = { { 2 } };
-
-	memset(&sink, 0, sizeof(sink));
-	sink.verify_all = verify_all;
-	traffic_init(&source, ROLE_SOURCE, SIZE, false, &mac, &mac);
-	traffic_init(&sink, ROLE_SINK, SIZE, false, &mac, &mac);
+	memset(&traffic, 0, sizeof(traffic));
+	traffic.size = SIZE;
+	traffic.verify_all = verify_all;
+	traffic_init(&traffic);
 }
 
-static void read_frame(void)
+static bool is_taken(const struct ibat_frame *frame)
 {
-	CHECK_EQUAL(source.port.read(&source.port, frame, sizeof(frame)), sizeof(frame));
-}
+	uint16_t number;
 
-static void write_frame(void)
-{
-	sink.port.write(&sink.port, &(struct iovec){ frame, sizeof(frame) }, 1);
+	return traffic_take(&traffic, frame, &number);
 }
 
 static void a_sample_is_compared_and_loss_is_no_fault(void)
 {
 	begin(false);
-	for (int i = 0; i < 2 * VERIFY_INTERVAL; i++) {
-		read_frame();
-		read_frame();
-		write_frame();
+	for (uint16_t sent = 0; sent < 4 * VERIFY_INTERVAL; sent += 2) {
+		struct ibat_frame frame = traffic_make(&traffic, sent, &buffer);
+		uint16_t number;
+
+		REQUIRE(traffic_take(&traffic, &frame, &number));
+		CHECK_EQUAL(number, sent);
 	}
-	CHECK_EQUAL(sink.bytes, 2 * VERIFY_INTERVAL * PAYLOAD);
-	CHECK_EQUAL(sink.verified_bytes, 2 * PAYLOAD);
-	CHECK_EQUAL(sink.corrupt_frames, 0);
+	CHECK_EQUAL(traffic.bytes, 2 * VERIFY_INTERVAL * PAYLOAD);
+	CHECK_EQUAL(traffic.verified_bytes, 2 * PAYLOAD);
+	CHECK_EQUAL(traffic.corrupt_frames, 0);
 }
 
 static void changed_and_stale_payloads_are_found(void)
 {
+	struct ibat_frame frame;
+
 	begin(true);
-	read_frame();
-	memcpy(earlier, frame, sizeof(frame));
-	frame[sizeof(frame) - 1] ^= 1;
-	write_frame();
-	CHECK_EQUAL(sink.corrupt_frames, 1);
+	frame = traffic_make(&traffic, 0, &buffer);
+	buffer.data[frame.length - 1] ^= 1;
+	CU_ASSERT(!is_taken(&frame));
 
-	read_frame();
-	memcpy(frame + sizeof(frame) - PAYLOAD, earlier + sizeof(frame) - PAYLOAD, PAYLOAD);
-	write_frame();
-	CHECK_EQUAL(sink.corrupt_frames, 2);
+	traffic_make(&traffic, 0, &earlier);
+	frame = traffic_make(&traffic, 1, &buffer);
+	memcpy(buffer.data + FRAME_HEADERS_SIZE, earlier.data + FRAME_HEADERS_SIZE, PAYLOAD);
+	CU_ASSERT(!is_taken(&frame));
 
-	read_frame();
-	frame[offsetof(struct virtio_net_hdr, flags)] = 0;
-	write_frame();
-	CHECK_EQUAL(sink.corrupt_frames, 3);
-	CHECK_EQUAL(sink.verified_bytes, 0);
+	/* Nobody vouches for it, and its checksum is unfinished. */
+	frame = traffic_make(&traffic, 2, &buffer);
+	frame.offload.flags = 0;
+	CU_ASSERT(!is_taken(&frame));
+	CHECK_EQUAL(traffic.corrupt_frames, 3);
+	CHECK_EQUAL(traffic.verified_bytes, 0);
+}
+
+static void other_traffic_is_ignored(void)
+{
+	struct ibat_frame frame;
+
+	begin(true);
+	frame = traffic_make(&traffic, 0, &buffer);
+	buffer.data[13] = 0x06; /* ARP */
+	CU_ASSERT(!is_taken(&frame));
+	CHECK_EQUAL(traffic.corrupt_frames, 0);
 }
 
 UNIT_MAIN(TEST(a_sample_is_compared_and_loss_is_no_fault),
-	  TEST(changed_and_stale_payloads_are_found))
+	  TEST(changed_and_stale_payloads_are_found), TEST(other_traffic_is_ignored))

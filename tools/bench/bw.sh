@@ -1,23 +1,47 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash disable=SC2154 # $seconds is bench's
-# The datapath and the soft link alone, without the host's IP stack.
+# shellcheck shell=bash disable=SC2154 # $seconds and $lab are bench's
+# Programs on <ibat/frames.h>, beside one TCP stream through the TAPs of two lab hosts.
 
-declare -A options=([ibat]='' ['bare ring']=--bare ['ibat at 2044']='--size 2044')
-
-bandwidth() { # CONTENDER
-	local words
-	read -ra words <<<"${options[$1]}"
-	ibat-bw "${words[@]}" --seconds "$seconds" --json 2>/dev/null | jq ".${field:-gbps}"
+run_bw() { # OPTION...
+	ibat-bw --seconds "$seconds" --json "$@" 2>>"$work/background.log"
 }
 
-peak() { # CONTENDER
-	field=peak_gbps bandwidth "$1"
+listens() { # exec | umad
+	[[ $(ibat-lab "$1" "$lab" h2 ss -Hltn) ]]
+}
+
+between_nodes() {
+	local bw=(ibat-bw --fabric "$lab/live/fabric")
+	ibat-lab umad "$lab" h2 "${bw[@]}" --listen 2>>"$work/background.log" &
+	wait_until listens umad
+	ibat-lab umad "$lab" h1 "${bw[@]}" --seconds "$seconds" --json 127.0.0.1 \
+		2>>"$work/background.log" | jq .gbps
+	wait $!
+}
+
+through_taps() {
+	on h2 iperf3 --server --one-off --idle-timeout 30 >/dev/null &
+	wait_until listens exec
+	on h1 iperf3 --client 192.0.2.2 --congestion cubic --time "$seconds" --json |
+		jq -r '.error // .end.sum_received.bits_per_second / 1e9'
+	wait $!
+}
+
+bandwidth() { # CONTENDER
+	case $1 in
+	TCP*) through_taps ;;
+	*'lab hosts') between_nodes ;;
+	*'at 4092') run_bw | jq .gbps ;;
+	*) run_bw --size 2044 | jq .gbps ;;
+	esac
 }
 
 round_trip() {
-	ibat-bw --latency --seconds "$seconds" --json 2>/dev/null | jq .median_us
+	run_bw --latency | jq .median_us
 }
 
-compare "ibat-bw, 4092 bytes" Gb/s bandwidth ibat 'bare ring>=0.7' 'ibat at 2044'
-compare "ibat-bw, best tenth of a second" Gb/s peak ibat 'bare ring>=0.7'
-compare "ibat-bw round trip, 64 bytes" µs round_trip ibat
+lab_up
+wait_until on h1 ping -c 1 -W 1 192.0.2.2
+compare "ibat-bw, MTU 2044" Gb/s bandwidth 'ibat-bw>=30' 'TCP through the TAPs, CUBIC>=2' \
+	'ibat-bw between lab hosts' 'ibat-bw at 4092'
+compare "ibat-bw round trip, 64 bytes" µs round_trip ibat-bw

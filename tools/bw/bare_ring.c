@@ -2,12 +2,12 @@
 #include "tools/bw/bare_ring.h"
 
 #include <err.h>
+#include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdalign.h>
-#include <threads.h>
-
-#include "provider/base/thread.h"
-#include "tools/bw/traffic.h"
+#include <stdatomic.h>
+#include <string.h>
 
 #define SLOTS 512
 #define SLOT_SIZE 4096
@@ -61,7 +61,7 @@ static struct reading read_meter(void *context, unsigned int wait)
 	struct bare_ring *ring = context;
 	uint64_t packets;
 
-	thrd_sleep(&(struct timespec){ wait / 1000, wait % 1000 * 1000000L }, NULL);
+	poll(NULL, 0, (int)wait);
 	packets = ring->tail;
 	return (struct reading){ nanoseconds_now(), packets * ring->size, packets, 0 };
 }
@@ -75,8 +75,8 @@ struct result measure_bare_ring(const struct options *options)
 	ring.size = options->size;
 	for (size_t i = 0; i < BATCH; i++)
 		memset(ring.in[i], (int)i + 1, ring.size);
-	if (thread_start(&producer, "produce", produce, &ring) ||
-	    thread_start(&consumer, "consume", consume, &ring))
+	if (pthread_create(&producer, NULL, produce, &ring) ||
+	    pthread_create(&consumer, NULL, consume, &ring))
 		errx(1, "cannot start the ring's threads");
 	result = measure(options, read_meter, &ring);
 	ring.stop = true;

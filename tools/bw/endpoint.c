@@ -2,26 +2,38 @@
 #include "tools/bw/endpoint.h"
 
 #include <err.h>
-#include <event2/event.h>
-#include <infiniband/verbs.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <syslog.h>
+#include <unistd.h>
 
-#include "provider/link/soft.h"
-#include "provider/link/verbs.h"
-#include "provider/rdma/verbs_device.h"
+#include "tools/bw/report.h"
 
-/* An adapter's defaults. */
-static const struct link_config link_config = {
-	.receive_depth = 512,
-	.send_depth = 512,
-	.receive_low_watermark = 4,
-	.receive_ratio = 1,
+#define NSEC_PER_MSEC 1000000
+#define UP_WITHIN_MSEC 30000
+/* A question is asked again after this long, and then after twice as long each time. */
+#define ANSWER_WITHIN_MSEC 10
+
+struct setting_list {
+	char *texts[SETTINGS_MAX + 8];
+	size_t count;
 };
 
-static const struct datapath_config datapath_config = {
-	.send_depth = 512,
-	.send_checksum = CHECKSUM_OFFLOADED,
-	.receive_checksum = CHECKSUM_OFFLOADED,
-};
+__attribute__((format(printf, 2, 3))) static void add_setting(struct setting_list *list,
+							      const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&list->texts[list->count++], format, arguments) < 0)
+		errx(1, "out of memory");
+	va_end(arguments);
+}
 
 static void print_message(void *context, int level, const char *message)
 {
@@ -29,119 +41,200 @@ static void print_message(void *context, int level, const char *message)
 		warnx("%s", message);
 }
 
-static void read_port(const struct options *options, struct link_binding *binding)
+static void await_work(struct endpoint *endpoint, int timeout)
 {
-	uint8_t number = (uint8_t)options->port;
-	struct ibv_context *device;
-	struct ibv_port_attr port;
-	union ibv_gid gid;
-	ibat_be16 pkey;
-	struct why why;
+	struct pollfd fds[] = { { ibat_frames_fd(endpoint->adapter), POLLIN, 0 },
+				{ endpoint->stop_fd, POLLIN, 0 } };
 
-	if (verbs_device_open(options->device, &device, &why))
-		errx(1, "%s", why.text);
-	if (ibv_query_port(device, number, &port) || ibv_query_pkey(device, number, 0, &pkey))
-		errx(1, "%s has no port %u", options->device, number);
-	if (port.state != IBV_PORT_ACTIVE)
-		errx(1, "port %u of %s is not active", number, options->device);
-	if (ibv_query_gid(device, number, (int)options->gid_index, &gid))
-		errx(1, "port %u of %s has no GID %u", number, options->device, options->gid_index);
-	ibv_close_device(device);
-
-	memcpy(&binding->gid, &gid, sizeof(gid));
-	binding->gid_index = (uint16_t)options->gid_index;
-	binding->lid = port.link_layer == IBV_LINK_LAYER_ETHERNET ? 0 : port.lid;
-	binding->pkey = be16toh(pkey);
-	binding->mtu = (uint16_t)(128 << port.active_mtu);
+	if (ibat_frames_arm(endpoint->adapter))
+		poll(fds, 2, timeout);
 }
 
-void endpoint_open(struct endpoint *endpoint, const struct options *options, const char *fabric,
+/* No less than 0. */
+static int msec_until(uint64_t deadline)
+{
+	uint64_t now = nanoseconds_now();
+
+	return now < deadline ? (int)howmany(deadline - now, NSEC_PER_MSEC) : 0;
+}
+
+static void await_up(struct endpoint *endpoint)
+{
+	uint64_t deadline = nanoseconds_now() + (uint64_t)UP_WITHIN_MSEC * NSEC_PER_MSEC;
+	struct ibat_frames_status *status = &endpoint->status;
+
+	for (;;) {
+		ibat_frames_get_status(endpoint->adapter, status, sizeof(*status));
+		if (status->flags & IBAT_ADAPTER_UP)
+			return;
+		if (!msec_until(deadline))
+			errx(1, "the adapter has not come up: %s", status->reason);
+		await_work(endpoint, msec_until(deadline));
+	}
+}
+
+void endpoint_open(struct endpoint *endpoint, const struct options *options, const char *own_fabric,
 		   bool is_server)
 {
-	struct runtime *runtime = &endpoint->runtime;
-	struct why why;
-	int failed;
-
-	endpoint->log.write = print_message;
-	*runtime = (struct runtime){ &endpoint->clock.clock, &endpoint->log, event_base_new() };
-	if (!runtime->events)
-		errx(1, "cannot create an event loop");
-	event_clock_init(&endpoint->clock, runtime->events);
-
-	endpoint->binding = (struct link_binding){
-		.qkey = IPOIB_QKEY_DEFAULT,
-		.lid = is_server ? 2 : 1,
-		.pkey = PKEY_DEFAULT,
-		.mtu = LINK_MTU_MAX,
+	struct setting_list list = { 0 };
+	const struct ibat_frames_options wanted = {
+		.size = sizeof(wanted),
+		.settings = (const char *const *)list.texts,
+		.log = print_message,
+		.flags = options->device && !options->use_sa ? IBAT_FRAMES_NO_SA : 0,
 	};
+
 	if (options->device) {
-		read_port(options, &endpoint->binding);
-		failed = verbs_link_open(runtime, options->device, (uint8_t)options->port,
-					 &link_config, &endpoint->link, &why);
+		add_setting(&list, "Device=%s", options->device);
+		add_setting(&list, "Port=%u", options->port);
+		add_setting(&list, "GidIndex=%u", options->gid_index);
 	} else {
-		failed = soft_link_open(runtime, fabric, &link_config, &endpoint->link, &why);
+		add_setting(&list, "Link=soft");
+		add_setting(&list, "SoftFabric=%s", own_fabric ? own_fabric : options->fabric);
 	}
-	if (failed || endpoint->link->ops->bind(endpoint->link, &endpoint->binding, &why))
-		errx(1, "%s", why.text);
+	if (own_fabric)
+		add_setting(&list, "SoftLid=%d", is_server ? 2 : 1);
+	for (size_t i = 0; i < options->setting_count; i++)
+		add_setting(&list, "%s", options->settings[i]);
+	if (ibat_frames_open(&wanted, &endpoint->adapter))
+		exit(1);
+	while (list.count)
+		free(list.texts[--list.count]);
+
+	endpoint->stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (endpoint->stop_fd < 0)
+		err(1, "cannot make an eventfd");
+	await_up(endpoint);
 }
 
-/* The test's own packets are all plain and routed, so there is nothing to hear of. */
-static void ignore_frame(void *context, const struct tx_key *key, const uint8_t *frame,
-			 size_t length)
+/* Takes in a batch. True if it had one of the test's frames; number is then the last one's. */
+static bool take_frames(struct endpoint *endpoint, uint16_t *number)
 {
+	const struct ibat_frame *batch;
+	unsigned int count = ibat_frames_receive(endpoint->adapter, &batch);
+	bool any = false;
+
+	for (unsigned int i = 0; i < count; i++)
+		any |= traffic_take(&endpoint->traffic, &batch[i], number);
+	return any;
 }
 
-static void ignore_datagram(void *context, const struct link_datagram *datagram)
+/* One that the link does not take is as good as lost, and is asked for again. */
+static void send_one(struct endpoint *endpoint, uint16_t number)
 {
+	struct ibat_frame frame = traffic_make(&endpoint->traffic, number, endpoint->buffers);
+
+	ibat_frames_send(endpoint->adapter, &frame, 1);
 }
 
-void endpoint_start(struct endpoint *endpoint, const struct link_address *peer, enum role role,
-		    uint32_t size, bool large_frames)
+static void *run_source(void *context)
 {
-	const struct datapath_events events = { .frame = ignore_frame,
-						.datagram = ignore_datagram };
-	const struct datapath_identity identity = { .mac = { { 2, [5] = 1 } }, .ip_mtu = size };
-	const struct ipoib_address sender = ipoib_address_make(peer->qpn, &peer->gid);
-	const struct ibat_mac peer_mac = { { 2, [5] = 2 } };
-	const struct tx_key key = tx_key_for_mac(&peer_mac);
-	struct why why;
-	int failed;
+	struct endpoint *endpoint = context;
+	unsigned int count =
+		endpoint->traffic.large_frames ? SOURCE_LARGE_FRAMES : SOURCE_SMALL_FRAMES;
+	struct ibat_frame frames[SOURCE_SMALL_FRAMES];
+	unsigned int next = 0;
+	uint16_t number;
 
-	traffic_init(&endpoint->traffic, role, size, large_frames, &identity.mac, &peer_mac);
-	if (datapath_open(&endpoint->runtime, endpoint->link, &endpoint->traffic.port,
-			  &datapath_config, &events, NULL, &endpoint->datapath, &why))
-		errx(1, "%s", why.text);
-	failed = datapath_set_tx_entry(endpoint->datapath, &key, peer, MSEC_NEVER);
-	if (!failed)
-		failed = datapath_set_sender(endpoint->datapath, peer->lid, &sender, &peer_mac);
-	if (!failed)
-		failed = datapath_start(endpoint->datapath, &identity);
-	if (failed)
-		errx(1, "cannot start sending to %s: %s", gid_text(&peer->gid).chars,
-		     strerror(-failed));
+	for (unsigned int i = 0; i < count; i++)
+		frames[i] = traffic_make(&endpoint->traffic, (uint16_t)i, &endpoint->buffers[i]);
+	while (!endpoint->stopping) {
+		int taken = ibat_frames_send(endpoint->adapter, frames + next, count - next);
+
+		next += (unsigned int)MAX(taken, 0);
+		take_frames(endpoint, &number);
+		if (next == count)
+			next = 0;
+		else
+			await_work(endpoint, -1);
+	}
+	return NULL;
 }
 
-static void end_wait(evutil_socket_t fd, short what, void *events)
+static void *run_sink(void *context)
 {
-	event_base_loopbreak(events);
+	struct endpoint *endpoint = context;
+	uint16_t number;
+
+	while (!endpoint->stopping) {
+		take_frames(endpoint, &number);
+		await_work(endpoint, -1);
+	}
+	return NULL;
 }
 
-void endpoint_wait(struct endpoint *endpoint, int fd, msec_t most)
+static void *run_echo(void *context)
 {
-	struct event_base *events = endpoint->runtime.events;
-	struct timeval timeout = { (time_t)(most / MSEC_PER_SEC),
-				   (suseconds_t)(most % MSEC_PER_SEC * 1000) };
+	struct endpoint *endpoint = context;
+	uint16_t number;
 
-	if (event_base_once(events, fd, fd < 0 ? EV_TIMEOUT : EV_READ, end_wait, events,
-			    &timeout) ||
-	    event_base_dispatch(events))
-		errx(1, "the event loop failed");
+	while (!endpoint->stopping) {
+		if (take_frames(endpoint, &number))
+			send_one(endpoint, number);
+		await_work(endpoint, -1);
+	}
+	return NULL;
+}
+
+static bool await_answer(struct endpoint *endpoint, uint16_t asked, uint64_t deadline)
+{
+	uint16_t number;
+
+	while (!endpoint->stopping && msec_until(deadline)) {
+		await_work(endpoint, msec_until(deadline));
+		if (take_frames(endpoint, &number) && number == asked)
+			return true;
+	}
+	return false;
+}
+
+static void *run_ping(void *context)
+{
+	struct endpoint *endpoint = context;
+	uint64_t patience = ANSWER_WITHIN_MSEC;
+
+	for (uint16_t number = 0; !endpoint->stopping; number++) {
+		uint64_t asked_at = nanoseconds_now(), took;
+
+		send_one(endpoint, number);
+		if (!await_answer(endpoint, number, asked_at + patience * NSEC_PER_MSEC)) {
+			patience *= 2;
+			continue;
+		}
+		took = nanoseconds_now() - asked_at;
+		endpoint->round_trips[endpoint->answers++ % ROUND_TRIPS_KEPT] =
+			(uint32_t)MIN(took, UINT32_MAX);
+		patience = ANSWER_WITHIN_MSEC + 4 * took / NSEC_PER_MSEC;
+	}
+	return NULL;
+}
+
+void endpoint_start(struct endpoint *endpoint, const struct options *options,
+		    const struct ibat_frames_peer *peer, enum role role)
+{
+	static void *(*const run[])(void *) = { [ROLE_SOURCE] = run_source,
+						[ROLE_SINK] = run_sink,
+						[ROLE_PING] = run_ping,
+						[ROLE_ECHO] = run_echo };
+	struct traffic *traffic = &endpoint->traffic;
+
+	if (ibat_frames_add_peer(endpoint->adapter, peer, &traffic->peer))
+		exit(1);
+	traffic->own = endpoint->status.mac;
+	traffic->size = options->size;
+	traffic->large_frames = role == ROLE_SOURCE && !options->no_lso;
+	traffic->verify_all = options->verify;
+	traffic_init(traffic);
+	errno = pthread_create(&endpoint->thread, NULL, run[role], endpoint);
+	if (errno)
+		err(1, "cannot start a thread");
 }
 
 void endpoint_close(struct endpoint *endpoint)
 {
-	datapath_close(endpoint->datapath);
-	endpoint->link->ops->unbind(endpoint->link);
-	endpoint->link->ops->close(endpoint->link);
-	event_base_free(endpoint->runtime.events);
+	endpoint->stopping = true;
+	eventfd_write(endpoint->stop_fd, 1);
+	pthread_join(endpoint->thread, NULL);
+	ibat_frames_close(endpoint->adapter);
+	close(endpoint->stop_fd);
 }

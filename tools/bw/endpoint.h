@@ -1,30 +1,44 @@
 /* SPDX-License-Identifier: MIT */
-/* One end of the test: a link and a datapath, with no subnet administration. Failures exit. */
+/* One end of the test: an adapter, and the thread that sends and receives on it. Failures exit. */
 #ifndef TOOLS_BW_ENDPOINT_H
 #define TOOLS_BW_ENDPOINT_H
 
-#include "provider/base/event_clock.h"
-#include "provider/datapath/datapath.h"
+#include <pthread.h>
+
 #include "tools/bw/options.h"
 #include "tools/bw/traffic.h"
 
-struct endpoint {
-	struct runtime runtime;
-	struct event_clock clock;
-	struct logger log;
-	struct link *link;
-	struct link_binding binding;
-	struct datapath *datapath;
-	struct traffic traffic;
+#define ROUND_TRIPS_KEPT (1 << 20)
+
+/* A source sends the same frames over and over. Odd, so that a link's buffer gets each in turn. */
+#define SOURCE_LARGE_FRAMES 3
+#define SOURCE_SMALL_FRAMES 61
+
+enum role {
+	ROLE_SOURCE,
+	ROLE_SINK,
+	ROLE_PING,
+	ROLE_ECHO,
 };
 
-/* endpoint starts out zeroed. Without a device in the options it is on the soft fabric. */
-void endpoint_open(struct endpoint *endpoint, const struct options *options, const char *fabric,
+struct endpoint {
+	struct traffic traffic;
+	struct frame_buffer buffers[SOURCE_SMALL_FRAMES];
+	struct ibat_frames *adapter;
+	struct ibat_frames_status status; /* when it came up */
+	pthread_t thread;
+	int stop_fd;
+	atomic_bool stopping;
+
+	uint64_t answers;
+	uint32_t round_trips[ROUND_TRIPS_KEPT]; /* nanoseconds; the last of them, by answers */
+};
+
+/* endpoint starts out zeroed. With own_fabric it is on that soft fabric, with no subnet manager. */
+void endpoint_open(struct endpoint *endpoint, const struct options *options, const char *own_fabric,
 		   bool is_server);
-void endpoint_start(struct endpoint *endpoint, const struct link_address *peer, enum role role,
-		    uint32_t size, bool large_frames);
-/* Runs the control loop until fd, which may be -1, is readable or the time is up. */
-void endpoint_wait(struct endpoint *endpoint, int fd, msec_t most);
+void endpoint_start(struct endpoint *endpoint, const struct options *options,
+		    const struct ibat_frames_peer *peer, enum role role);
 void endpoint_close(struct endpoint *endpoint);
 
 #endif

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Bandwidth and latency of the datapath alone. As in perftest, a client and a server trade their
+ * Bandwidth and latency of <ibat/frames.h>. As in perftest, a client and a server trade their
  * addresses over a socket. With no other machine named, the server is a child process.
  */
 #include <err.h>
 #include <ftw.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -16,13 +17,16 @@
 #include "tools/bw/bare_ring.h"
 #include "tools/bw/endpoint.h"
 
-#define HELLO_MAGIC 0x69627732 /* "ibw2" */
+#define HELLO_MAGIC 0x69627733 /* "ibw3" */
 #define TIMEOUT_SECONDS 60
+#define FIRST_PACKET_POLL_MSEC 10
+#define FIRST_PACKET_WITHIN_MSEC 20000
 
 /* What each end tells the other. Only the client's choice of test counts. */
 struct hello {
 	ibat_be32 magic;
-	struct ipoib_address address;
+	struct ibat_gid gid;
+	ibat_be32 qpn;
 	ibat_be16 lid;
 	ibat_be16 size; /* of an IP packet: the most this end will take */
 	ibat_be16 latency, verify;
@@ -38,6 +42,9 @@ struct client {
 	int fd;
 };
 
+/* Where both ends meet when they are here, on the soft link. */
+static char own_fabric[] = P_tmpdir "/ibat-bw-XXXXXX";
+
 static void send_all(int fd, const void *data, size_t size)
 {
 	if (send(fd, data, size, MSG_NOSIGNAL) != (ssize_t)size)
@@ -51,15 +58,17 @@ static void receive_all(int fd, void *data, size_t size)
 }
 
 /* Returns the peer's address, and leaves in options the test that both ends will run. */
-static struct link_address exchange_hellos(const struct endpoint *endpoint, struct options *options,
-					   int fd, bool is_server)
+static struct ibat_frames_peer exchange_hellos(const struct endpoint *endpoint,
+					       struct options *options, int fd, bool is_server)
 {
-	uint32_t most = endpoint->binding.mtu - (uint32_t)sizeof(struct ipoib_header);
+	const struct ibat_frames_peer *self = &endpoint->status.self;
+	uint32_t most = endpoint->status.mtu;
 	uint32_t wanted = is_server ? 0 : options->size;
 	struct hello peer, own = {
 		.magic = htobe32(HELLO_MAGIC),
-		.address = ipoib_address_make(endpoint->link->qpn, &endpoint->binding.gid),
-		.lid = htobe16(endpoint->binding.lid),
+		.gid = self->gid,
+		.qpn = htobe32(self->qpn),
+		.lid = htobe16(self->lid),
 		.size = htobe16((uint16_t)(wanted ? MIN(wanted, most) : most)),
 		.latency = htobe16(options->latency),
 		.verify = htobe16(options->verify),
@@ -78,32 +87,21 @@ static struct link_address exchange_hellos(const struct endpoint *endpoint, stru
 		options->latency = peer.latency;
 		options->verify = peer.verify;
 	}
-	return (struct link_address){
-		.gid = peer.address.gid,
-		.qpn = ipoib_address_qpn(&peer.address),
-		.lid = be16toh(peer.lid),
-		.hop_limit = IPDEFTTL,
-		.global = !peer.lid,
-	};
+	return (struct ibat_frames_peer){ peer.gid, be32toh(peer.qpn), be16toh(peer.lid), 0 };
 }
 
 static void run_server(struct options *options, const char *fabric, int fd)
 {
 	static struct endpoint endpoint;
-	struct link_address peer;
+	struct ibat_frames_peer peer;
 	char request;
 
 	endpoint_open(&endpoint, options, fabric, true);
 	peer = exchange_hellos(&endpoint, options, fd, true);
-	endpoint.traffic.verify_all = options->verify;
-	endpoint_start(&endpoint, &peer, options->latency ? ROLE_ECHO : ROLE_SINK, options->size,
-		       false);
-	for (;;) {
+	endpoint_start(&endpoint, options, &peer, options->latency ? ROLE_ECHO : ROLE_SINK);
+	while (recv(fd, &request, 1, 0) == 1) {
 		struct wire_reading reading;
 
-		endpoint_wait(&endpoint, fd, TIMEOUT_SECONDS * MSEC_PER_SEC);
-		if (recv(fd, &request, 1, MSG_DONTWAIT) != 1)
-			break;
 		reading = (struct wire_reading){ htobe64(nanoseconds_now()),
 						 htobe64(endpoint.traffic.bytes),
 						 htobe64(endpoint.traffic.packets),
@@ -120,7 +118,7 @@ static struct reading ask_server(void *context, unsigned int wait)
 	struct wire_reading reading;
 	uint64_t corrupt;
 
-	endpoint_wait(client->endpoint, -1, wait);
+	poll(NULL, 0, (int)wait);
 	send_all(client->fd, "?", 1);
 	receive_all(client->fd, &reading, sizeof(reading));
 	corrupt = be64toh(reading.corrupt_frames) + client->endpoint->traffic.corrupt_frames;
@@ -131,36 +129,46 @@ static struct reading ask_server(void *context, unsigned int wait)
 				 be64toh(reading.packets), be64toh(reading.verified_bytes) };
 }
 
+/* Until then the links may not have met, or the path may not be known. */
+static void await_first_packet(struct client *client)
+{
+	for (int waited = 0; !ask_server(client, FIRST_PACKET_POLL_MSEC).packets;
+	     waited += FIRST_PACKET_POLL_MSEC)
+		if (waited >= FIRST_PACKET_WITHIN_MSEC)
+			errx(1, "no packet arrived");
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
 	return remove(path);
+}
+
+static void remove_own_fabric(void)
+{
+	nftw(own_fabric, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
 }
 
 static void run_client(struct options *options, const char *fabric, int fd)
 {
 	static struct endpoint endpoint;
 	struct client client = { &endpoint, fd };
-	struct link_address peer;
+	struct ibat_frames_peer peer;
 	struct result result;
 
 	endpoint_open(&endpoint, options, fabric, false);
 	peer = exchange_hellos(&endpoint, options, fd, false);
-	/* After one answer the server is running, and after two each link knows of the other. */
-	ask_server(&client, 10);
-	ask_server(&client, 10);
-	/* Links that have met need the fabric no more, and so an interrupt leaves nothing behind.
-	 */
+	options->checksum = endpoint.status.checksum;
+	endpoint_start(&endpoint, options, &peer, options->latency ? ROLE_PING : ROLE_SOURCE);
+	await_first_packet(&client);
+	/* Links that have met need the fabric no more, so an interrupt leaves nothing behind. */
 	if (fabric)
-		nftw(fabric, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
-	endpoint.traffic.verify_all = options->verify;
-	endpoint_start(&endpoint, &peer, options->latency ? ROLE_PING : ROLE_SOURCE, options->size,
-		       !options->latency && !options->no_lso);
+		remove_own_fabric();
 	result = measure(options, ask_server, &client);
 	endpoint_close(&endpoint);
 
 	if (options->latency)
-		report_latency(options, endpoint.traffic.round_trips,
-			       MIN(endpoint.traffic.packets, ROUND_TRIPS_KEPT),
+		report_latency(options, endpoint.round_trips,
+			       MIN(endpoint.answers, ROUND_TRIPS_KEPT),
 			       endpoint.traffic.verified_bytes);
 	else
 		report_bandwidth(options, &result);
@@ -206,8 +214,7 @@ static int meet(const struct options *options)
 
 static void run_both_ends(struct options *options)
 {
-	char name[] = P_tmpdir "/ibat-bw-XXXXXX";
-	const char *fabric = options->device ? NULL : mkdtemp(name);
+	const char *fabric = options->device ? NULL : mkdtemp(own_fabric);
 	pid_t server;
 	int ends[2];
 
@@ -223,6 +230,8 @@ static void run_both_ends(struct options *options)
 		run_server(options, fabric, ends[0]);
 		return;
 	}
+	if (fabric)
+		atexit(remove_own_fabric);
 	run_client(options, fabric, ends[1]);
 	close(ends[1]);
 	waitpid(server, NULL, 0);
@@ -237,6 +246,7 @@ int main(int argc, char **argv)
 	if (options.bare) {
 		struct result result;
 
+		options.checksum = "none";
 		options.size = options.size ? options.size : PACKET_SIZE_MAX;
 		result = measure_bare_ring(&options);
 		report_bandwidth(&options, &result);

@@ -12,7 +12,7 @@ static const char usage[] =
 	"usage: ibat-bw [OPTION...]                      both ends here\n"
 	"       ibat-bw --device NAME --listen           the server, for one test\n"
 	"       ibat-bw --device NAME [OPTION...] HOST   the client\n"
-	"Sends frames through two of ibat's datapaths, without the host's IP stack.\n\n"
+	"Sends frames between two adapters of <ibat/frames.h>, without the host's IP stack.\n\n"
 	"  -l, --latency       measure round trips instead of bandwidth\n"
 	"  -s, --size BYTES    of an IP packet, 64 to 4092 (the link's MTU; for latency, 64)\n"
 	"  -D, --seconds N     how long to run (3)\n"
@@ -22,12 +22,18 @@ static const char usage[] =
 	"  -d, --device NAME   use verbs on this device instead of the soft link\n"
 	"  -i, --port N        its port (1)\n"
 	"  -x, --gid-index N   its GID (0)\n"
+	"      --sa            join the partition and take paths as ibatd does; both ends need it\n"
+	"      --fabric DIR    in place of --device: be a lab's node, on its soft fabric\n"
+	"      --set NAME=VALUE\n"
+	"                      a setting of the adapter, as in ibat.reg(5); may be repeated\n"
 	"  -p, --tcp-port N    where the client meets the server (18516)\n"
 	"      --json          print the result as JSON\n"
 	"      --help, --version\n\n"
 	"Examples:\n"
 	"  ibat-bw --latency\n"
-	"  ibat-bw --device mlx5_0 192.0.2.2\n";
+	"  ibat-bw --device mlx5_0 192.0.2.2\n"
+	"  ibat-lab umad lab h2 ibat-bw --fabric \"$PWD/lab/live/fabric\" --listen\n"
+	"  ibat-lab umad lab h1 ibat-bw --fabric \"$PWD/lab/live/fabric\" 127.0.0.1\n";
 
 static uint32_t number(const char *option, unsigned long least, unsigned long most)
 {
@@ -63,6 +69,17 @@ static void take_option(struct options *options, int letter)
 		break;
 	case 'd':
 		options->device = optarg;
+		break;
+	case 'a':
+		options->use_sa = true;
+		break;
+	case 'f':
+		options->fabric = optarg;
+		break;
+	case 'S':
+		if (options->setting_count == SETTINGS_MAX)
+			errx(EXIT_USAGE, "--set may be given %d times at most", SETTINGS_MAX);
+		options->settings[options->setting_count++] = optarg;
 		break;
 	case 'i':
 		options->port = number("port", 1, UINT8_MAX);
@@ -101,6 +118,9 @@ struct options parse_options(int argc, char **argv)
 		{ "verify", no_argument, NULL, 'v' },
 		{ "bare", no_argument, NULL, 'b' },
 		{ "device", required_argument, NULL, 'd' },
+		{ "sa", no_argument, NULL, 'a' },
+		{ "fabric", required_argument, NULL, 'f' },
+		{ "set", required_argument, NULL, 'S' },
 		{ "port", required_argument, NULL, 'i' },
 		{ "gid-index", required_argument, NULL, 'x' },
 		{ "tcp-port", required_argument, NULL, 'p' },
@@ -119,8 +139,14 @@ struct options parse_options(int argc, char **argv)
 		options.server = argv[optind++];
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument \"%s\"", argv[optind]);
-	if ((options.listen || options.server) && !options.device)
-		errx(EXIT_USAGE, "a test between two machines needs --device");
+	if ((options.listen || options.server) && !options.device && !options.fabric)
+		errx(EXIT_USAGE, "a test between two machines needs --device or --fabric");
+	if (options.fabric &&
+	    (options.device || options.bare || !(options.listen || options.server)))
+		errx(EXIT_USAGE,
+		     "--fabric needs --listen or a HOST, and neither --device nor --bare");
+	if (options.use_sa && !options.device && !options.fabric)
+		errx(EXIT_USAGE, "--sa needs --device");
 	if (options.bare && (options.device || options.latency))
 		errx(EXIT_USAGE, "--bare goes with neither --device nor --latency");
 	return options;

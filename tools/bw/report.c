@@ -5,11 +5,18 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "provider/wire/checksum_engine.h"
+#include <time.h>
 
 #define WARM_UP_MSEC 200
 #define READINGS_PER_SECOND 10
+
+uint64_t nanoseconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
 
 static struct reading difference(struct reading later, struct reading earlier)
 {
@@ -69,10 +76,9 @@ static const char *link_name(const struct options *options)
 
 static void print_json(const struct options *options, json_t *figures)
 {
-	json_t *result =
-		json_pack("{ss sI sI ss}", "link", link_name(options), "size",
-			  (json_int_t)options->size, "seconds", (json_int_t)options->seconds,
-			  "checksum", options->bare ? "none" : checksum_engine(0)->name);
+	json_t *result = json_pack("{ss sI sI ss}", "link", link_name(options), "size",
+				   (json_int_t)options->size, "seconds",
+				   (json_int_t)options->seconds, "checksum", options->checksum);
 
 	if (json_object_update_new(result, figures) ||
 	    json_dumpf(result, stdout, JSON_REAL_PRECISION(7)))

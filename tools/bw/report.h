@@ -12,6 +12,8 @@ struct reading {
 	uint64_t verified_bytes; /* compared with what was sent, and equal */
 };
 
+uint64_t nanoseconds_now(void);
+
 /* Takes a reading after waiting that many milliseconds. */
 typedef struct reading meter_fn(void *context, unsigned int wait);
 

@@ -1,152 +1,164 @@
 // SPDX-License-Identifier: MIT
 #include "tools/bw/traffic.h"
 
-#include <errno.h>
+#include <net/ethernet.h>
+#include <netinet/in.h>
+#include <netinet/ip.h>
+#include <netinet/tcp.h>
+#include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
-#include "common/util.h"
-#include "provider/base/counters.h"
+struct __attribute__((packed)) headers {
+	struct ether_header ethernet;
+	struct iphdr ip;
+	struct tcphdr tcp;
+	uint8_t tcp_options[12];
+};
 
-/* With the timestamp option, as Linux sends them. */
-#define TCP_HEADER_SIZE 32
-#define HEADERS_SIZE (sizeof(struct iphdr) + TCP_HEADER_SIZE)
+_Static_assert(sizeof(struct headers) == FRAME_HEADERS_SIZE, "padding");
 
-uint64_t nanoseconds_now(void)
+#define TCP_AT offsetof(struct headers, tcp)
+#define PACKET_HEADERS_SIZE (sizeof(struct headers) - ETH_HLEN)
+
+/* The Internet checksum's sum, folded, in host order. */
+static uint16_t sum_of(uint64_t sum, const void *data, size_t length)
 {
-	struct timespec now;
+	const uint8_t *bytes = data;
+	uint32_t word;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-static const uint8_t *payload_for(const struct traffic *traffic, const uint8_t *packet)
-{
-	uint32_t sequence = load_be32(packet + sizeof(struct iphdr) + TCP_SEQUENCE);
-
-	return traffic->pattern + sequence % PATTERN_PERIOD;
-}
-
-static ssize_t give_frame(struct frame_port *port, void *buffer, size_t size)
-{
-	struct traffic *traffic = container_of(port, struct traffic, port);
-	uint8_t *sequence = traffic->frame.packet + sizeof(struct iphdr) + TCP_SEQUENCE;
-	size_t headers = sizeof(struct frame_header) + HEADERS_SIZE;
-	size_t payload = traffic->frame_length - HEADERS_SIZE;
-
-	if (!traffic->frame_due)
-		return -EAGAIN;
-	if (size < headers + payload)
-		return -EMSGSIZE;
-	traffic->frame_due = traffic->role == ROLE_SOURCE;
-	if (traffic->role == ROLE_PING)
-		traffic->sent_at = nanoseconds_now();
-
-	memcpy(buffer, &traffic->frame, headers);
-	memcpy((uint8_t *)buffer + headers, payload_for(traffic, traffic->frame.packet), payload);
-	store_be32(sequence, load_be32(sequence) + (uint32_t)payload);
-	return (ssize_t)(headers + payload);
-}
-
-static void verify_payload(struct traffic *traffic, size_t length)
-{
-	const uint8_t *packet = traffic->taken.packet;
-
-	if (memcmp(packet + HEADERS_SIZE, payload_for(traffic, packet), length) != 0)
-		counter_add(&traffic->corrupt_frames, 1);
-	else
-		counter_add(&traffic->verified_bytes, length);
-}
-
-static ssize_t take_frame(struct frame_port *port, const struct iovec *parts, int count)
-{
-	struct traffic *traffic = container_of(port, struct traffic, port);
-	size_t done = 0, payload;
-
-	for (int i = 0; i < count; i++) {
-		if (parts[i].iov_len > sizeof(traffic->taken) - done)
-			return -EMSGSIZE;
-		memcpy((uint8_t *)&traffic->taken + done, parts[i].iov_base, parts[i].iov_len);
-		done += parts[i].iov_len;
+	for (; length >= sizeof(word); bytes += sizeof(word), length -= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		sum += be32toh(word);
 	}
-	/* The datapath sets that flag only if it found the checksums good. */
-	if (done < sizeof(struct frame_header) + HEADERS_SIZE ||
-	    !(traffic->taken.header.offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM)) {
-		counter_add(&traffic->corrupt_frames, 1);
-		return -EBADMSG;
-	}
-
-	if (traffic->role == ROLE_PING)
-		traffic->round_trips[traffic->packets % ROUND_TRIPS_KEPT] =
-			(uint32_t)MIN(nanoseconds_now() - traffic->sent_at, UINT32_MAX);
-	traffic->frame_due = traffic->role != ROLE_SINK;
-	payload = done - sizeof(struct frame_header) - HEADERS_SIZE;
-	if (traffic->verify_all || traffic->frames_taken++ % VERIFY_INTERVAL == 0)
-		verify_payload(traffic, payload);
-	counter_add(&traffic->bytes, payload);
-	counter_add(&traffic->packets, howmany(payload, traffic->mss));
-	return (ssize_t)done;
+	word = 0;
+	memcpy(&word, bytes, length);
+	sum += be32toh(word);
+	while (sum > UINT16_MAX)
+		sum = (sum & UINT16_MAX) + (sum >> 16);
+	return (uint16_t)sum;
 }
 
-static void build_headers(uint8_t *packet, size_t length)
+static uint16_t pseudo_header_sum(const struct headers *headers, size_t frame_length)
 {
-	struct iphdr ip = {
-		.version = 4,
-		.ihl = sizeof(ip) / 4,
-		.tot_len = htobe16((uint16_t)length),
-		.frag_off = htobe16(IP_DF),
-		.ttl = IPDEFTTL,
-		.protocol = IPPROTO_TCP,
-		.saddr = htobe32(0xc0000201),
-		.daddr = htobe32(0xc0000202),
-	};
-	struct tcphdr tcp = {
-		.source = htobe16(IPPORT_DISCARD),
-		.dest = htobe16(IPPORT_DISCARD),
-		.doff = TCP_HEADER_SIZE / 4,
-		.ack = 1,
-	};
+	const uint32_t addresses[] = { headers->ip.saddr, headers->ip.daddr };
 
-	ip.check = checksum_finish(checksum_add(0, &ip, sizeof(ip)));
-	tcp.check = checksum_fold(checksum_pseudo_v4((uint8_t *)&ip + IP4_ADDRESSES, IPPROTO_TCP,
-						     length - sizeof(ip)));
-	memcpy(packet, &ip, sizeof(ip));
-	memcpy(packet + sizeof(ip), &tcp, sizeof(tcp));
+	return sum_of(IPPROTO_TCP + frame_length - TCP_AT, addresses, sizeof(addresses));
 }
 
-static void build_pattern(uint8_t *pattern, size_t size)
+void traffic_init(struct traffic *traffic)
 {
-	for (size_t i = 0; i < size; i++) {
+	size_t mss = traffic->size - PACKET_HEADERS_SIZE;
+
+	traffic->mss = mss;
+	traffic->payload_length =
+		traffic->large_frames ? (IP_MAXPACKET - PACKET_HEADERS_SIZE) / mss * mss : mss;
+	for (size_t i = 0; i < sizeof(traffic->pattern); i++) {
 		size_t place = i % PATTERN_PERIOD;
 
-		pattern[i] = (uint8_t)(place + (place * place >> 8) + (place >> 8));
+		traffic->pattern[i] = (uint8_t)(place + (place * place >> 8) + (place >> 8));
 	}
 }
 
-void traffic_init(struct traffic *traffic, enum role role, size_t size, bool large_frames,
-		  const struct ibat_mac *own, const struct ibat_mac *peer)
+struct ibat_frame traffic_make(const struct traffic *traffic, uint16_t number,
+			       struct frame_buffer *buffer)
 {
-	size_t mss = size - HEADERS_SIZE;
-	size_t segments = large_frames ? (IP_MAXPACKET - HEADERS_SIZE) / mss : 1;
-
-	/* A frame is only ever due at the start or after a write, so nothing needs polling. */
-	traffic->port = (struct frame_port){ .read = give_frame, .write = take_frame, .fd = -1 };
-	traffic->role = role;
-	traffic->mss = mss;
-	traffic->frame_length = HEADERS_SIZE + segments * mss;
-	traffic->frame_due = role == ROLE_SOURCE || role == ROLE_PING;
-	traffic->frame.header = (struct frame_header){
-		.offload = {
-			.flags = VIRTIO_NET_HDR_F_NEEDS_CSUM,
-			.gso_type = large_frames ? VIRTIO_NET_HDR_GSO_TCPV4 : VIRTIO_NET_HDR_GSO_NONE,
-			.gso_size = htole16((uint16_t)mss),
-			.csum_start = htole16(ETH_HLEN + sizeof(struct iphdr)),
-			.csum_offset = htole16(TCP_CHECKSUM),
-		},
-		.destination = *peer,
-		.source = *own,
-		.ethertype = htobe16(ETHERTYPE_IP),
+	size_t length = sizeof(struct headers) + traffic->payload_length;
+	uint32_t sequence = number * (uint32_t)traffic->payload_length;
+	struct headers headers = {
+		.ethernet.ether_type = htobe16(ETHERTYPE_IP),
+		.ip = { .version = 4,
+			.ihl = sizeof(struct iphdr) / 4,
+			.tot_len = htobe16((uint16_t)(length - ETH_HLEN)),
+			.id = htobe16(number),
+			.frag_off = htobe16(IP_DF),
+			.ttl = IPDEFTTL,
+			.protocol = IPPROTO_TCP,
+			.saddr = htobe32(0xc0000201),
+			.daddr = htobe32(0xc0000202) },
+		.tcp = { .source = htobe16(IPPORT_DISCARD),
+			 .dest = htobe16(IPPORT_DISCARD),
+			 .seq = htobe32(sequence),
+			 .doff = (sizeof(headers) - TCP_AT) / 4,
+			 .ack = 1 },
 	};
-	build_headers(traffic->frame.packet, traffic->frame_length);
-	build_pattern(traffic->pattern, sizeof(traffic->pattern));
+
+	memcpy(headers.ethernet.ether_dhost, &traffic->peer, ETH_ALEN);
+	memcpy(headers.ethernet.ether_shost, &traffic->own, ETH_ALEN);
+	headers.ip.check =
+		htobe16((uint16_t)~sum_of(0, (uint8_t *)&headers + ETH_HLEN, sizeof(headers.ip)));
+	headers.tcp.check = htobe16(pseudo_header_sum(&headers, length));
+	memcpy(buffer->data, &headers, sizeof(headers));
+	memcpy(buffer->data + sizeof(headers), traffic->pattern + sequence % PATTERN_PERIOD,
+	       traffic->payload_length);
+	buffer->part = (struct iovec){ buffer->data, length };
+	return (struct ibat_frame){
+		.parts = &buffer->part,
+		.part_count = 1,
+		.offload = { .flags = IBAT_OFFLOAD_NEEDS_CSUM,
+			     .gso_type = traffic->large_frames ? IBAT_GSO_TCPV4 : IBAT_GSO_NONE,
+			     .gso_size = htole16((uint16_t)traffic->mss),
+			     .csum_start = htole16(TCP_AT),
+			     .csum_offset = htole16(offsetof(struct tcphdr, check)) },
+		.length = (uint32_t)length,
+	};
+}
+
+/* The adapter vouches for the checksums that it has found good. The others are for us to check. */
+static bool checksums_hold(const struct ibat_frame *frame, const struct headers *headers)
+{
+	uint8_t whole[IBAT_FRAME_MAX];
+
+	if (frame->offload.flags & IBAT_OFFLOAD_NEEDS_CSUM)
+		return true;
+	ibat_frame_copy(frame, whole, sizeof(whole));
+	return sum_of(0, whole + ETH_HLEN, sizeof(headers->ip)) == UINT16_MAX &&
+	       sum_of(pseudo_header_sum(headers, frame->length), whole + TCP_AT,
+		      frame->length - TCP_AT) == UINT16_MAX;
+}
+
+static bool payload_is(const struct ibat_frame *frame, const uint8_t *expected)
+{
+	size_t skip = sizeof(struct headers);
+
+	for (unsigned int i = 0; i < frame->part_count; i++, skip = 0) {
+		size_t length = frame->parts[i].iov_len - skip;
+
+		if (memcmp((uint8_t *)frame->parts[i].iov_base + skip, expected, length) != 0)
+			return false;
+		expected += length;
+	}
+	return true;
+}
+
+/* With one writer there is no need for a locked instruction. */
+static void add(_Atomic uint64_t *count, uint64_t amount)
+{
+	atomic_store_explicit(count, *count + amount, memory_order_release);
+}
+
+bool traffic_take(struct traffic *traffic, const struct ibat_frame *frame, uint16_t *number)
+{
+	size_t payload = frame->length - sizeof(struct headers);
+	struct headers headers;
+	bool verify;
+
+	if (frame->parts->iov_len < sizeof(headers))
+		return false;
+	memcpy(&headers, frame->parts->iov_base, sizeof(headers));
+	if (headers.ethernet.ether_type != htobe16(ETHERTYPE_IP) ||
+	    headers.ip.protocol != IPPROTO_TCP || headers.tcp.dest != htobe16(IPPORT_DISCARD))
+		return false;
+
+	verify = traffic->verify_all || traffic->frames_taken++ % VERIFY_INTERVAL == 0;
+	if (!checksums_hold(frame, &headers) ||
+	    (verify &&
+	     !payload_is(frame, traffic->pattern + be32toh(headers.tcp.seq) % PATTERN_PERIOD))) {
+		add(&traffic->corrupt_frames, 1);
+		return false;
+	}
+	add(&traffic->verified_bytes, verify ? payload : 0);
+	add(&traffic->bytes, payload);
+	add(&traffic->packets, howmany(payload, traffic->mss));
+	*number = be16toh(headers.ip.id);
+	return true;
 }

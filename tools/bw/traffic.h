@@ -1,52 +1,49 @@
 /* SPDX-License-Identifier: MIT */
-/* Stands in for a host: makes TCP frames and takes them, copying each once as a TAP would. */
+/* The test's TCP frames: making them, and checking those that arrive where they lie. */
 #ifndef TOOLS_BW_TRAFFIC_H
 #define TOOLS_BW_TRAFFIC_H
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
-#include "provider/datapath/offload.h"
-#include "provider/host/frames.h"
-
-#define ROUND_TRIPS_KEPT (1 << 20)
+#include <ibat/frames.h>
 
 /* A byte of payload follows from its sequence number, modulo this power of two. */
 #define PATTERN_PERIOD 8192
-/* Comparing every frame would cost about as much as copying it. */
+/* Comparing every frame would cost about as much as receiving it. */
 #define VERIFY_INTERVAL 16
 
-enum role {
-	ROLE_SOURCE,
-	ROLE_SINK,
-	ROLE_PING,
-	ROLE_ECHO,
-};
+/* Ethernet, IPv4, and TCP with the timestamp option, as Linux sends them. */
+#define FRAME_HEADERS_SIZE 66
 
+/* The owner fills in the first part, and then calls traffic_init(). */
 struct traffic {
-	struct {
-		struct frame_header header;
-		uint8_t packet[IP_MAXPACKET];
-	} frame, taken; /* of frame, only the headers are used */
-	alignas(64) uint8_t pattern[PATTERN_PERIOD + IP_MAXPACKET];
+	struct ibat_mac own, peer;
+	size_t size; /* of an IP packet on the link */
+	bool large_frames, verify_all;
 
-	struct frame_port port;
-	enum role role;
-	size_t mss, frame_length;
-	bool frame_due;
-	uint64_t sent_at;
-	bool verify_all; /* the owner may set it */
+	size_t mss, payload_length; /* of a packet, and of a frame that we make */
 	uint64_t frames_taken;
-
 	_Atomic uint64_t bytes, packets; /* taken; bytes of TCP payload */
 	_Atomic uint64_t verified_bytes, corrupt_frames;
-	uint32_t round_trips[ROUND_TRIPS_KEPT]; /* nanoseconds; the last of them, by packets */
+	alignas(64) uint8_t pattern[PATTERN_PERIOD + IBAT_FRAME_MAX];
 };
 
-/* traffic starts out zeroed. size: of an IP packet on the link. */
-void traffic_init(struct traffic *traffic, enum role role, size_t size, bool large_frames,
-		  const struct ibat_mac *own, const struct ibat_mac *peer);
+/* The payload starts a cache line. */
+struct frame_buffer {
+	struct iovec part;
+	alignas(64) uint8_t padding[128 - FRAME_HEADERS_SIZE];
+	uint8_t data[IBAT_FRAME_MAX];
+};
 
-uint64_t nanoseconds_now(void);
+void traffic_init(struct traffic *traffic);
+
+/* Builds the stream's frame of that number in buffer. */
+struct ibat_frame traffic_make(const struct traffic *traffic, uint16_t number,
+			       struct frame_buffer *buffer);
+
+/* Checks and counts a frame, and gives its number. False if it is corrupt or not the test's. */
+bool traffic_take(struct traffic *traffic, const struct ibat_frame *frame, uint16_t *number);
 
 #endif
