@@ -54,6 +54,8 @@ enum operation {
 	OP_RESTART = 7,
 	/* struct capture_request -> struct capture_reply, then records. Privileged. */
 	OP_CAPTURE = 0x10,
+	/* struct prefetch_request -> struct prefetch_reply. */
+	OP_PREFETCH = 0x18,
 
 	/*
 	 * Nothing -> an empty reply, and then one with a struct ibat_event for each change, for as
@@ -100,6 +102,23 @@ enum restart_flags {
 
 struct restart_request {
 	uint32_t flags; /* enum restart_flags */
+};
+
+/* It is for one adapter: the first that the query allows. The rest is as for ibat_prefetch(). */
+struct prefetch_request {
+	uint32_t peers;
+	uint32_t reserved;
+	struct ibat_query query;
+};
+
+enum prefetch_flags {
+	PREFETCH_REUSED = 1 << 0, /* the SA was not asked again */
+};
+
+struct prefetch_reply {
+	uint32_t paths;
+	uint32_t flags; /* enum prefetch_flags */
+	uint64_t valid_for_ms;
 };
 
 /* These are pcap's link types. */

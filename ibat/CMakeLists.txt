@@ -5,6 +5,7 @@ add_library(ibat_client STATIC $<TARGET_OBJECTS:ibat_common>
   client/failure.c
   client/lookup.c
   client/monitor.c
+  client/prefetch.c
   client/queue.c
   client/registry.c
   client/stream.c

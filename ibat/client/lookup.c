@@ -6,12 +6,11 @@
 static int ask_provider(struct channel *channel, const struct ibat_query *query,
 			struct ibat_path *path)
 {
-	uint64_t timeout_ms =
-		query->timeout_ms ? (uint64_t)query->timeout_ms + TIMEOUT_GRACE_MS : 0;
 	struct reply reply;
 	int err;
 
-	err = channel_call_within(channel, timeout_ms, OP_RESOLVE, query, sizeof(*query), &reply);
+	err = channel_call_within(channel, lookup_patience_ms(query), OP_RESOLVE, query,
+				  sizeof(*query), &reply);
 	if (err)
 		return err;
 	copy_growable(path, sizeof(*path), reply.body, reply.length);

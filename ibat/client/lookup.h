@@ -9,6 +9,12 @@
  */
 #define TIMEOUT_GRACE_MS 1000
 
+/* For channel_call_within(). */
+static inline uint64_t lookup_patience_ms(const struct ibat_query *query)
+{
+	return query->timeout_ms ? (uint64_t)query->timeout_ms + TIMEOUT_GRACE_MS : 0;
+}
+
 /* Answers from the shared table if it can, and otherwise asks and waits. */
 int lookup_path(struct channel *channel, const struct ibat_query *query, struct ibat_path *path);
 

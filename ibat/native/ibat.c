@@ -9,6 +9,7 @@
 #include "common/cause.h"
 #include "ibat/client/lookup.h"
 #include "ibat/client/monitor.h"
+#include "ibat/client/prefetch.h"
 #include "ibat/client/queue.h"
 #include "ibat/native/handle.h"
 
@@ -220,6 +221,20 @@ int ibat_monitor_read_sized(struct ibat_monitor *monitor, int wait_ms, struct ib
 	if (!err)
 		copy_growable(event, event_size, &known, sizeof(known));
 	return err;
+}
+
+int ibat_prefetch_sized(struct ibat *ibat, const struct ibat_query *query, size_t query_size,
+			uint32_t peers)
+{
+	struct ibat_query known = { 0 };
+	int err;
+
+	if (!ibat)
+		return null_argument();
+	err = query ? resize_query(&known, (const char *)query, query_size) : 0;
+	if (err)
+		return err;
+	return prefetch_paths(&ibat->channel, &known, peers, &(struct prefetch_observer){ 0 });
 }
 
 int ibat_get_adapters_sized(struct ibat *ibat, struct ibat_adapter **adapters, size_t adapter_size)

@@ -127,6 +127,19 @@ static inline int ibat_monitor_read(struct ibat_monitor *monitor, int wait_ms,
 	return ibat_monitor_read_sized(monitor, wait_ms, event, sizeof(*event));
 }
 
+IBAT_API int ibat_prefetch_sized(struct ibat *ibat, const struct ibat_query *query,
+				 size_t query_size, uint32_t peers);
+
+/*
+ * Caches the SA's paths to every port of the partition, with one query for each adapter, and
+ * returns their number. query, which may be NULL, chooses adapters and QoS. peers is how many the
+ * program will look up, or 0 for all; if single queries are cheaper for so few, the result is 0.
+ */
+static inline int ibat_prefetch(struct ibat *ibat, const struct ibat_query *query, uint32_t peers)
+{
+	return ibat_prefetch_sized(ibat, query, sizeof(*query), peers);
+}
+
 /* These two return the number of items, and an array for ibat_free(). */
 static inline int ibat_get_adapters(struct ibat *ibat, struct ibat_adapter **adapters)
 {

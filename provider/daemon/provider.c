@@ -20,6 +20,7 @@
 #include "provider/server/capture_requests.h"
 #include "provider/server/monitors.h"
 #include "provider/server/operations.h"
+#include "provider/server/prefetch_requests.h"
 #include "provider/server/publisher.h"
 #include "provider/server/registry_requests.h"
 
@@ -184,6 +185,9 @@ static void handle_request(void *context, struct request *request)
 		break;
 	case OP_ANSWER_TABLE:
 		publisher_serve(&provider->publisher, request);
+		break;
+	case OP_PREFETCH:
+		serve_prefetch(&provider->adapters, request);
 		break;
 	case OP_FORGET:
 		serve_forget(&provider->adapters, request);

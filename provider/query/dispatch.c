@@ -20,7 +20,7 @@
 	 IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS | IBAT_QUERY_TRAFFIC_CLASS | \
 	 IBAT_QUERY_SERVICE_LEVEL | IBAT_QUERY_GID_INDEX | IBAT_QUERY_FABRIC_SL)
 
-int dispatch_check_query(const struct ibat_query *query, struct why *why)
+int dispatch_check_options(const struct ibat_query *query, struct why *why)
 {
 	uint32_t flags = query->flags;
 
@@ -34,6 +34,15 @@ int dispatch_check_query(const struct ibat_query *query, struct why *why)
 		return fail(why, -EINVAL, "a service level is 0 to %u", SL_MAX);
 	if (flags & IBAT_QUERY_QOS_CLASS && query->qos_class > QOS_CLASS_MAX)
 		return fail(why, -EINVAL, "a QoS class is 0 to %u", QOS_CLASS_MAX);
+	return 0;
+}
+
+int dispatch_check_query(const struct ibat_query *query, struct why *why)
+{
+	int err = dispatch_check_options(query, why);
+
+	if (err)
+		return err;
 	if (query->by == IBAT_BY_GID && gid_is_zero(&query->gid))
 		return fail(why, -EINVAL, "the query has no destination GID");
 	if (query->by != IBAT_BY_IP)

@@ -39,6 +39,9 @@ void dispatch_start_by_lid(struct dispatch *dispatch, struct adapter_set *set,
 
 void dispatch_cancel(struct dispatch *dispatch);
 
+/* Whether the query is valid, but for its destination. */
+int dispatch_check_options(const struct ibat_query *query, struct why *why);
+
 /* Forgets the peer that a query by MAC names. */
 int dispatch_forget(struct adapter_set *set, const struct ibat_query *query, struct why *why);
 

@@ -2,6 +2,7 @@ ibat_layer(resolve
   lookup_steps.c
   path_builder.c
   path_cache.c
+  path_tables.c
   peer_learn.c
   peer_path.c
   peer_table.c

@@ -47,6 +47,15 @@ struct lookup {
 	struct lookup *prev, *next;
 };
 
+/* A question for every path of the partition. Its lookup has no destination, and gets no path. */
+struct prefetch {
+	struct lookup lookup;
+	uint32_t peers; /* that the caller wants; 0 for all */
+
+	uint32_t paths; /* 0 if a table is not worth it for so few peers */
+	bool reused;	/* the table had come a short while ago */
+};
+
 /* For the caller, while a lookup waits. done is not called. */
 static inline void lookup_cancel(struct lookup *lookup)
 {

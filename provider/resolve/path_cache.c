@@ -45,7 +45,7 @@ static void note_busy(struct cached_path *path)
 	path->prev = NULL;
 }
 
-static bool leads_to_a_port(const struct ibat_path_record *record)
+bool path_leads_to_a_port(const struct ibat_path_record *record)
 {
 	return record->dlid && be16toh(record->dlid) <= LID_UNICAST_MAX;
 }
@@ -54,7 +54,7 @@ static void on_answer(struct sa_request *request, int err, const union sa_record
 {
 	struct cached_path *path = container_of(request, struct cached_path, request);
 
-	if (!err && !leads_to_a_port(&record->path))
+	if (!err && !path_leads_to_a_port(&record->path))
 		err = -EHOSTUNREACH;
 	path->err = !err || err == -ETIMEDOUT ? err : -EHOSTUNREACH;
 	if (!err)
@@ -132,7 +132,7 @@ void path_cache_restore(struct path_cache *cache, const struct path_spec *spec,
 {
 	struct cached_path *path = NULL;
 
-	if (leads_to_a_port(record) && !path_cache_find(cache, spec))
+	if (path_leads_to_a_port(record) && !path_cache_find(cache, spec))
 		path = add(cache, spec);
 	if (!path)
 		return;
@@ -141,6 +141,19 @@ void path_cache_restore(struct path_cache *cache, const struct path_spec *spec,
 	path->answered = answered;
 	note_busy(path);
 	note_idle(path);
+}
+
+void path_cache_store(struct path_cache *cache, const struct path_spec *spec,
+		      const struct ibat_path_record *record)
+{
+	struct cached_path *path = path_cache_find(cache, spec);
+
+	if (!path)
+		path = add(cache, spec);
+	if (!path || path->request.transaction)
+		return;
+	note_busy(path);
+	on_answer(&path->request, 0, &(union sa_record){ .path = *record });
 }
 
 void path_cache_take_waiters(struct path_cache *cache, struct lookup **waiters)

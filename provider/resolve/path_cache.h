@@ -35,6 +35,7 @@ struct path_cache {
 	struct cached_path *idle; /* those that nobody waits for, the oldest first */
 };
 
+bool path_leads_to_a_port(const struct ibat_path_record *record);
 struct path_spec path_spec_for(const struct path_cache *cache, const struct ibat_gid *dgid,
 			       const struct ibat_query *query);
 struct cached_path *path_cache_find(struct path_cache *cache, const struct path_spec *spec);
@@ -44,6 +45,9 @@ int path_cache_fetch(struct path_cache *cache, const struct path_spec *spec, uid
 /* Adds what the SA told the provider before this one. */
 void path_cache_restore(struct path_cache *cache, const struct path_spec *spec,
 			const struct ibat_path_record *record, struct stamp answered);
+/* As if the SA had answered a query for it. Ignored if one is under way, or there is no room. */
+void path_cache_store(struct path_cache *cache, const struct path_spec *spec,
+		      const struct ibat_path_record *record);
 /* This also cancels every query. Call it before clearing. */
 void path_cache_take_waiters(struct path_cache *cache, struct lookup **waiters);
 void path_cache_clear(struct path_cache *cache);

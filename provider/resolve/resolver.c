@@ -99,6 +99,8 @@ int resolver_create(const struct resolver_config *config, struct resolver **crea
 					       .self = &resolver->self,
 					       .time = &resolver->time,
 					       .answered = on_sa_answer };
+	resolver->tables.cache = &resolver->paths;
+	resolver->tables.peers = &resolver->peers;
 	/* Field by field, so that its indexes take memory only where they are used. */
 	resolver->peers.config = &resolver->config;
 	resolver->peers.self = &resolver->self;
@@ -127,6 +129,9 @@ void resolver_destroy(struct resolver *resolver)
 	take_waiters(resolver, &waiters);
 	while ((lookup = waiters_take(&waiters)))
 		lookup_finish(resolver, lookup, -ECANCELED);
+	path_tables_take_waiters(&resolver->tables, &waiters);
+	while ((lookup = waiters_take(&waiters)))
+		lookup->done(lookup, -ECANCELED);
 	solicitations_clear(&resolver->solicitations);
 	path_cache_clear(&resolver->paths);
 	free(resolver);
@@ -193,6 +198,9 @@ void resolver_update(struct resolver *resolver, const struct resolver_self *self
 		lookup->solicitations = 0;
 		lookup_resume(resolver, lookup, NULL);
 	}
+	path_tables_take_waiters(&resolver->tables, &waiters);
+	while ((lookup = waiters_take(&waiters)))
+		resolver_prefetch(resolver, container_of(lookup, struct prefetch, lookup));
 }
 
 struct ibat_mac resolver_derive_mac(struct resolver *resolver, const struct ibat_gid *gid)
@@ -203,6 +211,11 @@ struct ibat_mac resolver_derive_mac(struct resolver *resolver, const struct ibat
 void resolver_lookup(struct resolver *resolver, struct lookup *lookup)
 {
 	lookup_start(resolver, lookup);
+}
+
+void resolver_prefetch(struct resolver *resolver, struct prefetch *prefetch)
+{
+	path_tables_prefetch(&resolver->tables, prefetch);
 }
 
 static int describe(const struct peer_interface *interface, struct peer *peer)
@@ -380,6 +393,7 @@ void resolver_counters(struct resolver *resolver, struct counter_sink *sink)
 	const struct lookup_counters *counters = &resolver->counters;
 
 	LOOKUP_COUNTERS(COUNTER_PUT)
+	path_tables_counters(&resolver->tables, sink);
 	solicitations_counters(&resolver->solicitations, sink);
 	peer_table_counters(&resolver->peers, sink);
 }

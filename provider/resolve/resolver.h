@@ -20,6 +20,11 @@ void resolver_update(struct resolver *resolver, const struct resolver_self *self
 
 /* Starts a lookup, which may be done before this returns. */
 void resolver_lookup(struct resolver *resolver, struct lookup *lookup);
+/*
+ * Likewise. It ends with -EINVAL if paths are not cached, -EBADMSG for a table that cannot be true,
+ * a cause's errno, or that of an SA request.
+ */
+void resolver_prefetch(struct resolver *resolver, struct prefetch *prefetch);
 
 /* For backends. Wherever a peer is filled in, the pointer may be NULL, and failure is -ENXIO. */
 

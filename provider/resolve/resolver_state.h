@@ -4,6 +4,7 @@
 #define PROVIDER_RESOLVE_RESOLVER_STATE_H
 
 #include "provider/resolve/path_cache.h"
+#include "provider/resolve/path_tables.h"
 #include "provider/resolve/peer_table.h"
 #include "provider/resolve/solicit.h"
 
@@ -34,6 +35,7 @@ struct resolver {
 
 	struct solicitations solicitations;
 	struct path_cache paths;
+	struct path_tables tables;
 	struct peer_table peers;
 };
 

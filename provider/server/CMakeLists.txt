@@ -3,6 +3,7 @@ ibat_layer(server
   connection.c
   monitors.c
   operations.c
+  prefetch_requests.c
   publisher.c
   registry_keys.c
   registry_requests.c

@@ -55,28 +55,17 @@ static struct sa_query query_of(uint32_t method, uint32_t attribute, uint64_t co
 				  .method = method };
 }
 
-struct sa_query sa_ask_all_paths(const struct ibat_gid *sgid, uint16_t pkey)
+struct sa_query sa_ask_all_paths(const struct ibat_gid *sgid, uint16_t pkey,
+				 const struct path_spec *spec)
 {
-	struct sa_query query =
-		query_of(UMAD_SA_METHOD_GET_TABLE, UMAD_SA_ATTR_PATH_REC,
-			 PATH_SGID | PATH_REVERSIBLE_ONLY | PATH_NUMB_PATH | PATH_PKEY);
-
-	query.record.path.sgid = *sgid;
-	query.record.path.reversible_paths = PATH_REVERSIBLE | 1;
-	query.record.path.pkey = htobe16(pkey);
-	return query;
-}
-
-struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
-			    const struct path_spec *spec)
-{
-	struct sa_query query = sa_ask_all_paths(sgid, pkey);
+	struct sa_query query = query_of(UMAD_SA_METHOD_GET_TABLE, UMAD_SA_ATTR_PATH_REC,
+					 PATH_SGID | PATH_TRAFFIC_CLASS | PATH_REVERSIBLE_ONLY |
+						 PATH_NUMB_PATH | PATH_PKEY);
 	struct ibat_path_record *path = &query.record.path;
 
-	query.method = UMAD_METHOD_GET;
-	query.components |= (spec->dlid ? PATH_DLID : PATH_DGID) | PATH_TRAFFIC_CLASS;
-	path->dgid = spec->dgid;
-	path->dlid = htobe16(spec->dlid);
+	path->sgid = *sgid;
+	path->reversible_paths = PATH_REVERSIBLE | 1;
+	path->pkey = htobe16(pkey);
 	path->traffic_class = (uint8_t)spec->traffic_class;
 	if (spec->given & IBAT_QUERY_SERVICE_ID) {
 		query.components |= PATH_SERVICE_ID;
@@ -86,6 +75,18 @@ struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
 		query.components |= PATH_QOS_CLASS;
 		path->qos_sl = htobe16((uint16_t)(spec->qos_class << 4));
 	}
+	return query;
+}
+
+struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
+			    const struct path_spec *spec)
+{
+	struct sa_query query = sa_ask_all_paths(sgid, pkey, spec);
+
+	query.method = UMAD_METHOD_GET;
+	query.components |= spec->dlid ? PATH_DLID : PATH_DGID;
+	query.record.path.dgid = spec->dgid;
+	query.record.path.dlid = htobe16(spec->dlid);
 	return query;
 }
 

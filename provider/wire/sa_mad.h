@@ -41,8 +41,9 @@ struct path_spec {
 
 struct sa_query sa_ask_path(const struct ibat_gid *sgid, uint16_t pkey,
 			    const struct path_spec *spec);
-/* A table of one path to each port of the partition. */
-struct sa_query sa_ask_all_paths(const struct ibat_gid *sgid, uint16_t pkey);
+/* A table of one path to each port of the partition, whatever the spec's destination. */
+struct sa_query sa_ask_all_paths(const struct ibat_gid *sgid, uint16_t pkey,
+				 const struct path_spec *spec);
 
 /* These two ask for a table, because with SR-IOV mlx4 drops a Get of a member record. */
 struct sa_query sa_ask_group(const struct ibat_gid *mgid);

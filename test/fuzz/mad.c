@@ -68,7 +68,8 @@ static struct sa_request table_request = { .done = on_table };
 
 static void ask_for_table(struct fake_subnet *subnet)
 {
-	struct sa_query query = sa_ask_all_paths(&subnet->attr.gid, PKEY_DEFAULT);
+	struct sa_query query =
+		sa_ask_all_paths(&subnet->attr.gid, PKEY_DEFAULT, &(struct path_spec){ 0 });
 
 	sa_cancel(&table_request);
 	sa_submit(port_sa(subnet->port), &table_request, &query,

@@ -99,7 +99,7 @@ int main(int argc, char **argv)
 	port = open_port(&runtime, argv[1]);
 	port_set_capture(port, &capture);
 
-	query = sa_ask_all_paths(&port_attr(port)->gid, PKEY_DEFAULT);
+	query = sa_ask_all_paths(&port_attr(port)->gid, PKEY_DEFAULT, &(struct path_spec){ 0 });
 	query.record.path.reversible_paths = PATH_REVERSIBLE | (uint8_t)strtoul(argv[2], NULL, 10);
 	result = sa_submit(port_sa(port), &request, &query, (struct sa_retry_policy){ 20000, 2 });
 	while (request.transaction)

@@ -366,7 +366,8 @@ static void late_answers_to_every_try_before_an_event_are_discarded(void)
 static struct caller fetch_table(size_t size, uint8_t rmpp_flags, uint16_t attr_offset)
 {
 	struct fake_subnet *subnet = joined_subnet();
-	struct sa_query query = sa_ask_all_paths(&subnet->attr.gid, PKEY_DEFAULT);
+	struct sa_query query =
+		sa_ask_all_paths(&subnet->attr.gid, PKEY_DEFAULT, &(struct path_spec){ 0 });
 	struct umad_sa_packet *reply = calloc(1, sizeof(*reply) + size);
 	struct caller caller = { .request.done = on_done };
 	struct ibat_path_record path = query.record.path;

@@ -157,6 +157,15 @@ static void pass_bulk(struct workload *work)
 		check(ibat_queue_collect(work->queue, -1, &tag, &path));
 }
 
+static void pass_prefetch(struct workload *work)
+{
+	int paths = ibat_prefetch(work->ibat, &(struct ibat_query){ .flags = IBAT_QUERY_FRESH }, 0);
+
+	check(MIN(paths, 0));
+	if ((size_t)paths < work->count)
+		errx(1, "the SA has only %d paths", paths);
+}
+
 /* The child ends when we do. */
 static void start_echo(struct workload *work)
 {
@@ -213,6 +222,8 @@ const struct call calls[] = {
 	{ "mac-to-path", "IOCTL_IBAT_MAC_TO_PATH, warm", false, open_device, pass_mac_to_path },
 	{ "cold", "a new path from the SA, one at a time", true, NULL, pass_cold },
 	{ "bulk", "a new path from the SA, all at once", true, open_queue, pass_bulk },
+	{ "prefetch", "new paths from the SA, in a table of the whole partition", true, NULL,
+	  pass_prefetch },
 	{ "socket", "no lookup: a round trip on a Unix socket, to compare", true, start_echo,
 	  pass_socket },
 	{ "memory", "no lookup: one read from a cache line for each peer, to compare", true,

@@ -62,7 +62,8 @@ static void print_help(void)
 	     "  --help, --version\n\nCalls:");
 	for (const struct call *call = calls; call->name; call++)
 		printf("  %-15s%s\n", call->name, call->summary);
-	puts("\ncold and bulk load the subnet manager as heavily as they can.\n\nExamples:\n"
+	puts("\ncold, bulk and prefetch load the subnet manager as heavily as they "
+	     "can.\n\nExamples:\n"
 	     "  ibat-rate 192.0.2.2\n"
 	     "  ibat-rate --call legacy --threads 2 --count 48 192.0.2.1");
 }
