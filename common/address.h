@@ -110,6 +110,11 @@ static inline bool ip_is_link_local(const struct ibat_ip *ip)
 	return ip->raw[0] == 0xfe && (ip->raw[1] & 0xc0) == 0x80;
 }
 
+static inline bool ip_is_loopback(const struct ibat_ip *ip)
+{
+	return ip_is_v4(ip) ? ip->raw[12] == 127 : ip_equal(ip, &(struct ibat_ip){ { [15] = 1 } });
+}
+
 /* Returned by value, so that ip_text(&ip).chars can be an argument of printf. */
 struct address_text {
 	char chars[48];

@@ -39,7 +39,7 @@ _ibatctl() { # PROGRAM WORD PREVIOUS-WORD
 	'') _ibat_section Commands "$1" ;;
 	reg) _ibat_section Actions "$1" reg ;;
 	'reg get' | 'reg set' | 'reg delete') _ibat_field name "$1" reg list ;;
-	resolve* | audit* | monitor*) _ibat_field ip "$1" neighbours ;;
+	resolve* | prefetch* | audit* | monitor*) _ibat_field ip "$1" neighbours ;;
 	esac
 }
 

@@ -20,9 +20,12 @@ add_executable(ibatctl
   doctor.c
   doctor_checks.c
   explain.c
+  host_lookup.c
   main.c
   monitor.c
   passive_daemon.c
+  prefetch.c
+  progress.c
   reg.c
   report.c
   resolve.c

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "ibat/client/queue.h"
+#include "common/address.h"
 #include "ibat/format/table.h"
 #include "ibat/ibatctl/comparison.h"
-#include "ibat/ibatctl/query.h"
+#include "ibat/ibatctl/host_lookup.h"
 
 /* A way in which the group's value can differ from the SA's. */
 static const struct cost {
@@ -119,38 +119,35 @@ static void print_audit(const json_t *audit)
 		puts("Broadcast costs nothing with these peers.");
 }
 
-static int ask_for_peer(struct ibat_queue *queue, const char *text, size_t index)
+/* A name stands in for an address that it does not have. */
+static json_t *ip_json(const struct host *host)
 {
-	struct ibat_query query = { .flags = IBAT_QUERY_ADDRESS_ONLY };
-	int result = query_parse_destination(text, &query);
-
-	return result ? result : queue_submit(queue, &query, 1, index);
+	if (host->is_name && !host->name_error)
+		return json_string(ip_text(&host->query.destination).chars);
+	return text_json(host->text);
 }
 
 /*
- * Looking an address up makes it a known peer. All are sought at once, and each that is not found
- * adds a row with "ip" and "error" to missing.
+ * Looking an address up makes it a known peer. Each that is not found adds a row with "ip" and
+ * "error" to missing.
  */
 static int meet_peers(const struct invocation *invocation, json_t *missing)
 {
-	size_t count = (size_t)(invocation->argc - optind);
-	char **names = invocation->argv + optind;
-	struct ibat_queue *queue;
-	int result = queue_open(invocation->channel, &queue);
+	struct host_set set = { .model.flags = IBAT_QUERY_ADDRESS_ONLY, .limit = HOST_SET_MAX };
+	struct query_options options;
+	int result = query_parse_options(invocation, OPTIONS_HOSTS, &set.model, &options);
 
-	if (result)
-		return result;
-	for (size_t i = 0; i < count && !result; i++)
-		result = ask_for_peer(queue, names[i], i);
-	for (size_t i = 0; i < count && !result; i++) {
-		struct ibat_path path;
-		uint64_t index = 0;
-
-		if (queue_collect(queue, -1, &index, &path))
-			json_array_append_new(missing, json_pack("{ss so}", "ip", names[index],
-								 "error", failure_json()));
-	}
-	queue_close(queue);
+	if (!result)
+		result = hosts_gather(invocation, &options, &set);
+	if (!result)
+		result = hosts_resolve(invocation->channel, &set,
+				       &(struct host_observer){ .activity = "Learning addresses" });
+	for (size_t i = 0; i < set.count && !result; i++)
+		if (set.hosts[i].error)
+			json_array_append_new(missing,
+					      json_pack("{so so}", "ip", ip_json(&set.hosts[i]),
+							"error", text_json(set.hosts[i].error)));
+	host_set_free(&set);
 	return result;
 }
 
@@ -206,7 +203,7 @@ static int fail_if_none_compared(const json_t *peers)
 			return 0;
 	if (!json_array_size(peers))
 		return failure_set(IBAT_CAUSE_UNKNOWN_PEER,
-				   "no peer is known yet; name some: ibatctl audit IP...");
+				   "no peer is known yet; name some: ibatctl audit HOST...");
 	return failure_set(IBAT_CAUSE_SA_SILENT, "no peer could be compared: %s",
 			   text_of(json_array_get(peers, 0), "error"));
 }
@@ -232,14 +229,9 @@ static int audit_and_print(const struct invocation *invocation, json_t *audit, j
 
 static int run_audit(const struct invocation *invocation)
 {
-	json_t *audit, *missing;
-	int result;
+	json_t *audit = json_pack("{s[] s[]}", "peers", "findings"), *missing = json_array();
+	int result = audit_and_print(invocation, audit, missing);
 
-	if (next_option(invocation, (const struct option[]){ { 0 } }) != -1)
-		return BAD_USAGE;
-	audit = json_pack("{s[] s[]}", "peers", "findings");
-	missing = json_array();
-	result = audit_and_print(invocation, audit, missing);
 	if (!result && json_array_size(missing))
 		result = failure_set(IBAT_CAUSE_NO_NEIGHBOUR, "%zu of the peers named failed: %s",
 				     json_array_size(missing),
@@ -251,13 +243,14 @@ static int run_audit(const struct invocation *invocation)
 
 const struct command command_audit = {
 	.name = "audit",
-	.arguments = "[IP]...",
+	.arguments = "[OPTION]... [HOST]...",
 	.summary = "compare each peer's broadcast-built path with the SA's",
 	.help = "It covers every known peer, and those named, at one SA query each. A named peer\n"
 		"that is not found makes the exit status 1, and the others are still compared.\n\n"
-		"Examples:\n"
+		"Options:\n" HOST_OPTIONS_HELP "\nExamples:\n"
 		"  ibatctl audit\n"
 		"  ibatctl audit 192.0.2.2 192.0.2.3\n"
+		"  ibatctl audit --suffix -ib 'node[01-16]'\n"
 		"  ibatctl audit --json | jq -r '.findings[].cause'\n",
 	.run = run_audit,
 };

@@ -1,22 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "ibat/ibatctl/bulk.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-#include "common/address.h"
-#include "ibat/client/queue.h"
 #include "ibat/format/path.h"
-#include "ibat/ibatctl/host_names.h"
-
-#define FAILURES_SHOWN 20
-
-struct bulk {
-	struct host_set *set;
-	struct ibat_queue *queue;
-	json_t **rows; /* one for each host */
-	size_t under_way, failed;
-};
+#include "ibat/ibatctl/host_lookup.h"
 
 static const struct field columns[] = {
 	{ .key = "destination", .label = "Destination" },
@@ -30,123 +16,50 @@ static const struct field columns[] = {
 	{ 0 },
 };
 
-/* Takes the fields. */
-static void set_row(struct bulk *bulk, size_t index, json_t *fields)
-{
-	bulk->rows[index] =
-		json_pack("{so}", "destination", text_json(bulk->set->hosts[index].text));
-	json_object_update_new(bulk->rows[index], fields);
-}
-
-static void set_failure(struct bulk *bulk, size_t index, const char *sentence)
-{
-	set_row(bulk, index, json_pack("{so}", "error", text_json(sentence)));
-	bulk->failed++;
-}
-
-static int submit(struct bulk *bulk, size_t index)
-{
-	const struct host *host = &bulk->set->hosts[index];
-
-	if (host->error) {
-		set_failure(bulk, index, host->error);
-		return 0;
-	}
-	bulk->under_way++;
-	return queue_submit(bulk->queue, &host->query, 1, index);
-}
-
-/* ibacm believes its hosts file, so one that is out of date is worth knowing of. */
-static int check_gid(const struct host_set *set, struct host *host, const struct ibat_gid *found)
-{
-	const struct ibat_gid *stated = &host->origin.gid;
-
-	if (gid_is_zero(stated) || gid_equal(stated, found))
-		return 0;
-	failure_set(IBAT_CAUSE_INVALID,
-		    "%s has the GID %s, not %s; if that is another host, put a comma before it",
-		    host->text, gid_text(found).chars, gid_text(stated).chars);
-	return host_set_reject(set, host);
-}
-
-static int collect(struct bulk *bulk)
-{
-	struct ibat_path path;
-	uint64_t tag = 0;
-	int err = queue_collect(bulk->queue, -1, &tag, &path);
-	size_t index = (size_t)tag;
-	struct host *host = &bulk->set->hosts[index];
-
-	bulk->under_way--;
-	if (err == -ENETUNREACH && host_take_next_address(host))
-		return submit(bulk, index);
-	if (err) {
-		set_failure(bulk, index, failure_sentence());
-		return 0;
-	}
-	err = check_gid(bulk->set, host, &path.record.dgid);
-	if (host->error)
-		set_failure(bulk, index, host->error);
-	else
-		set_row(bulk, index, path_json(&path));
-	return err;
-}
-
-static int resolve_all(struct bulk *bulk, struct channel *channel)
-{
-	int err = queue_open(channel, &bulk->queue);
-	size_t started = 0, count = bulk->set->count;
-
-	if (err)
-		return err;
-	while (!err && (started < count || bulk->under_way))
-		err = started < count && bulk->under_way < IBAT_QUEUE_MAX ? submit(bulk, started++)
-									  : collect(bulk);
-	queue_close(bulk->queue);
-	return err;
-}
-
-static int report(const struct bulk *bulk, bool json)
+/* NULL if there is no memory. */
+static json_t *a_row_for_each(const struct host_set *set)
 {
 	json_t *rows = json_array();
-	size_t shown = 0;
 
-	for (size_t i = 0; i < bulk->set->count; i++) {
-		json_t *row = bulk->rows[i];
-		const char *error = json_string_value(json_object_get(row, "error"));
-
-		if (json_array_append(rows, row)) {
+	for (size_t i = 0; i < set->count; i++) {
+		if (json_array_append_new(rows, json_pack("{so}", "destination",
+							  text_json(set->hosts[i].text)))) {
 			json_decref(rows);
-			return print_json(NULL);
+			return NULL;
 		}
-		if (error && shown++ < FAILURES_SHOWN)
-			fprintf(stderr, "ibatctl: %s\n", error);
 	}
-	if (json) {
-		print_json(rows);
-	} else {
+	return rows;
+}
+
+static void add_path(void *rows, size_t index, const struct ibat_path *path)
+{
+	json_object_update_new(json_array_get(rows, index), path_json(path));
+}
+
+static int report(const struct host_set *set, json_t *rows, bool json)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (set->hosts[i].error)
+			json_object_set_new(json_array_get(rows, i), "error",
+					    text_json(set->hosts[i].error));
+	if (json)
+		print_json(json_incref(rows));
+	else
 		print_table(rows, columns);
-		json_decref(rows);
-	}
-	if (!bulk->failed)
-		return 0;
-	return failure_set(IBAT_CAUSE_NO_NEIGHBOUR, "%zu of %zu destinations have no path%s",
-			   bulk->failed, bulk->set->count,
-			   shown > FAILURES_SHOWN && !json ? "; --json gives every cause" : "");
+	return hosts_report_errors(set, json);
 }
 
 int resolve_in_bulk(const struct invocation *invocation, struct host_set *set)
 {
-	struct bulk bulk = { .set = set, .rows = calloc(set->count, sizeof(json_t *)) };
+	json_t *rows = a_row_for_each(set);
 	int result;
 
-	if (!bulk.rows)
+	if (!rows)
 		return failure_set(IBAT_CAUSE_LIMIT, "out of memory");
-	result = resolve_all(&bulk, invocation->channel);
+	result = hosts_resolve(invocation->channel, set,
+			       &(struct host_observer){ "Resolving", add_path, rows });
 	if (!result)
-		result = report(&bulk, invocation->json);
-	for (size_t i = 0; i < set->count; i++)
-		json_decref(bulk.rows[i]);
-	free(bulk.rows);
+		result = report(set, rows, invocation->json);
+	json_decref(rows);
 	return result;
 }

@@ -36,6 +36,7 @@ extern const struct command command_neighbours;
 extern const struct command command_groups;
 extern const struct command command_stats;
 extern const struct command command_resolve;
+extern const struct command command_prefetch;
 extern const struct command command_mac_to_gid;
 extern const struct command command_mac_to_path;
 extern const struct command command_reg;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "ibat/ibatctl/host_file.h"
 
-#include <netinet/in.h>
+#include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/address.h"
 #include "common/read_file.h"
@@ -15,7 +16,7 @@
 struct line {
 	size_t number;
 	bool has_commas; /* or semicolons */
-	char **words;	 /* without the options and process counts that follow the first */
+	char **words;	 /* without the options that follow the first */
 	size_t count, capacity;
 };
 
@@ -25,16 +26,36 @@ static bool is_option(const char *word)
 	return word[strspn(word, HOST_NAME_CHARACTERS)] == '=';
 }
 
+/* Open MPI also reads slots = 4. */
+static void close_up_options(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; from++) {
+		if (*from == '=') {
+			while (to != text && isblank((unsigned char)to[-1]))
+				to--;
+			*to++ = '=';
+			if (isdigit((unsigned char)from[1 + strspn(from + 1, " \t")]))
+				from += strspn(from + 1, " \t");
+		} else {
+			*to++ = *from;
+		}
+	}
+	*to = '\0';
+}
+
 static int split(struct line *line, char *text)
 {
 	*strchrnul(text, '#') = '\0';
 	/* Spreadsheets put cells in quotes. */
 	for (char *quote = text; (quote = strchr(quote, '"'));)
 		*quote = ' ';
+	close_up_options(text);
 	line->has_commas = strpbrk(text, ",;");
 	line->count = 0;
 	for (char *word; (word = hostlist_next_word(&text));) {
-		if (line->count && (is_option(word) || is_process_count(word)))
+		if (line->count && is_option(word))
 			continue;
 		if (line->count == line->capacity) {
 			size_t capacity = 2 * line->capacity + 8;
@@ -48,6 +69,32 @@ static int split(struct line *line, char *text)
 		line->words[line->count++] = word;
 	}
 	return 0;
+}
+
+static bool is_number_at(const struct line *line, size_t index)
+{
+	return index < line->count && is_process_count(line->words[index]);
+}
+
+/*
+ * A spreadsheet writes node1,4 for four processes. But node1,2,3 is a list of hosts that has lost
+ * its brackets, so those numbers stay, to be refused.
+ */
+static void drop_process_counts(struct host_set *set, struct line *line)
+{
+	size_t kept = MIN(line->count, 1);
+
+	for (size_t i = 1; i < line->count; i++) {
+		const char *before = line->words[i - 1];
+		bool in_run = is_process_count(before) || is_number_at(line, i + 1);
+
+		if (!is_number_at(line, i) || (line->has_commas && in_run))
+			line->words[kept++] = line->words[i];
+		else if (line->has_commas && !set->doubtful_line &&
+			 isdigit((unsigned char)before[strlen(before) - 1]))
+			set->doubtful_line = line->number;
+	}
+	line->count = kept;
 }
 
 /* As opposed to an address, even a mistyped one, or a word of a list of hosts. */
@@ -70,10 +117,7 @@ static bool is_from_etc_hosts(const struct line *line, struct ibat_ip *ip)
 /* Debian's /etc/hosts also has ip6-allnodes and the like, which are no hosts either. */
 static bool is_boilerplate(const struct ibat_ip *ip, const char *name)
 {
-	if (ip_is_v4(ip))
-		return ntohl(ip_to_v4(ip)) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-	return !memcmp(ip, &in6addr_loopback, sizeof(*ip)) ||
-	       (ip->raw[0] >= 0xfe && !strncmp(name, "ip6-", strlen("ip6-")));
+	return ip_is_loopback(ip) || (ip->raw[0] >= 0xfe && !strncmp(name, "ip6-", strlen("ip6-")));
 }
 
 /* HOST GID. Where the destinations are GIDs, two of them are a list. */
@@ -121,8 +165,10 @@ int host_file_parse(struct host_set *set, const char *name, char *text)
 		*end = '\0';
 		line.number++;
 		err = split(&line, start);
-		if (!err)
-			err = add_line(set, &line);
+		if (err)
+			break;
+		drop_process_counts(set, &line);
+		err = add_line(set, &line);
 	}
 	free(line.words);
 	return err;

@@ -98,6 +98,9 @@ static int add_rejected(const struct addition *addition, const char *text)
 
 static int parse_address(const char *text, struct ibat_query *query)
 {
+	if (is_process_count(text))
+		return usage_error("\"%s\" is a number, not a host; write a list as node[1,2,3]",
+				   text);
 	if (query->by == IBAT_BY_IP && !strchr(text, ':') && !strchr(text, '%') &&
 	    text[strspn(text, HOST_NAME_CHARACTERS)])
 		return usage_error("\"%s\" is not an IP address or a host name", text);
@@ -128,13 +131,13 @@ static char *without_user(char *word)
 	return at && at != word && at[1] ? at + 1 : word;
 }
 
-/* MPICH writes HOST:PROCESSES. An IPv6 address or a GID has more than one colon. */
+/* MPICH writes HOST:PROCESSES, and Slurm HOST*TASKS. An IPv6 address has more than one colon. */
 static void drop_process_count(char *word)
 {
-	char *colon = strchr(word, ':');
+	char *mark = strchr(word, '*') ? strchr(word, '*') : strchr(word, ':');
 
-	if (colon && colon != word && is_process_count(colon + 1))
-		*colon = '\0';
+	if (mark && mark != word && is_process_count(mark + 1))
+		*mark = '\0';
 }
 
 int host_set_add_word(struct host_set *set, char *word, struct host_origin origin)

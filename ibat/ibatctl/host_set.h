@@ -23,11 +23,13 @@ struct host {
 	char *text;
 	struct host_origin origin;
 	char *error; /* why it cannot be asked for; or NULL */
+	bool done;   /* it needs no further lookup */
 	struct ibat_query query;
 
 	bool is_name;
-	int name_error; /* from getaddrinfo() */
-	struct addrinfo *addresses, *untried;
+	int name_error;		    /* from getaddrinfo() */
+	struct addrinfo *addresses; /* NULL if an earlier host of that name holds them */
+	struct addrinfo *untried;
 };
 
 struct host_set {
@@ -37,6 +39,7 @@ struct host_set {
 	size_t limit;
 
 	const char *file_name;
+	size_t doubtful_line; /* the first such as node1,2, which could mean two hosts; or 0 */
 	struct host *hosts;
 	size_t count, capacity;
 };
@@ -45,8 +48,8 @@ struct host_set {
 int host_set_add_arguments(struct host_set *set, int count, char **arguments);
 
 /*
- * A word is [USER@]HOSTS[:PROCESSES], where HOSTS may have ranges. One from a file that is wrong
- * becomes a host with an error, and is no failure.
+ * A word is [USER@]HOSTS[:PROCESSES or *PROCESSES], where HOSTS may have ranges. One from a file
+ * that is wrong becomes a host with an error, and is no failure.
  */
 int host_set_add_word(struct host_set *set, char *word, struct host_origin origin);
 

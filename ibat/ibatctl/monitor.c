@@ -9,7 +9,7 @@
 #include "common/wall_clock.h"
 #include "ibat/client/lookup.h"
 #include "ibat/format/path.h"
-#include "ibat/ibatctl/host_file.h"
+#include "ibat/ibatctl/host_lookup.h"
 #include "ibat/ibatctl/host_names.h"
 #include "ibat/ibatctl/query.h"
 
@@ -236,18 +236,16 @@ static int follow(struct session *session)
 
 static int find_hosts(const struct invocation *invocation, struct host_set *set)
 {
-	struct resolve_options options;
-	int result = query_parse_resolve_options(invocation, &set->model, &options);
+	struct query_options options;
+	int result =
+		query_parse_options(invocation, OPTIONS_FOR_LOOKUP | OPTIONS_HOSTS | OPTIONS_GID,
+				    &set->model, &options);
 
 	if (result)
 		return result;
-	if (options.explain || set->model.timeout_ms || set->model.flags & IBAT_QUERY_FRESH)
-		return usage_error("--explain, --fresh and --timeout are not for monitor");
-	set->suffix = options.suffix;
-	result = host_set_add_arguments(set, invocation->argc - optind, invocation->argv + optind);
-	if (!result && options.host_file)
-		result = host_file_read(set, options.host_file);
-	return result ? result : host_names_look_up(set);
+	if (set->model.timeout_ms || set->model.flags & IBAT_QUERY_FRESH)
+		return usage_error("--fresh and --timeout are not for monitor");
+	return hosts_gather(invocation, &options, set);
 }
 
 static int run(const struct invocation *invocation)

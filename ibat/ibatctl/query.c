@@ -27,26 +27,25 @@ enum query_option {
 	OPTION_EXPLAIN,
 };
 
-/* The first four are only for resolve. */
-#define RESOLVE_OPTIONS 4
-
-static const struct option options[] = {
-	{ "gid", no_argument, NULL, OPTION_GID },
-	{ "hosts", required_argument, NULL, OPTION_HOSTS },
-	{ "suffix", required_argument, NULL, OPTION_SUFFIX },
-	{ "explain", no_argument, NULL, OPTION_EXPLAIN },
-	{ "source", required_argument, NULL, OPTION_SOURCE },
-	{ "adapter", required_argument, NULL, OPTION_ADAPTER },
-	{ "port-guid", required_argument, NULL, OPTION_PORT_GUID },
-	{ "from", required_argument, NULL, OPTION_FROM },
-	{ "fresh", no_argument, NULL, OPTION_FRESH },
-	{ "service-id", required_argument, NULL, OPTION_SERVICE_ID },
-	{ "qos-class", required_argument, NULL, OPTION_QOS_CLASS },
-	{ "traffic-class", required_argument, NULL, OPTION_TRAFFIC_CLASS },
-	{ "sl", required_argument, NULL, OPTION_SL },
-	{ "gid-index", required_argument, NULL, OPTION_GID_INDEX },
-	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
-	{ 0 },
+static const struct {
+	enum option_groups group;
+	struct option option;
+} known[] = {
+	{ OPTIONS_GID, { "gid", no_argument, NULL, OPTION_GID } },
+	{ OPTIONS_HOSTS, { "hosts", required_argument, NULL, OPTION_HOSTS } },
+	{ OPTIONS_HOSTS, { "suffix", required_argument, NULL, OPTION_SUFFIX } },
+	{ OPTIONS_EXPLAIN, { "explain", no_argument, NULL, OPTION_EXPLAIN } },
+	{ OPTIONS_FOR_SA, { "source", required_argument, NULL, OPTION_SOURCE } },
+	{ OPTIONS_FOR_SA, { "adapter", required_argument, NULL, OPTION_ADAPTER } },
+	{ OPTIONS_FOR_SA, { "port-guid", required_argument, NULL, OPTION_PORT_GUID } },
+	{ OPTIONS_FOR_ANSWER, { "from", required_argument, NULL, OPTION_FROM } },
+	{ OPTIONS_FOR_SA, { "fresh", no_argument, NULL, OPTION_FRESH } },
+	{ OPTIONS_FOR_SA, { "service-id", required_argument, NULL, OPTION_SERVICE_ID } },
+	{ OPTIONS_FOR_SA, { "qos-class", required_argument, NULL, OPTION_QOS_CLASS } },
+	{ OPTIONS_FOR_SA, { "traffic-class", required_argument, NULL, OPTION_TRAFFIC_CLASS } },
+	{ OPTIONS_FOR_ANSWER, { "sl", required_argument, NULL, OPTION_SL } },
+	{ OPTIONS_FOR_ANSWER, { "gid-index", required_argument, NULL, OPTION_GID_INDEX } },
+	{ OPTIONS_FOR_SA, { "timeout", required_argument, NULL, OPTION_TIMEOUT } },
 };
 
 static bool is_decimal(const char *text)
@@ -182,23 +181,17 @@ static int apply_option(struct channel *channel, int option, const char *text,
 	}
 }
 
-int query_parse_options(const struct invocation *invocation, struct ibat_query *query)
+int query_parse_options(const struct invocation *invocation, unsigned int groups,
+			struct ibat_query *query, struct query_options *given)
 {
+	struct option options[ARRAY_SIZE(known) + 1] = { { 0 } };
 	int result = 0;
 	int option;
 
-	while (!result && (option = next_option(invocation, options + RESOLVE_OPTIONS)) != -1)
-		result = apply_option(invocation->channel, option, optarg ? optarg : "", query);
-	return result;
-}
-
-int query_parse_resolve_options(const struct invocation *invocation, struct ibat_query *query,
-				struct resolve_options *given)
-{
-	int result = 0;
-	int option;
-
-	*given = (struct resolve_options){ 0 };
+	for (size_t i = 0, taken = 0; i < ARRAY_SIZE(known); i++)
+		if (known[i].group & groups)
+			options[taken++] = known[i].option;
+	*given = (struct query_options){ 0 };
 	while (!result && (option = next_option(invocation, options)) != -1) {
 		if (option == OPTION_EXPLAIN)
 			given->explain = true;

@@ -5,31 +5,43 @@
 
 #include "ibat/ibatctl/command.h"
 
-#define QUERY_OPTIONS_HELP                                                               \
-	"Options:\n"                                                                     \
-	"  --source IP          the local address to start from\n"                       \
-	"  --adapter ADAPTER    the adapter to use, by number or interface\n"            \
-	"  --port-guid GUID     the local port to use\n"                                 \
-	"  --from SOURCE        broadcast or sa, in place of PathRecordSource\n"         \
-	"  --fresh              take nothing from the cache of SA paths\n"               \
+#define QUERY_ADAPTER_OPTIONS_HELP                                            \
+	"  --source IP          the local address to start from\n"            \
+	"  --adapter ADAPTER    the adapter to use, by number or interface\n" \
+	"  --port-guid GUID     the local port to use\n"
+
+#define QUERY_QOS_OPTIONS_HELP                                                           \
 	"  --service-id N       these three go to the SA, for its QoS policy to match\n" \
 	"  --qos-class N\n"                                                              \
-	"  --traffic-class N\n"                                                          \
-	"  --sl N               use this service level\n"                                \
-	"  --gid-index N        use this entry of the port's GID table\n"                \
+	"  --traffic-class N\n"
+
+#define QUERY_OPTIONS_HELP                                                                        \
+	"Options:\n" QUERY_ADAPTER_OPTIONS_HELP                                                   \
+	"  --from SOURCE        broadcast or sa, in place of PathRecordSource\n"                  \
+	"  --fresh              take nothing from the cache of SA paths\n" QUERY_QOS_OPTIONS_HELP \
+	"  --sl N               use this service level\n"                                         \
+	"  --gid-index N        use this entry of the port's GID table\n"                         \
 	"  --timeout MS         give up after this many milliseconds\n"
 
-/* Leaves optind at the first argument that is not an option. */
-int query_parse_options(const struct invocation *invocation, struct ibat_query *query);
+/* The options that a command takes. */
+enum option_groups {
+	OPTIONS_FOR_SA = 1 << 0,     /* the adapter, QoS, --fresh and --timeout */
+	OPTIONS_FOR_ANSWER = 1 << 1, /* --from, --sl and --gid-index */
+	OPTIONS_HOSTS = 1 << 2,	     /* --hosts and --suffix */
+	OPTIONS_GID = 1 << 3,
+	OPTIONS_EXPLAIN = 1 << 4,
+	OPTIONS_FOR_LOOKUP = OPTIONS_FOR_SA | OPTIONS_FOR_ANSWER,
+};
 
-struct resolve_options {
+/* Those that are no part of the query. */
+struct query_options {
 	const char *host_file, *suffix; /* NULL if not given */
 	bool explain;
 };
 
-/* The same, with --gid, --hosts, --suffix and --explain too. */
-int query_parse_resolve_options(const struct invocation *invocation, struct ibat_query *query,
-				struct resolve_options *given);
+/* Leaves optind at the first argument that is not an option. */
+int query_parse_options(const struct invocation *invocation, unsigned int groups,
+			struct ibat_query *query, struct query_options *given);
 
 /* An IP address, which may end in %INTERFACE; or if the query is by GID, that. */
 int query_parse_destination(const char *text, struct ibat_query *query);

@@ -7,7 +7,7 @@
 #include "ibat/format/path.h"
 #include "ibat/ibatctl/bulk.h"
 #include "ibat/ibatctl/explain.h"
-#include "ibat/ibatctl/host_file.h"
+#include "ibat/ibatctl/host_lookup.h"
 #include "ibat/ibatctl/host_names.h"
 #include "ibat/ibatctl/hostlist.h"
 #include "ibat/ibatctl/query.h"
@@ -37,8 +37,9 @@ static bool is_off_link(const struct invocation *invocation, struct ibat_query q
 	return lookup_path(invocation->channel, &query, &path) == -ENETUNREACH;
 }
 
-static int resolve_one(const struct invocation *invocation, struct host *host, bool explain)
+static int resolve_one(const struct invocation *invocation, struct host_set *set, bool explain)
 {
+	struct host *host = set->hosts;
 	int result;
 
 	if (host->error)
@@ -51,22 +52,7 @@ static int resolve_one(const struct invocation *invocation, struct host *host, b
 	do
 		result = look_up(invocation, &host->query);
 	while (result == -ENETUNREACH && host_take_next_address(host));
-	return result;
-}
-
-static int find_hosts(const struct invocation *invocation, const char *host_file,
-		      struct host_set *set)
-{
-	int result =
-		host_set_add_arguments(set, invocation->argc - optind, invocation->argv + optind);
-
-	if (!result && host_file)
-		result = host_file_read(set, host_file);
-	if (result)
-		return result;
-	if (!set->count)
-		return failure_set(IBAT_CAUSE_INVALID, "the host file names no host");
-	return host_names_look_up(set);
+	return result ? host_explain(set, host, result) : 0;
 }
 
 /* A list gives a table even if it has one host, so that a script can rely on the form. */
@@ -79,8 +65,10 @@ static bool names_one_host(const struct invocation *invocation)
 static int run_resolve(const struct invocation *invocation)
 {
 	struct host_set set = { .model.by = IBAT_BY_IP, .limit = HOST_SET_MAX };
-	struct resolve_options options;
-	int result = query_parse_resolve_options(invocation, &set.model, &options);
+	struct query_options options;
+	int result = query_parse_options(
+		invocation, OPTIONS_FOR_LOOKUP | OPTIONS_HOSTS | OPTIONS_GID | OPTIONS_EXPLAIN,
+		&set.model, &options);
 	bool single;
 
 	if (result)
@@ -91,10 +79,9 @@ static int run_resolve(const struct invocation *invocation)
 	if (!options.host_file && optind == invocation->argc)
 		return usage_error("resolve takes one or more addresses or names, or --hosts");
 
-	set.suffix = options.suffix;
-	result = find_hosts(invocation, options.host_file, &set);
+	result = hosts_gather(invocation, &options, &set);
 	if (!result)
-		result = single ? resolve_one(invocation, set.hosts, options.explain)
+		result = single ? resolve_one(invocation, &set, options.explain)
 				: resolve_in_bulk(invocation, &set);
 	host_set_free(&set);
 	return result;
@@ -103,7 +90,8 @@ static int run_resolve(const struct invocation *invocation)
 static int look_up_mac(const struct invocation *invocation, uint32_t flags)
 {
 	struct ibat_query query = { .by = IBAT_BY_MAC, .flags = flags };
-	int result = query_parse_options(invocation, &query);
+	int result = query_parse_options(invocation, OPTIONS_FOR_LOOKUP, &query,
+					 &(struct query_options){ 0 });
 
 	if (result)
 		return result;
@@ -131,10 +119,7 @@ const struct command command_resolve = {
 	.summary = "find the paths to IP addresses, GIDs or a job's hosts",
 	.help = QUERY_OPTIONS_HELP
 	"  --explain            show each step, and where each field came from\n"
-	"  --gid                the destinations are GIDs\n"
-	"  --hosts FILE         more of them, from a host file of MPI or ibacm; - is stdin\n"
-	"  --suffix TEXT        add this to each name: with -ib, node1 means node1-ib\n"
-	"\nA HOST is an IP address, a name, or a list such as node[01-16,20],login.\n"
+	"  --gid                the destinations are GIDs\n" HOST_OPTIONS_HELP
 	"Several destinations are resolved at once, and give a table or a JSON array.\n"
 	"\nExamples:\n"
 	"  ibatctl resolve 192.0.2.2\n"

@@ -61,7 +61,9 @@ assert_json "the others are compared, under their IPv4 addresses" '{"192.0.2.2":
 assert_json "and each failure has its row" '["192.0.2.98","198.51.100.1"]' \
 	'[.peers[] | select(.error).ip] | sort' "$audit"
 assert_fails "a wrong address is the command line's fault" "Try 'ibatctl audit --help'" \
-	on h1 ibatctl audit 192.0.2.2 nonsense
+	on h1 ibatctl audit 192.0.2.2 192.0.2
+assert_json "hosts come from lists and files too" '["192.0.2.97","n[1"]' '[.peers[] | select(.error).ip]' \
+	"$(on h1 ibatctl audit --json '192.0.2.[2-3]' --hosts - <<<$'192.0.2.97\nn[1' || true)"
 assert_match "SLs that differ by peer" "only PathRecordSource=SA is safe" \
 	"$(on h1 ibatctl audit 192.0.2.2 192.0.2.3)"
 assert_json "the doctor warns too" sls-differ '.[].check' "$(on h1 ibatctl doctor --json || true)"

@@ -22,7 +22,7 @@ prologue() { # NODELIST: with the suffix -ib, and a log of the test's own
 	printf '#!/bin/sh\ncat >"%s"\n' "$scratch/prologue.log" >"$scratch/bin/logger"
 	chmod +x "$scratch/bin/logger"
 	sed 's/^suffix=$/&-ib/' "$source_dir/system/slurm-prolog" >"$scratch/prologue"
-	with_names env "PATH=$scratch/bin:$PATH" SLURM_JOB_ID=7 "SLURM_JOB_NODELIST=$1" \
+	with_names env "PATH=$scratch/bin:$PATH" SLURM_JOB_ID=7 "SLURM_NODELIST=$1" \
 		sh "$scratch/prologue"
 }
 
@@ -48,7 +48,7 @@ peek_after_queue() { # IP
 	client peek ip "$1"
 }
 
-printf '%s\n' '192.0.2.2 two' '203.0.113.3 three' '192.0.2.3 three' \
+printf '%s\n' '127.0.0.1 localhost' '192.0.2.2 two' '203.0.113.3 three' '192.0.2.3 three' \
 	'203.0.113.2 n02' '192.0.2.1 n01-ib' '192.0.2.2 n02-ib' '192.0.2.3 n03-ib' >"$scratch/names"
 echo 'hosts: files' >"$scratch/nsswitch"
 lab_up --hosts h1,h2,h3
@@ -88,6 +88,10 @@ assert_json "spares the others" '[["two",12],["n[1-",null],["n?",null],["three",
 refuses "a short address" 'line 1: "192.0.2" is not an IP address' '192.0.2\n'
 refuses "a padded one" '"192.0.2.010" is not' '192.0.2.010\n'
 refuses "an unknown name" 'line 2: cannot find the address of four' 'two\nfour\n'
+refuses "a list without its brackets" 'line 1: "2" is a number, not a host.*2 of 3 destinations' 'two,2,3\n'
+assert_match "a number that may be a host or a count" 'line 1: a number after a comma' \
+	"$(resolve --hosts - <<<192.0.2.2,3 2>&1)"
+refuses "a management name" 'line 2: n02: 203.0.113.2 is not on the link.*use --suffix' 'two\nn02\n'
 refuses "UTF-16" 'save it as UTF-8' '\xff\xfet\0w\0o\0'
 refuses "only comments" 'names no host' '# none\n'
 assert_fails "an endless file" 'over the limit' resolve --hosts /dev/zero
@@ -105,6 +109,11 @@ assert_match "which it logs" 'address of n04-ib.*1 of 4 destinations' "$(<"$scra
 assert_eq "it asks the SA for the others" $((before + 3)) "$(path_queries h1)"
 assert_ok "the job gets their paths" resolve --from sa 192.0.2.{1,2,3}
 assert_eq "without asking again" $((before + 3)) "$(path_queries h1)"
+
+assert_json "this node, by a loopback address, needs no path" '[[1],[]]' '[[.adapters[].peers], .failures]' \
+	"$(with_names ibatctl prefetch --json localhost two two)"
+assert_json "an audit by name" 13 '.peers[] | select(.ip == "192.0.2.3").sa.dlid' \
+	"$(with_names ibatctl audit --json --suffix -ib n03)"
 
 assert_json "ibat-rate" '["legacy",3,true]' '[.call, .peers, .per_second > 0]' \
 	"$(on h1 ibat-rate --json --call legacy --threads 2 --seconds 0.05 --count 3 192.0.2.1)"

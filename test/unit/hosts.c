@@ -18,6 +18,7 @@ struct example {
 
 static struct host_set set;
 static pthread_barrier_t all_asking;
+static _Atomic unsigned int names_asked;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's name */
 int __wrap_getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
@@ -26,6 +27,7 @@ int __wrap_getaddrinfo(const char *name, const char *service, const struct addri
 int __wrap_getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
 		       struct addrinfo **addresses)
 {
+	names_asked++;
 	pthread_barrier_wait(&all_asking);
 	return EAI_NONAME;
 }
@@ -91,6 +93,11 @@ static void every_host_on_a_line_is_taken(void)
 		{ "me@n[1-2]-ib.example:4 slots=2", "n1-ib.example n2-ib.example" },
 		{ "a slots=2,b;c 4 # d", "a b c" },
 		{ "\"n[1,3]\",\"4\"", "n1 n3" },
+		{ "a slots = 4 max_slots= 8 b", "a b" },
+		{ "a*4,n[1-2]*2", "a n1 n2" },
+		{ "n1 4 n2 8", "n1 n2" },
+		{ "n1,2,3,m", "n1 !1 !1 m" },
+		{ "192.0.2.1,2,3", "192.0.2.1 !1 !1" },
 		{ "192.0.2.2,b", "192.0.2.2 b" },
 		{ "192.0.2.2 192.0.2.3", "192.0.2.2 192.0.2.3" },
 		{ "192.0.2.2 n[3-4]", "192.0.2.2 n3 n4" },
@@ -100,6 +107,13 @@ static void every_host_on_a_line_is_taken(void)
 	};
 
 	check_examples(examples, ARRAY_SIZE(examples));
+}
+
+static void a_number_that_may_be_a_host_is_noted(void)
+{
+	begin();
+	CHECK_TEXT(parsed("a,4\nn1 4\nn2,3\nn4,5"), "a n1 n2 n4");
+	CHECK_EQUAL(set.doubtful_line, 3);
 }
 
 static void etc_hosts_gives_its_real_addresses(void)
@@ -142,6 +156,7 @@ static void a_bad_line_is_named_and_spares_the_rest(void)
 		{ "me@", "not an IP address or a host name" },
 		{ "slots=4", "not an IP address or a host name" },
 		{ "192.0.2", "not an IP address" },
+		{ "7", "a number, not a host" },
 	};
 	char file[1024];
 
@@ -190,15 +205,17 @@ static void a_bad_argument_is_a_usage_error(void)
 }
 
 /* No lookup ends until HOST_NAMES_AT_ONCE are under way. */
-static void names_are_looked_up_together(void)
+static void names_are_looked_up_together_and_once(void)
 {
 	char file[32];
 
 	begin();
 	REQUIRE(!pthread_barrier_init(&all_asking, NULL, HOST_NAMES_AT_ONCE));
-	snprintf(file, sizeof(file), "192.0.2.2\nn[1-%d]", 2 * HOST_NAMES_AT_ONCE);
+	snprintf(file, sizeof(file), "192.0.2.2\nn[1-%d],n[1-%d]", 2 * HOST_NAMES_AT_ONCE,
+		 HOST_NAMES_AT_ONCE);
 	parsed(file);
 	CHECK_EQUAL(host_names_look_up(&set), 0);
+	CHECK_EQUAL(names_asked, 2 * HOST_NAMES_AT_ONCE);
 	CU_ASSERT(!set.hosts[0].error);
 	for (size_t i = 1; i < set.count; i++) {
 		REQUIRE(set.hosts[i].error);
@@ -208,7 +225,7 @@ static void names_are_looked_up_together(void)
 }
 
 UNIT_MAIN(TEST(ranges_expand_as_in_slurm), TEST(every_host_on_a_line_is_taken),
-	  TEST(etc_hosts_gives_its_real_addresses), TEST(ibacms_file_gives_hosts_or_gids),
-	  TEST(a_bad_line_is_named_and_spares_the_rest), TEST(the_limit_counts_every_host),
-	  TEST(the_suffix_follows_a_names_first_label), TEST(a_bad_argument_is_a_usage_error),
-	  TEST(names_are_looked_up_together))
+	  TEST(a_number_that_may_be_a_host_is_noted), TEST(etc_hosts_gives_its_real_addresses),
+	  TEST(ibacms_file_gives_hosts_or_gids), TEST(a_bad_line_is_named_and_spares_the_rest),
+	  TEST(the_limit_counts_every_host), TEST(the_suffix_follows_a_names_first_label),
+	  TEST(a_bad_argument_is_a_usage_error), TEST(names_are_looked_up_together_and_once))
