@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash disable=SC2154 # $seconds, $lab and $work are bench's
+# shellcheck shell=bash disable=SC2154 # $here, $seconds, $lab and $work are bench's
 # Warm lookups, among a few peers and a full subnet of them; then cold paths from OpenSM.
 
 full_subnet=48000
@@ -68,29 +68,6 @@ per_peer() { # CONTENDER
 	jq -n "($(daemon_bytes) - $before) / $full_subnet"
 }
 
-# 36 leaves with 18 hosts each, under 18 spines. Host N's port GUID is 0x0002000000000001 + 16 N.
-fat_tree() {
-	awk 'BEGIN {
-		for (spine = 1; spine <= 18; spine++) {
-			printf "switchguid=0x00020001%08x\nSwitch 36 \"s%d\"\n", spine * 256, spine
-			for (leaf = 1; leaf <= 36; leaf++)
-				printf "[%d] \"l%d\"[%d]\n", leaf, leaf, 18 + spine
-			print ""
-		}
-		for (leaf = 1; leaf <= 36; leaf++) {
-			printf "switchguid=0x00020002%08x\nSwitch 36 \"l%d\"\n", leaf * 256, leaf
-			for (port = 1; port <= 18; port++)
-				printf "[%d] \"h%d\"[1]\n", port, (leaf - 1) * 18 + port
-			for (spine = 1; spine <= 18; spine++)
-				printf "[%d] \"s%d\"[%d]\n", 18 + spine, spine, leaf
-			print ""
-		}
-		for (host = 1; host <= 648; host++)
-			printf "caguid=0x00020000%08x\nCa 1 \"h%d\"\n[1] \"l%d\"[%d]\n\n", host * 16, host,
-				int((host - 1) / 18) + 1, (host - 1) % 18 + 1
-	}'
-}
-
 cold() { # CONTENDER
 	case $1 in
 	'ibat, all at once') rate --call bulk --gid "${gids[@]}" ;;
@@ -134,7 +111,7 @@ for call in legacy mac-to-path; do
 done
 
 mapfile -t gids < <(seq 33 16 $((648 * 16 + 1)) | xargs printf 'fe80::2:0:0:%x\n')
-fat_tree >"$work/fat-tree.topo"
+"$here/fat-tree" >"$work/fat-tree.topo"
 with_each_build lab_up --topology "$work/fat-tree.topo" --hosts h1
 compare "Cold SA paths to 647 hosts" "queries per peer" queries_per_peer 'ibat<=1'
 with_each_build stop_logging_queries
