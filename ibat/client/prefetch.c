@@ -83,7 +83,7 @@ int prefetch_paths(struct channel *channel, const struct ibat_query *query, uint
 		   const struct prefetch_observer *observer)
 {
 	struct prefetch_request request = { .peers = peers, .query = *query };
-	struct tally tally = { NOTHING_TRIED };
+	struct tally tally = { .outcome = NOTHING_TRIED };
 	struct prefetch_reply reply;
 	struct ibat_adapter *adapters;
 	int count = lookup_adapters(channel, &adapters);

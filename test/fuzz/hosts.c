@@ -40,8 +40,8 @@ void fuzz_start(void)
 {
 	static const char *const seeds[] = {
 		"rack[1-2]node[08-11,20].example,login 192.0.2.[1-3]\n",
-		"\xef\xbb\xbf# a job\r\nme@node1 slots=4\r\nnode2:4\rnode3;2\nnode4*2 slots = "
-		"2\nnode5,6,7\n",
+		"\xef\xbb\xbf# a job\r\nme@node1 slots=4\r\nnode2:4\rnode3;2\n",
+		"node4*2 slots = 2\nnode5,6,7\n",
 		"127.0.0.1 localhost\nff02::1 ip6-allnodes\n192.0.2.2 node2 node2-ib\n",
 		"node2 fe80::2:0:0:21\nfe80::2%1\nn[0-999999999999999999][0-99]\n",
 	};
