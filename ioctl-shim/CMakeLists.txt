@@ -8,13 +8,15 @@ target_include_directories(ibat_ioctl PUBLIC
 target_compile_definitions(ibat_ioctl PUBLIC IBAT_IOCTL_VERSION=6 IBAT_WIN32_NO_PRINTF)
 
 add_library(ibat_shim OBJECT
-  arp.c
   device.c
   handles.c
+  neighbours.c
+  overlapped.c
   printf.c
   registry.c
   registry_key.c
   system.c
+  wait.c
   winsock.c
 )
 target_link_libraries(ibat_shim PRIVATE ibat_ioctl)

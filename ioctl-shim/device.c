@@ -7,6 +7,8 @@
 #include "ioctl-shim/errors.h"
 #include "ioctl-shim/handles.h"
 #include "ioctl-shim/ioctl.h"
+#include "ioctl-shim/overlapped.h"
+#include "ioctl-shim/wait.h"
 
 static const char *const device_names[] = {
 	"\\\\.\\ibat",
@@ -15,12 +17,8 @@ static const char *const device_names[] = {
 	"//./ibat",
 };
 
-static BOOL succeed_unless(DWORD error)
-{
-	if (error)
-		SetLastError(error);
-	return !error;
-}
+/* By slot: whether the handle was opened with FILE_FLAG_OVERLAPPED. */
+static _Atomic bool asynchronous[HANDLES_MAX];
 
 static DWORD find_device(const char *name)
 {
@@ -40,6 +38,8 @@ HANDLE CreateFileA(LPCSTR name, DWORD access, DWORD share_mode, LPSECURITY_ATTRI
 
 	if (!error && !device)
 		error = ERROR_NO_SYSTEM_RESOURCES;
+	if (!error)
+		asynchronous[handle_slot(device)] = flags & FILE_FLAG_OVERLAPPED;
 	SetLastError(error);
 	return error ? INVALID_HANDLE_VALUE : device;
 }
@@ -64,20 +64,25 @@ BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length
 		.input_length = input_length,
 		.output = output,
 		.output_length = output_length,
+		.no_wait = overlapped && asynchronous[handle_slot(device)],
 	};
-	DWORD error = handle_is_open(device, HANDLE_DEVICE) ? ioctl_dispatch(&request)
-							    : ERROR_INVALID_HANDLE;
+	DWORD error = ERROR_INVALID_HANDLE;
 
+	if (handle_is_open(device, HANDLE_DEVICE))
+		error = overlapped ? overlapped_dispatch(device, &request, overlapped)
+				   : ioctl_dispatch(&request);
 	if (returned)
 		*returned = request.returned;
-	if (overlapped && !error) {
-		overlapped->Internal = 0;
-		overlapped->InternalHigh = request.returned;
-	}
 	return succeed_unless(error);
 }
 
 BOOL CloseHandle(HANDLE handle)
 {
-	return succeed_unless(handle_close(handle, HANDLE_DEVICE) ? 0 : ERROR_INVALID_HANDLE);
+	bool closed;
+
+	pthread_mutex_lock(&wait_lock);
+	overlapped_cancel_all(handle);
+	closed = waitable_close(handle);
+	pthread_mutex_unlock(&wait_lock);
+	return succeed_unless(closed ? 0 : ERROR_INVALID_HANDLE);
 }

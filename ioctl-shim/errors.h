@@ -3,9 +3,22 @@
 #ifndef IOCTL_SHIM_ERRORS_H
 #define IOCTL_SHIM_ERRORS_H
 
+#include <winbase.h>
 #include <winerror.h>
 
 /* From a cause's negative errno, or 0. */
 DWORD win32_error(int err);
+
+/* How a Win32 call ends: an error becomes the thread's last. */
+static inline BOOL succeed_unless(DWORD error)
+{
+	if (error)
+		SetLastError(error);
+	return !error;
+}
+
+/* Between a Win32 error and the NTSTATUS that an OVERLAPPED holds. */
+DWORD status_from_error(DWORD error);
+DWORD error_from_status(DWORD status);
 
 #endif

@@ -17,6 +17,7 @@ enum handle_kind {
 	HANDLE_FREE,
 	HANDLE_DEVICE,
 	HANDLE_KEY,
+	HANDLE_EVENT,
 };
 
 /* NULL if HANDLES_MAX are open. A handle is below 2^31, clear of the predefined keys. */

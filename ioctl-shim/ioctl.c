@@ -47,8 +47,11 @@ static NEVER_INLINE DWORD mac_to_path_cold(struct ioctl_request *request, ibat_b
 {
 	struct ibat_query query = { .by = IBAT_BY_MAC, .port_guid = port_guid, .mac = mac };
 	struct ibat_path path;
-	int err = lookup_path(&process_channel, &query, &path);
+	int err;
 
+	if (request->no_wait)
+		return ERROR_IO_PENDING;
+	err = lookup_path(&process_channel, &query, &path);
 	return err ? mac_error(err) : answer(request, &path.record, sizeof(path.record));
 }
 
@@ -126,6 +129,10 @@ static DWORD query_path(struct ioctl_request *request)
 	if (!inet_fill_query(&query, input + offsetof(IOCTL_IBAT_QUERY_PATH_IN, LocalAddress),
 			     input + offsetof(IOCTL_IBAT_QUERY_PATH_IN, RemoteAddress)))
 		return ERROR_UNEXP_NET_ERR;
+	if (request->no_wait)
+		return lookup_warm(&process_channel, answer_key_for(&query), &path, sizeof(path))
+			       ? answer(request, &path.record, sizeof(path.record))
+			       : ERROR_IO_PENDING;
 	if (ip_is_v4(&query.source) != ip_is_v4(&query.destination))
 		err = replace_source_with_adapter(&query);
 	if (!err)

@@ -16,6 +16,7 @@ struct ioctl_request {
 	DWORD output_length;
 	DWORD returned; /* must start as 0, and stays so on failure */
 	bool from_wine; /* AF_INET6 is Windows' own, and nothing may be changed */
+	bool no_wait;	/* give ERROR_IO_PENDING rather than wait for a peer or the SA */
 };
 
 /* Returns a Win32 error. A failure leaves the output as it was. */

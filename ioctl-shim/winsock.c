@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What programs use of Winsock to find the source address for a lookup, and to print it. */
+#include "ioctl-shim/winsock.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -125,6 +127,13 @@ static DWORD replace_with_source(SOCKADDR_INET *address)
 	close(fd);
 	address->Ipv4.sin_port = 0;
 	return error;
+}
+
+DWORD winsock_route_source(const struct sockaddr *destination, SOCKADDR_INET *source)
+{
+	DWORD error = read_address(destination, sizeof(*source), source);
+
+	return error ? error : replace_with_source(source);
 }
 
 int WSAIoctl(SOCKET handle, DWORD code, LPVOID input, DWORD input_length, LPVOID output,

@@ -9,9 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/unix_socket.h"
 #include "ibat/client/stream.h"
 
 #define OFFER_WAIT_MS 1000
+/* An older offer would say too little about the provider's clock. */
+#define OFFER_AGE_MAX_MS 10000
 #define ATTEMPT_INTERVAL_MS 1000
 
 struct offer_message {
@@ -33,8 +36,7 @@ static int receive_offer(int socket, struct offer_message *reply)
 				  .msg_controllen = CMSG_LEN(sizeof(int)) };
 	int fd = -1;
 
-	if (poll(&(struct pollfd){ .fd = socket, .events = POLLIN }, 1, OFFER_WAIT_MS) == 1 &&
-	    recvmsg(socket, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) > 0 &&
+	if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) > 0 &&
 	    control.header.cmsg_type == SCM_RIGHTS &&
 	    control.header.cmsg_len == CMSG_LEN(sizeof(fd)))
 		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
@@ -42,17 +44,19 @@ static int receive_offer(int socket, struct offer_message *reply)
 }
 
 /* Over a connection of its own, so that no other reader of replies meets the descriptor. */
-static int request_table(const char *directory, struct offer_message *reply)
+static struct stream *request_table(const char *directory)
 {
 	struct stream *stream;
-	int fd = -1;
 
 	if (stream_open(&stream))
-		return -1;
-	if (!stream_connect(stream, directory) && !stream_send(stream, OP_ANSWER_TABLE, 1, NULL, 0))
-		fd = receive_offer(stream->fd, reply);
+		return NULL;
+	if (!fcntl(stream->fd, F_SETFL, O_NONBLOCK) &&
+	    !unix_connect(stream->fd, directory, SOCKET_NAME) &&
+	    !stream_add(stream, OP_ANSWER_TABLE, 1, NULL, 0) &&
+	    !stream_flush(stream, STREAM_NO_WAIT))
+		return stream;
 	stream_close(stream);
-	return fd;
+	return NULL;
 }
 
 /* Reading past the end of a mapped file would kill the program. */
@@ -79,38 +83,70 @@ static bool map_table(struct answer_reader *reader, int fd)
 	return true;
 }
 
-static bool fetch_table(struct answer_reader *reader, const char *directory)
+static bool accept_offer(struct answer_reader *reader, const struct table_request *request)
 {
 	struct offer_message reply = { 0 };
-	uint64_t asked_ms = monotonic_ms();
-	int fd = request_table(directory, &reply);
+	int fd = receive_offer(request->stream->fd, &reply);
 	bool same_clock, mapped;
 
 	if (fd < 0)
 		return false;
 	/* In another time namespace, the table's times would mean nothing. */
-	same_clock = asked_ms <= reply.offer.now_ms && reply.offer.now_ms <= monotonic_ms();
+	same_clock =
+		request->asked_ms <= reply.offer.now_ms && reply.offer.now_ms <= monotonic_ms();
 	mapped = reply.offer.version == ANSWER_TABLE_VERSION && same_clock && is_safe_to_map(fd) &&
 		 map_table(reader, fd);
 	close(fd);
 	return mapped;
 }
 
-void answer_reader_attach(struct answer_reader *reader, const char *directory)
+void answer_reader_request(struct answer_reader *reader, const char *directory,
+			   struct table_request *request)
 {
 	const struct answer_table *table = reader->table;
 	uint64_t now_ms = coarse_ms(), due_ms = reader->next_attempt_ms;
-	int cancel_state;
 
-	if (table && now_ms < table->lease_until_ms)
+	if (request->stream || (table && now_ms < table->lease_until_ms))
 		return;
 	/* A time rather than a lock, which fork() could leave held. */
 	if (now_ms < due_ms || !atomic_compare_exchange_strong(&reader->next_attempt_ms, &due_ms,
 							       now_ms + ATTEMPT_INTERVAL_MS))
 		return;
+	request->asked_ms = monotonic_ms();
+	request->stream = request_table(directory);
+}
+
+void answer_reader_receive(struct answer_reader *reader, struct table_request *request, int wait_ms)
+{
+	if (!request->stream)
+		return;
+	if (monotonic_ms() - request->asked_ms < OFFER_AGE_MAX_MS) {
+		struct pollfd offer = { .fd = request->stream->fd, .events = POLLIN };
+
+		if (poll(&offer, 1, wait_ms) != 1)
+			return;
+		if (accept_offer(reader, request))
+			reader->next_attempt_ms = 0;
+	}
+	table_request_abandon(request);
+}
+
+void table_request_abandon(struct table_request *request)
+{
+	if (request->stream)
+		stream_close(request->stream);
+	request->stream = NULL;
+}
+
+void answer_reader_attach(struct answer_reader *reader, const char *directory)
+{
+	struct table_request request = { 0 };
+	int cancel_state;
+
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	if (fetch_table(reader, directory))
-		reader->next_attempt_ms = 0;
+	answer_reader_request(reader, directory, &request);
+	answer_reader_receive(reader, &request, OFFER_WAIT_MS);
+	table_request_abandon(&request);
 	pthread_setcancelstate(cancel_state, NULL);
 }
 

@@ -42,6 +42,18 @@ static ALWAYS_INLINE bool answer_reader_find(struct answer_reader *reader, struc
  */
 void answer_reader_attach(struct answer_reader *reader, const char *directory);
 
+/* The same in two steps, for a caller that must not wait. Ready for use when zeroed. */
+struct table_request {
+	struct stream *stream; /* NULL unless an offer is awaited */
+	uint64_t asked_ms;
+};
+
+void answer_reader_request(struct answer_reader *reader, const char *directory,
+			   struct table_request *request);
+void answer_reader_receive(struct answer_reader *reader, struct table_request *request,
+			   int wait_ms);
+void table_request_abandon(struct table_request *request);
+
 /* No other call may be under way. */
 void answer_reader_close(struct answer_reader *reader);
 

@@ -61,6 +61,7 @@ struct ibat_queue {
 	uint64_t requests_made;
 	size_t uncollected;
 	struct job_list finished;
+	struct table_request table_request;
 	size_t group_count;
 	struct group *groups[GROUPS_MAX];
 };
@@ -140,7 +141,8 @@ static void follow_table(struct ibat_queue *queue, struct group *group)
 {
 	if (!group->table_unsure_until_ms)
 		return;
-	answer_reader_attach(&queue->channel->answers, channel_directory(queue->channel));
+	answer_reader_request(&queue->channel->answers, channel_directory(queue->channel),
+			      &queue->table_request);
 	if (coarse_ms() >= group->table_unsure_until_ms)
 		group->table_unsure_until_ms = 0;
 }
@@ -210,6 +212,7 @@ static void make_progress(struct ibat_queue *queue)
 {
 	uint64_t ticks;
 
+	answer_reader_receive(&queue->channel->answers, &queue->table_request, 0);
 	exchange_all(queue);
 	if (queue->ticking && read(queue->ticker, &ticks, sizeof(ticks)) > 0)
 		for (size_t i = 0; i < queue->group_count; i++)
@@ -295,6 +298,7 @@ int queue_submit(struct ibat_queue *queue, const struct ibat_query *queries, siz
 
 	if (err)
 		return err;
+	answer_reader_receive(&queue->channel->answers, &queue->table_request, 0);
 	/* An idle connection may be to an earlier provider. */
 	for (size_t i = 0; i < queue->group_count; i++)
 		if (!queue->groups[i]->unanswered)
@@ -414,6 +418,7 @@ void queue_close(struct ibat_queue *queue)
 		disconnect_group(queue, queue->groups[i]);
 		free(queue->groups[i]);
 	}
+	table_request_abandon(&queue->table_request);
 	close_if_open(queue->epoll);
 	close_if_open(queue->ticker);
 	close_if_open(queue->wake_fd);

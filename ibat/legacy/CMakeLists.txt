@@ -2,6 +2,8 @@ ibat_library(ibat_win32 MAP libibat-win32.map PARTS ibat_shim ibat_ioctl ibat_cl
   ibat.c
   ibat_ex.c
 )
+# The thread of a cancelled request may outlive a dlclose().
+target_link_options(ibat_win32 PRIVATE LINKER:-z,nodelete)
 get_target_property(stand_ins ibat_ioctl INTERFACE_INCLUDE_DIRECTORIES)
 foreach(target ibat_win32 ibat_win32_static)
   target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${stand_ins}>"

@@ -33,7 +33,11 @@ static inline DWORD backend_ioctl(DWORD code, void *input, DWORD input_length, v
 				  DWORD output_length, DWORD *returned)
 {
 	struct ioctl_request request = {
-		input, output, code, input_length, output_length, 0, false
+		.input = input,
+		.output = output,
+		.code = code,
+		.input_length = input_length,
+		.output_length = output_length,
 	};
 	DWORD error = ioctl_dispatch(&request);
 

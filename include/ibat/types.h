@@ -100,6 +100,8 @@ enum ibat_query_flags {
 	IBAT_QUERY_FRESH = 1 << 4,
 	/* Ignore the ServiceLevel setting. */
 	IBAT_QUERY_FABRIC_SL = 1 << 5,
+	/* Never wait for ARP or ND: fail with IBAT_CAUSE_UNKNOWN_PEER, or PENDING if under way. */
+	IBAT_QUERY_KNOWN_ONLY = 1 << 7,
 
 	/* Which optional fields are set. */
 	IBAT_QUERY_ADAPTER = 1 << 8,

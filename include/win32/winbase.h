@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The device, the last error, the heap and time. */
+/* The device, events, the last error, the heap and time. */
 #ifndef IBAT_WIN32_WINBASE_H
 #define IBAT_WIN32_WINBASE_H
 
@@ -11,6 +11,10 @@ extern "C" {
 
 #define INVALID_HANDLE_VALUE ((HANDLE)(LONG_PTR)-1)
 #define INFINITE 0xFFFFFFFF
+#define WAIT_OBJECT_0 0
+#define WAIT_FAILED 0xFFFFFFFF
+#define MAXIMUM_WAIT_OBJECTS 64
+#define STATUS_PENDING 0x103
 
 #define MAXIMUM_ALLOWED 0x02000000
 #define GENERIC_ALL 0x10000000
@@ -45,11 +49,33 @@ HANDLE CreateFileW(LPCWSTR name, DWORD access, DWORD share_mode, LPSECURITY_ATTR
 		   DWORD disposition, DWORD flags, HANDLE model) IBAT_WIN32_CALL(CreateFileW);
 #define CreateFile IBAT_WIN32_A_OR_W(CreateFile)
 
-/* An overlapped request too is complete when this returns. */
+/* On a handle with FILE_FLAG_OVERLAPPED, a path that is not known yet gives ERROR_IO_PENDING. */
 BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length, LPVOID output,
 		     DWORD output_length, LPDWORD returned, LPOVERLAPPED overlapped)
 	IBAT_WIN32_CALL(DeviceIoControl);
 BOOL CloseHandle(HANDLE handle) IBAT_WIN32_CALL(CloseHandle);
+
+#define HasOverlappedIoCompleted(overlapped) \
+	(__atomic_load_n(&(overlapped)->Internal, __ATOMIC_ACQUIRE) != STATUS_PENDING)
+BOOL GetOverlappedResult(HANDLE device, LPOVERLAPPED overlapped, LPDWORD returned, BOOL wait)
+	IBAT_WIN32_CALL(GetOverlappedResult);
+/* The requests are complete when these return. */
+BOOL CancelIo(HANDLE device) IBAT_WIN32_CALL(CancelIo);
+BOOL CancelIoEx(HANDLE device, LPOVERLAPPED overlapped) IBAT_WIN32_CALL(CancelIoEx);
+
+/* An event belongs to one process, and has no name. */
+HANDLE CreateEventA(LPSECURITY_ATTRIBUTES security, BOOL manual_reset, BOOL signalled, LPCSTR name)
+	IBAT_WIN32_CALL(CreateEventA);
+HANDLE CreateEventW(LPSECURITY_ATTRIBUTES security, BOOL manual_reset, BOOL signalled, LPCWSTR name)
+	IBAT_WIN32_CALL(CreateEventW);
+#define CreateEvent IBAT_WIN32_A_OR_W(CreateEvent)
+BOOL SetEvent(HANDLE event) IBAT_WIN32_CALL(SetEvent);
+BOOL ResetEvent(HANDLE event) IBAT_WIN32_CALL(ResetEvent);
+
+/* For events and the device. */
+DWORD WaitForSingleObject(HANDLE handle, DWORD milliseconds) IBAT_WIN32_CALL(WaitForSingleObject);
+DWORD WaitForMultipleObjects(DWORD count, const HANDLE *handles, BOOL for_all, DWORD milliseconds)
+	IBAT_WIN32_CALL(WaitForMultipleObjects);
 
 DWORD GetLastError(void) IBAT_WIN32_CALL(GetLastError);
 void SetLastError(DWORD error) IBAT_WIN32_CALL(SetLastError);

@@ -180,6 +180,8 @@ int roce_hops_find(struct roce_hops *hops, uint32_t ifindex, const struct ibat_i
 		finish(hops, hop, 0);
 		hop = NULL;
 	}
+	if (lookup->query.flags & IBAT_QUERY_KNOWN_ONLY && !neighbour_is_usable(&now))
+		return hop ? -EINPROGRESS : -ENXIO;
 	if (!hop && !neighbour_is_usable(&now)) {
 		int err = netns_solicit(hops->netns, &now);
 

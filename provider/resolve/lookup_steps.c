@@ -64,9 +64,11 @@ static int confirm(struct pass *pass, const struct ibat_ip *ip)
 {
 	if (pass->lookup->solicitations >= SOLICITATIONS_PER_LOOKUP)
 		return -EHOSTDOWN;
-	if (pass->lookup->query.flags & IBAT_QUERY_NO_WAIT &&
+	if (pass->lookup->query.flags & (IBAT_QUERY_NO_WAIT | IBAT_QUERY_KNOWN_ONLY) &&
 	    solicitation_under_way(&pass->resolver->solicitations, ip))
 		return -EINPROGRESS;
+	if (pass->lookup->query.flags & IBAT_QUERY_KNOWN_ONLY)
+		return -ENXIO;
 	pass->to_solicit = *ip;
 	return WAITS_FOR_NEIGHBOUR;
 }

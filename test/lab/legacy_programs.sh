@@ -22,6 +22,9 @@ for library in ibat ibat-win32; do
 		sed '/ \(ibat_\|Ibat\|IBAT_\)/d' <<<"$symbols"
 done
 
+read -ra win32 < <(package_flags "$prefix" --cflags --libs ibat-win32)
+cc -Wall -Wextra -Werror -o "$scratch/neighbour_table" "$legacy/neighbour_table.c" "${win32[@]}"
+
 device_lab_up
 assert_ok "the stand-ins" on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/stand_ins"
 for source in Broadcast SA; do
@@ -29,6 +32,10 @@ for source in Broadcast SA; do
 	check_legacy "" env "LD_LIBRARY_PATH=$libdir"
 done
 check_send_arp "" env "LD_LIBRARY_PATH=$libdir"
+check_overlapped "" env "LD_LIBRARY_PATH=$libdir"
+expect_lines "the neighbour calls of Server 2008" \
+	"$(on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/neighbour_table" 192.0.2.{1,2,96})" \
+	"$mac2" "$mac2" "error 1168" "error 67"
 assert_match "the native sample" 'port 1 to fe80::2:0:0:21, LID 12: SL 2, MTU 2048, 100 Gb/s$' \
 	"$(on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/resolve" 192.0.2.2)"
 expect_lines "the legacy sample" "$(on h1 ibat-legacy-resolve 192.0.2.1 192.0.2.2)" \

@@ -57,6 +57,7 @@ for source in Broadcast SA; do
 	set_on h1 PathRecordSource $source
 	check_legacy .exe wine
 done
+check_overlapped .exe wine
 
 cp "$prefix/wine/iphlpapi.dll" "$scratch"
 with_ours=(env "WINEDLLOVERRIDES=$WINEDLLOVERRIDES;iphlpapi=n,b" wine)

@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <iba/ib_at_ioctl.h>
+#include <iphlpapi.h>
 #include <stddef.h>
 
 #define HOLDS(condition) static_assert(condition, #condition)
@@ -23,6 +24,11 @@ HOLDS(IOCTL_IBAT_MAC_TO_PATH == 0x00222014);
 HOLDS(IOCTL_IBAT_QUERY_PATH == 0x00222018);
 HOLDS(IOCTL_IBAT_REMOVE_REMOTE_MAC == 0x00222020);
 HOLDS(sizeof(ULONG) == 4 && sizeof(LONG) == 4 && sizeof(HRESULT) == 4 && sizeof(BOOL) == 4);
+
+TYPE(MIB_IPNET_ROW2, 88, 8);
+FIELD(MIB_IPNET_ROW2, InterfaceLuid, 32, 8);
+FIELD(MIB_IPNET_ROW2, State, 76, 4);
+HOLDS(NlnsIncomplete == 1 && NlnsReachable == 5);
 
 STRUCT(IBAT_PORT_RECORD, 24, 8);
 FIELD(IBAT_PORT_RECORD, CaGuid, 0, 8);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* neighbour_table LOCAL REMOTE...: how WinOF 2 found a MAC on Server 2008. For Windows only. */
+/* neighbour_table LOCAL REMOTE...: how WinOF 2 found a MAC on Server 2008. */
 #include <winsock2.h>
 
 #include <ws2tcpip.h>

@@ -29,8 +29,8 @@ for cpu in x86_64 i686; do
 done
 
 {
-	printf '#include <%s>\n' winsock2.h windows.h winioctl.h ntstatus.h
-	sed -nE 's/^#define ND_/#define STATUS_/
+	printf '#include <%s>\n' winsock2.h ws2tcpip.h iphlpapi.h winioctl.h ntstatus.h
+	sed -nE 's/ND_CANCELED/ND_CANCELLED/; s/^#define ND_/#define STATUS_/
 		s/^#define ([A-Z][A-Za-z_0-9]*) +(\(*(HRESULT\))?-?[0-9].*)/_Static_assert((DWORD)(\1) == (DWORD)(\2), "\1");/p' \
 		include/win32/*.h
 } >"$scratch/constants.c"

@@ -25,6 +25,7 @@ build_legacy() {
 	"$3" "${cflags[@]}" -o "$scratch/api_c$2" "$legacy/api.c" "${libs[@]}"
 	"$3" "${cflags[@]}" -o "$scratch/stand_ins$2" "$legacy/stand_ins.c" "${device_libs[@]}"
 	"$3" "${cflags[@]}" -o "$scratch/neighbour$2" "$legacy/neighbour.c" "${device_libs[@]}"
+	"$3" "${cflags[@]}" -o "$scratch/overlapped$2" "$legacy/overlapped.c" "${device_libs[@]}"
 	cflags+=(-DIBAT_IOCTL_VERSION=6)
 	"$4" "${cflags[@]}" -o "$scratch/device_v6$2" "$legacy/device_v6.cpp" "${device_libs[@]}"
 	"$4" "${cflags[@]}" -o "$scratch/api_cpp$2" "$legacy/api.cpp" "${libs[@]}"
@@ -63,6 +64,11 @@ expect_lines() { # WHAT ACTUAL LINE...
 check_send_arp() { # SUFFIX RUNNER...
 	expect_lines "SendARP, then MAC_TO_PATH" "$(on h1 "${@:2}" "$scratch/neighbour$1" 198.51.100.{1,2,99})" \
 		"198.51.100.2 $(resolved h1 198.51.100.2 .record)" "198.51.100.99 0x80070043"
+}
+
+check_overlapped() { # SUFFIX RUNNER...
+	expect_lines "overlapped requests" "$(on h1 "${@:2}" "$scratch/overlapped$1" 192.0.2.{1,2,97})" \
+		"live $(resolved h1 192.0.2.2 .record)" "dead 0x80070043"
 }
 
 check_legacy() { # SUFFIX RUNNER...

@@ -104,9 +104,12 @@ static void a_dead_peer_delays_no_other(void)
 	path_to(subnet, 3);
 	impatient.flags = IBAT_QUERY_NO_WAIT;
 	CHECK_EQUAL(fake_resolve(subnet, impatient, &path), -EINPROGRESS);
+	impatient.flags = IBAT_QUERY_KNOWN_ONLY;
+	CHECK_EQUAL(fake_resolve(subnet, impatient, &path), -EINPROGRESS);
 	CU_ASSERT_FALSE(dead.done);
 	fake_subnet_run(subnet, 3000);
 	CHECK_EQUAL(dead.err, -EHOSTDOWN);
+	CHECK_EQUAL(fake_resolve(subnet, impatient, &path), -ENXIO);
 	fake_subnet_destroy(subnet);
 }
 

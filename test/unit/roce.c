@@ -254,6 +254,10 @@ static void lookups_wait_for_the_kernel(void)
 	lookup_cancel(&cancelled.lookup);
 	hasty.flags = IBAT_QUERY_NO_WAIT;
 	answer(hasty, -EINPROGRESS);
+	hasty.flags = IBAT_QUERY_KNOWN_ONLY;
+	answer(hasty, -EINPROGRESS);
+	hasty.destination = to("192.0.2.10").destination;
+	answer(hasty, -ENXIO);
 	run_ip("neighbour replace 192.0.2.9 lladdr 02:00:00:00:00:09 dev near");
 	RUN_UNTIL(&own, first.result != UNFINISHED);
 	CHECK_EQUAL(first.result, 0);
