@@ -46,7 +46,7 @@ enum operation {
 	OP_RESOLVE = 3,
 	/* struct ibat_query, by MAC -> nothing. Privileged. */
 	OP_FORGET = 4,
-	/* "ports", "neighbours", "groups", "stats" or "warnings" -> JSON. */
+	/* "ports", "neighbours", "groups", "guests", "stats" or "warnings" -> JSON. */
 	OP_REPORT = 5,
 	/* Nothing -> struct answer_table_offer, and the descriptor of common/answer_table.h. */
 	OP_ANSWER_TABLE = 6,

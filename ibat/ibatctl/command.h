@@ -34,6 +34,7 @@ struct command {
 extern const struct command command_ports;
 extern const struct command command_neighbours;
 extern const struct command command_groups;
+extern const struct command command_guests;
 extern const struct command command_stats;
 extern const struct command command_resolve;
 extern const struct command command_prefetch;

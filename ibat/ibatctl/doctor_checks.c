@@ -66,6 +66,9 @@ static const struct {
 	{ "mac-changed",
 	  "put it back with \"ip link set\"; the NetworkAddress setting changes it" },
 	{ "mtu-raised", "put it back with \"ip link set\"; the broadcast group decides the MTU" },
+	{ "guest-conflict", "give the guest another address; \"ibatctl guests\" lists its others" },
+	{ "guest-limit", "find the guest that has the most with \"ibatctl guests\", or spread the "
+			 "guests over more adapters" },
 	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
 	{ "winofed-peer",
 	  "take the kernel's interface down, give this adapter another partition or "

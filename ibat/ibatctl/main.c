@@ -5,10 +5,10 @@
 #include "ibat/ibatctl/command.h"
 
 static const struct command *const commands[] = {
-	&command_ports,	  &command_neighbours, &command_groups,	    &command_stats,
-	&command_resolve, &command_prefetch,   &command_mac_to_gid, &command_mac_to_path,
-	&command_reg,	  &command_capture,    &command_doctor,	    &command_audit,
-	&command_monitor, &command_restart,
+	&command_ports,	      &command_neighbours, &command_groups,   &command_guests,
+	&command_stats,	      &command_resolve,	   &command_prefetch, &command_mac_to_gid,
+	&command_mac_to_path, &command_reg,	   &command_capture,  &command_doctor,
+	&command_audit,	      &command_monitor,	   &command_restart,
 };
 
 struct common_options {

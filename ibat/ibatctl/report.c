@@ -55,6 +55,16 @@ static const struct field group_fields[] = {
 	{ 0 },
 };
 
+static const struct field guest_fields[] = {
+	{ .key = "interface", .label = "INTERFACE" },
+	{ .key = "mac", .label = "MAC" },
+	{ .key = "ip", .label = "IP" },
+	{ .key = "learned_from", .label = "FROM" },
+	{ .key = "age_s", .label = "AGE", .unit = " s" },
+	{ .key = "groups", .label = "GROUPS" },
+	{ 0 },
+};
+
 static void print_ports(const json_t *ports)
 {
 	for (size_t i = 0; i < json_array_size(ports); i++) {
@@ -73,6 +83,11 @@ static void print_neighbours(const json_t *neighbours)
 static void print_groups(const json_t *groups)
 {
 	print_table(groups, group_fields);
+}
+
+static void print_guests(const json_t *guests)
+{
+	print_table(guests, guest_fields);
 }
 
 /* A report has the name of its command. */
@@ -114,6 +129,11 @@ static int run_groups(const struct invocation *invocation)
 	return show_report(invocation, print_groups, "No groups are joined.");
 }
 
+static int run_guests(const struct invocation *invocation)
+{
+	return show_report(invocation, print_guests, "No guests are known.");
+}
+
 const struct command command_ports = {
 	.name = "ports",
 	.summary = "list the adapters, and why any is down",
@@ -139,4 +159,16 @@ const struct command command_groups = {
 		"  ibatctl groups\n"
 		"  ibatctl groups --json | jq -r '.[].mgid'\n",
 	.run = run_groups,
+};
+
+const struct command command_guests = {
+	.name = "guests",
+	.summary = "list the containers and virtual machines behind each adapter",
+	.help = "Each address has a line. FROM is what it was learned from, and GROUPS is the "
+		"number of\n"
+		"multicast groups that its guest listens to.\n\n"
+		"Examples:\n"
+		"  ibatctl guests\n"
+		"  ibatctl guests --json | jq -r '.[].ip // empty'\n",
+	.run = run_guests,
 };

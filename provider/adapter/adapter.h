@@ -14,6 +14,7 @@
 struct adapter;
 struct adapter_set;
 struct program_host;
+struct guest_state;
 
 /* An adapter in a partition has the partition's state, unless something else is amiss. */
 enum adapter_state {
@@ -64,6 +65,8 @@ struct adapter_ops {
 				 void *context);
 	/* Optional: puts what the next provider finds in adapter->inherited. */
 	void (*save)(struct adapter *adapter, struct handover_writer *writer);
+	/* Optional: for an adapter that can have guests. */
+	const struct guest_state *(*guests)(struct adapter *adapter);
 	/* Ends waiting lookups with -ECANCELED. for_good: it is not just restarting. */
 	void (*stop)(struct adapter *adapter, bool for_good);
 };

@@ -220,3 +220,8 @@ void nic_adapter_counters(struct adapter *adapter, struct counter_sink *sink)
 {
 	nic_counters(((struct nic_adapter *)adapter->private)->nic, sink);
 }
+
+const struct guest_state *nic_adapter_guests(struct adapter *adapter)
+{
+	return nic_guests(((struct nic_adapter *)adapter->private)->nic);
+}

@@ -50,5 +50,6 @@ void nic_adapter_restore(struct nic_adapter *card);
 void nic_adapter_describe(struct adapter *adapter, struct ibat_adapter *info);
 void nic_adapter_reconfigure(struct adapter *adapter);
 void nic_adapter_counters(struct adapter *adapter, struct counter_sink *sink);
+const struct guest_state *nic_adapter_guests(struct adapter *adapter);
 
 #endif

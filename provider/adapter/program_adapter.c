@@ -219,6 +219,7 @@ int program_adapter_start(struct adapter *adapter, struct why *why)
 		.lookup = adapter_ask_resolver,
 		.reconfigure = nic_adapter_reconfigure,
 		.counters = nic_adapter_counters,
+		.guests = nic_adapter_guests,
 		.stop = stop,
 	};
 	struct program_host *program = adapter->set->program;

@@ -81,7 +81,7 @@ static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum net
 	struct tap_adapter *tap = container_of(listener, struct tap_adapter, listener);
 	const struct interface *interface = netns_interface(tap->card.adapter->netns, ifindex);
 
-	if ((!ifindex || ifindex == tap->tap.ifindex) && change != NETNS_ROUTE)
+	if (change != NETNS_ROUTE)
 		nic_follow_host(tap->card.nic);
 	if (!(change & NETNS_LINK))
 		return;
@@ -144,6 +144,7 @@ static const struct adapter_ops tap_ops = {
 	.reconfigure = nic_adapter_reconfigure,
 	.counters = nic_adapter_counters,
 	.save = save,
+	.guests = nic_adapter_guests,
 	.stop = stop,
 };
 

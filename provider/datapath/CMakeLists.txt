@@ -3,6 +3,7 @@ ibat_layer(datapath
   coalesce.c
   datapath.c
   forwarding.c
+  guests.c
   live_table.c
   program_port.c
   receive.c

@@ -192,7 +192,9 @@ static bool follows(const struct coalesce_run *run, const struct segment *next)
 static struct coalesce_run *start_run(struct coalescer *coalescer, const struct segment *first)
 {
 	const struct frame_port *host = coalescer->host;
-	bool big = is_ipv4(&first->head) ? host->big_tcp_ipv4 : host->big_tcp_ipv6;
+	/* On its way to a guest, Linux would cut a big frame back into single segments. */
+	bool big = (is_ipv4(&first->head) ? host->big_tcp_ipv4 : host->big_tcp_ipv6) &&
+		   mac_equal(&first->head.frame.destination, &coalescer->host_mac);
 	struct coalesce_run *run = coalescer->runs;
 
 	if (coalescer->open_runs == COALESCE_FLOWS)

@@ -39,11 +39,12 @@ struct coalesce_run {
 	struct iovec parts[1 + COALESCE_SEGMENTS];
 };
 
-/* Zero it, and set the first three. */
+/* Zero it, and set the first four. */
 struct coalescer {
 	struct frame_port *host;
 	const struct checksum_engine *engine;
 	enum checksum_mode mode;
+	struct ibat_mac host_mac;
 
 	struct coalesce_counters counters;
 	unsigned int open_runs, next_victim;

@@ -146,6 +146,7 @@ int datapath_start(struct datapath *datapath, const struct datapath_identity *id
 		return -EINVAL;
 	datapath->identity = *identity;
 	datapath->outgoing.segmenter.mtu = identity->ip_mtu;
+	datapath->coalescer.host_mac = identity->mac;
 	datapath->stopping = false;
 	if (datapath->host->driver)
 		err = datapath->host->driver->start(datapath->host, datapath);
@@ -215,6 +216,41 @@ struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_ori
 	const struct ibat_mac *mac = forwarding_sender(&datapath->forwarding, origin);
 
 	return mac ? *mac : MAC_UNKNOWN_SENDER;
+}
+
+int datapath_set_receiver(struct datapath *datapath, const struct ibat_ip *ip,
+			  const struct ibat_mac *mac)
+{
+	return forwarding_set_receiver(&datapath->forwarding, ip, mac);
+}
+
+void datapath_remove_receiver(struct datapath *datapath, const struct ibat_ip *ip)
+{
+	forwarding_remove_receiver(&datapath->forwarding, ip);
+}
+
+int datapath_set_guest_routes(struct datapath *datapath, const struct guest_routes *routes)
+{
+	return forwarding_set_routes(&datapath->forwarding, routes);
+}
+
+struct ibat_mac datapath_receiver(struct datapath *datapath, const struct ibat_ip *ip)
+{
+	const struct receiver *receiver = forwarding_next_hop(&datapath->forwarding, &ip);
+
+	return receiver ? receiver->mac : datapath->identity.mac;
+}
+
+bool datapath_receiver_has_sent(struct datapath *datapath, const struct ibat_ip *ip)
+{
+	struct receiver *receiver = forwarding_receiver(&datapath->forwarding, ip);
+
+	return receiver && atomic_exchange(&receiver->has_sent, false);
+}
+
+void datapath_seek_guests(struct datapath *datapath, bool seek)
+{
+	datapath->seeking_guests = seek;
 }
 
 int datapath_send(struct datapath *datapath, const struct tx_key *key, const uint8_t *datagram,

@@ -11,6 +11,7 @@
 #include "provider/datapath/types.h"
 #include "provider/host/frames.h"
 #include "provider/link/link.h"
+#include "provider/wire/guest_route.h"
 
 struct datapath;
 
@@ -41,6 +42,20 @@ void datapath_remove_sender(struct datapath *datapath, uint16_t lid,
 			    const struct ipoib_address *address, const struct ibat_mac *mac);
 /* The source MAC that a packet from there gets. */
 struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_origin *origin);
+
+/*
+ * Names the MAC that unicast packets for an address are delivered to. An address with none takes
+ * its route's gateway's, and failing that the adapter's.
+ */
+int datapath_set_receiver(struct datapath *datapath, const struct ibat_ip *ip,
+			  const struct ibat_mac *mac);
+void datapath_remove_receiver(struct datapath *datapath, const struct ibat_ip *ip);
+int datapath_set_guest_routes(struct datapath *datapath, const struct guest_routes *routes);
+struct ibat_mac datapath_receiver(struct datapath *datapath, const struct ibat_ip *ip);
+/* Whether the address's receiver has sent a packet from it since the last call. */
+bool datapath_receiver_has_sent(struct datapath *datapath, const struct ibat_ip *ip);
+/* Whether address_wanted is to report every address that has no receiver, or only gateways. */
+void datapath_seek_guests(struct datapath *datapath, bool seek);
 
 /* Sends a datagram, IPoIB header first, by a transmit entry already set. -ENOBUFS if the queue is
  * full. */

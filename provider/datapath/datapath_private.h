@@ -15,27 +15,28 @@
 
 #define RECEIVE_TURN_DATAGRAMS 128
 
-#define DATAPATH_COUNTERS(X)                                                                   \
-	X(tx_frames, "frames taken from the host")                                             \
-	X(tx_large_frames, "frames that we cut into segments")                                 \
-	X(tx_direct_frames, "always 0; kept for programs that read it")                        \
-	X(tx_datagrams, "datagrams sent")                                                      \
-	X(tx_bytes, "bytes sent, IPoIB headers included")                                      \
-	X(tx_foreign_source, "frames dropped for another source MAC: bridging is not offered") \
-	X(tx_vlan_tagged, "frames dropped for an 802.1Q tag: use a partition instead")         \
-	X(tx_too_long, "frames dropped for exceeding the MTU")                                 \
-	X(tx_malformed, "frames dropped for having no ethertype or a wrong offload request")   \
-	X(tx_undeliverable, "datagrams dropped because the link could not take them")          \
-	X(tx_control_overflow, "ARP, ND, DHCP and membership frames dropped at a full queue")  \
-	X(tx_unrouted_overflow, "packets with no route yet, dropped at a full queue")          \
-	X(tx_read_errors, "failures to read a frame from the host")                            \
-	X(rx_datagrams, "datagrams received")                                                  \
-	X(rx_bytes, "bytes received, IPoIB headers included")                                  \
-	X(rx_malformed, "datagrams dropped for having no ethertype or no packet")              \
-	X(rx_unknown_sender, "packets delivered from a queue pair that has no MAC yet")        \
-	X(rx_arp_overflow, "ARP datagrams dropped at a full queue")                            \
-	X(rx_nd_overflow, "neighbour discovery datagrams dropped at a full queue")             \
-	X(rx_dhcp_overflow, "DHCP datagrams dropped at a full queue")                          \
+#define DATAPATH_COUNTERS(X)                                                                  \
+	X(tx_frames, "frames taken from the host")                                            \
+	X(tx_large_frames, "frames that we cut into segments")                                \
+	X(tx_direct_frames, "always 0; kept for programs that read it")                       \
+	X(tx_datagrams, "datagrams sent")                                                     \
+	X(tx_bytes, "bytes sent, IPoIB headers included")                                     \
+	X(tx_foreign_source, "frames dropped for another source MAC while Guests is 0")       \
+	X(tx_guest_not_ip, "guests' frames dropped for being neither ARP nor well-formed IP") \
+	X(tx_vlan_tagged, "frames dropped for an 802.1Q tag: use a partition instead")        \
+	X(tx_too_long, "frames dropped for exceeding the MTU")                                \
+	X(tx_malformed, "frames dropped for having no ethertype or a wrong offload request")  \
+	X(tx_undeliverable, "datagrams dropped because the link could not take them")         \
+	X(tx_control_overflow, "ARP, ND, DHCP and membership frames dropped at a full queue") \
+	X(tx_unrouted_overflow, "packets with no route yet, dropped at a full queue")         \
+	X(tx_read_errors, "failures to read a frame from the host")                           \
+	X(rx_datagrams, "datagrams received")                                                 \
+	X(rx_bytes, "bytes received, IPoIB headers included")                                 \
+	X(rx_malformed, "datagrams dropped for having no ethertype or no packet")             \
+	X(rx_unknown_sender, "packets delivered from a queue pair that has no MAC yet")       \
+	X(rx_arp_overflow, "ARP datagrams dropped at a full queue")                           \
+	X(rx_nd_overflow, "neighbour discovery datagrams dropped at a full queue")            \
+	X(rx_dhcp_overflow, "DHCP datagrams dropped at a full queue")                         \
 	X(datapath_sleeps, "times the datapath's thread ran out of work")
 
 struct datapath_counters {
@@ -57,10 +58,19 @@ struct control_counters {
 struct outgoing_frame {
 	struct tx_key key;
 	enum packet_class class;
+	bool from_guest;
 	struct segmenter segmenter;
 	const uint8_t *packet; /* in buffer, or lent by the host */
 	alignas(64) struct frame_header header;
 	uint8_t buffer[IP_MAXPACKET + sizeof(struct ip6_hdr)];
+};
+
+#define REPORTED_ADDRESS_BITS 12
+
+/* The addresses that the control thread has been told of in one second, as a bit for each hash. */
+struct reported_addresses {
+	uint32_t second;
+	uint64_t bits[(1 << REPORTED_ADDRESS_BITS) / 64];
 };
 
 struct datapath {
@@ -74,11 +84,13 @@ struct datapath {
 	pthread_t thread;
 	bool running;
 	_Atomic bool stopping;
+	_Atomic bool seeking_guests;
 	int wake_fd; /* from the control thread */
 	struct busy_poll busy_poll;
 	uint64_t sent_before, received_before; /* datagrams, when it was last consulted */
 
 	struct datapath_counters counters;
+	struct reported_addresses seen, wanted;
 	struct outgoing_frame outgoing;
 	struct coalescer coalescer;
 	struct forwarding forwarding;

@@ -12,6 +12,14 @@ struct sender {
 	struct ibat_mac mac;
 };
 
+struct route_list {
+	struct live_entry entry;
+	struct guest_routes routes;
+};
+
+/* An address leaves the last word zero. */
+static const struct live_key routes_key = { .words[4] = 1 };
+
 static struct live_key key_of_tx(const struct tx_key *tx)
 {
 	struct live_key key = { { 0 } };
@@ -43,9 +51,10 @@ static void release_tx_entry(struct live_table *table, struct live_entry *entry)
 		     container_of(entry, struct tx_entry, entry));
 }
 
-static void release_sender(struct live_table *table, struct live_entry *entry)
+/* For what begins with its entry, and holds nothing else. */
+static void free_entry(struct live_table *table, struct live_entry *entry)
 {
-	free(container_of(entry, struct sender, entry));
+	free(entry);
 }
 
 static void free_sent_datagrams(struct forwarding *forwarding)
@@ -64,10 +73,11 @@ static void reclaim(struct forwarding *forwarding)
 {
 	bool entries_done = live_table_reclaim(&forwarding->tx_entries);
 	bool senders_done = live_table_reclaim(&forwarding->senders);
+	bool receivers_done = live_table_reclaim(&forwarding->receivers);
 
 	free_sent_datagrams(forwarding);
-	if (forwarding->reclaim_due ||
-	    (entries_done && senders_done && forwarding->freed == forwarding->queued))
+	if (forwarding->reclaim_due || (entries_done && senders_done && receivers_done &&
+					forwarding->freed == forwarding->queued))
 		return;
 	forwarding->reclaim_due = true;
 	timer_arm(forwarding->clock, &forwarding->reclaim_timer, RECLAIM_MSEC);
@@ -92,8 +102,11 @@ void forwarding_init(struct forwarding *forwarding, struct clock *clock, struct 
 	forwarding->tx_entries.release = release_tx_entry;
 	forwarding->tx_entries.seed = clock->random(clock);
 	forwarding->senders.reader = &forwarding->reader;
-	forwarding->senders.release = release_sender;
+	forwarding->senders.release = free_entry;
 	forwarding->senders.seed = clock->random(clock);
+	forwarding->receivers.reader = &forwarding->reader;
+	forwarding->receivers.release = free_entry;
+	forwarding->receivers.seed = forwarding->senders.seed;
 }
 
 void forwarding_destroy(struct forwarding *forwarding)
@@ -102,6 +115,7 @@ void forwarding_destroy(struct forwarding *forwarding)
 	forwarding_discard_queue(forwarding);
 	live_table_clear(&forwarding->tx_entries);
 	live_table_clear(&forwarding->senders);
+	live_table_clear(&forwarding->receivers);
 }
 
 struct tx_entry *forwarding_tx_entry(struct forwarding *forwarding, const struct tx_key *key)
@@ -176,6 +190,82 @@ void forwarding_remove_sender(struct forwarding *forwarding, const struct link_o
 		return;
 	live_table_remove(&forwarding->senders, &unwanted);
 	reclaim(forwarding);
+}
+
+struct receiver *forwarding_receiver(struct forwarding *forwarding, const struct ibat_ip *ip)
+{
+	struct live_key wanted = live_key_for_ip(ip);
+	struct live_entry *entry = live_table_find(&forwarding->receivers, &wanted);
+
+	return entry ? container_of(entry, struct receiver, entry) : NULL;
+}
+
+struct receiver *forwarding_next_hop(struct forwarding *forwarding, const struct ibat_ip **ip)
+{
+	const struct guest_route *route = NULL;
+	struct receiver *receiver;
+	struct live_entry *entry;
+
+	if (!forwarding->has_receivers)
+		return NULL;
+	receiver = forwarding_receiver(forwarding, *ip);
+	if (receiver)
+		return receiver;
+	entry = live_table_find(&forwarding->receivers, &routes_key);
+	if (entry)
+		route = guest_routes_find(&container_of(entry, struct route_list, entry)->routes,
+					  *ip);
+	if (!route)
+		return NULL;
+	*ip = &route->gateway;
+	return forwarding_receiver(forwarding, *ip);
+}
+
+static void add_to_receivers(struct forwarding *forwarding, struct live_entry *entry)
+{
+	forwarding->has_receivers = true;
+	live_table_set(&forwarding->receivers, entry);
+	reclaim(forwarding);
+}
+
+int forwarding_set_receiver(struct forwarding *forwarding, const struct ibat_ip *ip,
+			    const struct ibat_mac *mac)
+{
+	struct receiver *receiver = forwarding_receiver(forwarding, ip);
+
+	if (receiver && mac_equal(&receiver->mac, mac))
+		return 0;
+	receiver = malloc(sizeof(*receiver));
+	if (!receiver)
+		return -ENOMEM;
+	*receiver = (struct receiver){ .entry.key = live_key_for_ip(ip), .mac = *mac };
+	add_to_receivers(forwarding, &receiver->entry);
+	return 0;
+}
+
+void forwarding_remove_receiver(struct forwarding *forwarding, const struct ibat_ip *ip)
+{
+	struct live_key unwanted = live_key_for_ip(ip);
+
+	live_table_remove(&forwarding->receivers, &unwanted);
+	reclaim(forwarding);
+}
+
+int forwarding_set_routes(struct forwarding *forwarding, const struct guest_routes *routes)
+{
+	struct route_list *list;
+
+	if (!routes->count) {
+		live_table_remove(&forwarding->receivers, &routes_key);
+		reclaim(forwarding);
+		return 0;
+	}
+	list = malloc(sizeof(*list));
+	if (!list)
+		return -ENOMEM;
+	*list = (struct route_list){ .entry.key = routes_key, .routes = *routes };
+	add_to_receivers(forwarding, &list->entry);
+	return 0;
 }
 
 /* The datagram keeps its transmit entry, which may thus be removed as soon as this returns. */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* What the control thread has told the datapath: transmit entries, senders, and datagrams to send.
+/*
+ * What the control thread has told the datapath: transmit entries, senders, receivers, and
+ * datagrams to send.
  */
 #ifndef PROVIDER_DATAPATH_FORWARDING_H
 #define PROVIDER_DATAPATH_FORWARDING_H
@@ -7,6 +9,7 @@
 #include "provider/base/clock.h"
 #include "provider/datapath/live_table.h"
 #include "provider/datapath/types.h"
+#include "provider/wire/guest_route.h"
 
 /* The largest SqDepth. */
 #define FORWARDING_QUEUE_MAX 1024
@@ -19,6 +22,13 @@ struct tx_entry {
 	/* The datapath's too. */
 	uint32_t bulk_bytes;
 	msec_t bulk_since, next_bulk_report;
+};
+
+/* Where packets for an IP address go, if not to the adapter's own MAC. */
+struct receiver {
+	struct live_entry entry;
+	struct ibat_mac mac;
+	_Atomic bool has_sent; /* set by the datapath, and cleared by the control thread */
 };
 
 struct queued_datagram {
@@ -41,7 +51,17 @@ struct forwarding {
 
 	struct live_table tx_entries;
 	struct live_table senders;
+	struct live_table receivers; /* and, under a key of their own, the routes */
+	_Atomic bool has_receivers;  /* ever */
 };
+
+static inline struct live_key live_key_for_ip(const struct ibat_ip *ip)
+{
+	struct live_key key = { { 0 } };
+
+	memcpy(key.words, ip, sizeof(*ip));
+	return key;
+}
 
 /* The control thread's half. forwarding starts out zeroed. */
 void forwarding_init(struct forwarding *forwarding, struct clock *clock, struct link *link,
@@ -54,6 +74,10 @@ int forwarding_set_sender(struct forwarding *forwarding, const struct link_origi
 			  const struct ibat_mac *mac);
 void forwarding_remove_sender(struct forwarding *forwarding, const struct link_origin *origin,
 			      const struct ibat_mac *mac);
+int forwarding_set_receiver(struct forwarding *forwarding, const struct ibat_ip *ip,
+			    const struct ibat_mac *mac);
+void forwarding_remove_receiver(struct forwarding *forwarding, const struct ibat_ip *ip);
+int forwarding_set_routes(struct forwarding *forwarding, const struct guest_routes *routes);
 int forwarding_enqueue(struct forwarding *forwarding, const struct tx_key *key,
 		       const uint8_t *datagram, size_t length);
 /* Only while the datapath is stopped. Returns how many datagrams were not sent. */
@@ -63,6 +87,9 @@ uint32_t forwarding_discard_queue(struct forwarding *forwarding);
 struct tx_entry *forwarding_tx_entry(struct forwarding *forwarding, const struct tx_key *key);
 const struct ibat_mac *forwarding_sender(struct forwarding *forwarding,
 					 const struct link_origin *origin);
+struct receiver *forwarding_receiver(struct forwarding *forwarding, const struct ibat_ip *ip);
+/* The same, but if the address has no receiver and a route covers it, *ip becomes the gateway. */
+struct receiver *forwarding_next_hop(struct forwarding *forwarding, const struct ibat_ip **ip);
 
 /* The datapath's half: the oldest queued datagram or NULL, and being done with it. */
 static inline const struct queued_datagram *forwarding_peek(const struct forwarding *forwarding)

@@ -14,13 +14,18 @@
 
 typedef struct live_entry *_Atomic live_link;
 
-static live_link *bucket_of(struct live_table *table, const struct live_key *key)
+size_t live_key_hash(const struct live_key *key, uint32_t seed, unsigned int bits)
 {
-	uint64_t hash = table->seed;
+	uint64_t hash = seed;
 
 	for (size_t i = 0; i < ARRAY_SIZE(key->words); i++)
 		hash = (hash ^ (hash >> 32) ^ key->words[i]) * GOLDEN_RATIO;
-	return &table->buckets[hash >> (64 - LIVE_TABLE_BUCKET_BITS)];
+	return (size_t)(hash >> (64 - bits));
+}
+
+static live_link *bucket_of(struct live_table *table, const struct live_key *key)
+{
+	return &table->buckets[live_key_hash(key, table->seed, LIVE_TABLE_BUCKET_BITS)];
 }
 
 /* Returns the entry or NULL, and the link that led there. */

@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A full subnet makes chains of three. Buckets that are never used take no memory. */
@@ -52,6 +53,7 @@ static inline void live_reader_leave(struct live_reader *reader)
 }
 
 /* For either thread. */
+size_t live_key_hash(const struct live_key *key, uint32_t seed, unsigned int bits);
 struct live_entry *live_table_find(struct live_table *table, const struct live_key *key);
 
 /* Adds the entry, or puts it in the place of the one with its key. */

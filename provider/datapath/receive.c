@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* From the link to the host, or to the control thread. */
-#include "provider/datapath/datapath_private.h"
+#include "provider/datapath/guests.h"
 
-/* Datagrams come in bursts from one sender, so most need no lookup. Good for one turn. */
-struct last_sender {
+/* Datagrams come in bursts of one flow, so most need no lookup. Good for one turn. */
+struct last_lookups {
 	const struct link_origin *origin;
-	const struct ibat_mac *mac;
+	const struct ibat_mac *sender;
+	struct ibat_ip destination;
+	struct ibat_mac receiver;
 };
 
 static void hand_to_control(struct datapath *datapath, enum packet_class class,
@@ -28,19 +30,20 @@ static bool same_sender(const struct link_origin *a, const struct link_origin *b
 	return a->qpn == b->qpn && a->lid == b->lid && (a->lid || gid_equal(&a->sgid, &b->sgid));
 }
 
-static struct ibat_mac source_of(struct datapath *datapath, struct last_sender *last,
+static struct ibat_mac source_of(struct datapath *datapath, struct last_lookups *last,
 				 const struct link_origin *origin)
 {
-	if (!last->origin || !same_sender(last->origin, origin))
-		*last = (struct last_sender){ origin,
-					      forwarding_sender(&datapath->forwarding, origin) };
-	if (last->mac)
-		return *last->mac;
+	if (!last->origin || !same_sender(last->origin, origin)) {
+		last->origin = origin;
+		last->sender = forwarding_sender(&datapath->forwarding, origin);
+	}
+	if (last->sender)
+		return *last->sender;
 	counter_add(&datapath->counters.rx_unknown_sender, 1);
 	return MAC_UNKNOWN_SENDER;
 }
 
-static struct ibat_mac destination_of(const struct datapath *datapath,
+static struct ibat_mac destination_of(struct datapath *datapath, struct last_lookups *last,
 				      const struct link_origin *origin, const struct ip_packet *ip)
 {
 	if (ip && ip_is_multicast(&ip->destination)) {
@@ -51,10 +54,16 @@ static struct ibat_mac destination_of(const struct datapath *datapath,
 	}
 	if (origin->global && gid_is_multicast(&origin->dgid))
 		return MAC_BROADCAST;
-	return datapath->identity.mac;
+	if (!ip || !datapath->identity.guests)
+		return datapath->identity.mac;
+	if (!ip_equal(&last->destination, &ip->destination)) {
+		last->destination = ip->destination;
+		last->receiver = guest_destination(datapath, &ip->destination);
+	}
+	return last->receiver;
 }
 
-static void receive_packet(struct datapath *datapath, struct last_sender *last,
+static void receive_packet(struct datapath *datapath, struct last_lookups *last,
 			   const struct link_datagram *datagram, uint16_t ethertype)
 {
 	const uint8_t *packet = datagram->data + sizeof(struct ipoib_header);
@@ -73,7 +82,7 @@ static void receive_packet(struct datapath *datapath, struct last_sender *last,
 		}
 	}
 	frame.source = source_of(datapath, last, &datagram->origin);
-	frame.destination = destination_of(datapath, &datagram->origin, ip);
+	frame.destination = destination_of(datapath, last, &datagram->origin, ip);
 	coalescer_add(&datapath->coalescer, &frame, packet, length, ip);
 }
 
@@ -82,7 +91,7 @@ enum progress datapath_receive(struct datapath *datapath)
 	struct link_datagram datagrams[RECEIVE_TURN_DATAGRAMS];
 	struct link *link = datapath->link;
 	unsigned int count = link->ops->receive(link, datagrams, RECEIVE_TURN_DATAGRAMS);
-	struct last_sender last = { 0 };
+	struct last_lookups last = { .receiver = datapath->identity.mac };
 	uint64_t bytes = 0;
 
 	for (const struct link_datagram *next = datagrams; next < datagrams + count; next++) {

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "provider/base/event_clock.h"
-#include "provider/datapath/datapath_private.h"
+#include "provider/datapath/guests.h"
 
 /* A turn ends after this many frames or datagrams. */
 #define TURN_FRAMES 64
@@ -60,7 +60,7 @@ static void hand_to_control(struct datapath *datapath)
 		size_t length = segmenter_next(&frame->segmenter, upcall.frame + ETH_HLEN, true);
 
 		upcall.length = (uint32_t)(ETH_HLEN + length);
-		if (!upcall_frame(&datapath->upcalls, frame->class, &upcall))
+		if (!upcall_frame(&datapath->upcalls, frame->class, frame->from_guest, &upcall))
 			continue;
 		counter_add(frame->class == PACKET_PLAIN ? &datapath->counters.tx_unrouted_overflow
 							 : &datapath->counters.tx_control_overflow,
@@ -170,7 +170,8 @@ static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_len
 		return &counters->tx_too_long;
 	if (ethertype == ETH_P_8021Q || ethertype == ETH_P_8021AD)
 		return &counters->tx_vlan_tagged;
-	if (!mac_equal(&frame->header.source, &datapath->identity.mac))
+	frame->from_guest = !mac_equal(&frame->header.source, &datapath->identity.mac);
+	if (frame->from_guest && !datapath->identity.guests)
 		return &counters->tx_foreign_source;
 
 	frame->key = key_of_frame(datapath, length);
@@ -178,6 +179,10 @@ static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_len
 	err = segmenter_start(&frame->segmenter, &frame->header, frame->packet, length);
 	if (err)
 		return err == -EMSGSIZE ? &counters->tx_too_long : &counters->tx_malformed;
+	if (frame->from_guest && !guest_frame_admit(datapath)) {
+		frame->segmenter.remaining = 0;
+		return &counters->tx_guest_not_ip;
+	}
 	counter_add(&counters->tx_large_frames, frame->segmenter.remaining > 1);
 	return NULL;
 }

@@ -48,6 +48,12 @@ struct datapath_events {
 	void (*tx_entry_used)(void *context, const struct tx_key *key);
 	/* Optional. An entry took DATAPATH_BULK_BYTES within a second. At most once a second. */
 	void (*tx_entry_bulk)(void *context, const struct tx_key *key);
+	/*
+	 * These two come at most once a second for an address. A guest has sent from one that is
+	 * not known to be its own; a packet has come for one that a guest may have.
+	 */
+	void (*address_seen)(void *context, const struct ibat_ip *ip, const struct ibat_mac *mac);
+	void (*address_wanted)(void *context, const struct ibat_ip *ip);
 };
 
 struct datapath_config {
@@ -59,6 +65,7 @@ struct datapath_identity {
 	struct ibat_mac mac;
 	struct ibat_gid broadcast_mgid;
 	uint32_t ip_mtu;
+	bool guests; /* frames from other MACs are carried */
 };
 
 #endif

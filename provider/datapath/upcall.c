@@ -2,6 +2,7 @@
 #include "provider/datapath/upcall.h"
 
 #include <errno.h>
+#include <net/ethernet.h>
 #include <sys/param.h>
 
 #include "provider/base/mailbox.h"
@@ -14,6 +15,11 @@ struct datagram_upcall {
 	struct link_origin origin;
 	uint32_t length;
 	uint8_t data[LINK_MTU_MAX];
+};
+
+struct address_upcall {
+	struct ibat_ip ip;
+	struct ibat_mac mac;
 };
 
 #define DATAGRAM_UPCALL_SIZE(length) (offsetof(struct datagram_upcall, data) + (length))
@@ -50,12 +56,31 @@ static void deliver_tx_entry_bulk(void *context, const void *message)
 		upcalls->events.tx_entry_bulk(upcalls->context, message);
 }
 
+static void deliver_address_seen(void *context, const void *message)
+{
+	const struct address_upcall *upcall = message;
+	const struct upcalls *upcalls = context;
+
+	upcalls->events.address_seen(upcalls->context, &upcall->ip, &upcall->mac);
+}
+
+static void deliver_address_wanted(void *context, const void *message)
+{
+	const struct upcalls *upcalls = context;
+
+	upcalls->events.address_wanted(upcalls->context, message);
+}
+
 static const struct {
 	size_t message_size, capacity;
 	void (*deliver)(void *context, const void *message);
 } queue_kinds[UPCALL_QUEUES] = {
 	[UPCALL_HOST_CONTROL] = { sizeof(struct frame_upcall), 512, deliver_frame },
 	[UPCALL_HOST_UNROUTED] = { sizeof(struct frame_upcall), 256, deliver_frame },
+	[UPCALL_GUEST_CONTROL] = { sizeof(struct frame_upcall), 1024, deliver_frame },
+	[UPCALL_GUEST_UNROUTED] = { sizeof(struct frame_upcall), 512, deliver_frame },
+	[UPCALL_ADDRESS_SEEN] = { sizeof(struct address_upcall), 256, deliver_address_seen },
+	[UPCALL_ADDRESS_WANTED] = { sizeof(struct ibat_ip), 256, deliver_address_wanted },
 	[UPCALL_LINK_ARP] = { DATAGRAM_UPCALL_SIZE(ARP_KEPT), 4096, deliver_datagram },
 	[UPCALL_LINK_ND] = { sizeof(struct datagram_upcall), 512, deliver_datagram },
 	[UPCALL_LINK_DHCP] = { sizeof(struct datagram_upcall), 128, deliver_datagram },
@@ -82,22 +107,10 @@ void upcalls_close(struct upcalls *upcalls)
 		mailbox_close(upcalls->queues[i]);
 }
 
-int upcall_frame(struct upcalls *upcalls, enum packet_class class,
-		 const struct frame_upcall *upcall)
+/* A queue's second half is shared out, so that one sender's flood leaves room for the others. */
+static bool take_share(struct upcalls *upcalls, enum upcall_queue queue, size_t sender)
 {
-	enum upcall_queue queue =
-		class == PACKET_PLAIN ? UPCALL_HOST_UNROUTED : UPCALL_HOST_CONTROL;
-
-	return mailbox_post(upcalls->queues[queue], upcall,
-			    offsetof(struct frame_upcall, frame) + upcall->length);
-}
-
-/* A queue's second half is shared out, so that one port's flood leaves room for the others. */
-static bool take_share(struct upcalls *upcalls, enum upcall_queue queue,
-		       const struct link_origin *origin)
-{
-	size_t port = origin->lid ? origin->lid : origin->sgid.raw[sizeof(origin->sgid) - 1];
-	uint8_t *share = &upcalls->shares[queue][port % UPCALL_SENDER_SLOTS];
+	uint8_t *share = &upcalls->shares[queue][sender % UPCALL_SENDER_SLOTS];
 
 	if (!mailbox_half_full(upcalls->queues[queue]))
 		memset(upcalls->shares[queue], 0, sizeof(upcalls->shares[queue]));
@@ -106,6 +119,28 @@ static bool take_share(struct upcalls *upcalls, enum upcall_queue queue,
 	else
 		return false;
 	return true;
+}
+
+static size_t port_number(const struct link_origin *origin)
+{
+	return origin->lid ? origin->lid : origin->sgid.raw[sizeof(origin->sgid) - 1];
+}
+
+int upcall_frame(struct upcalls *upcalls, enum packet_class class, bool from_guest,
+		 const struct frame_upcall *upcall)
+{
+	enum upcall_queue queue =
+		class == PACKET_PLAIN ? UPCALL_HOST_UNROUTED : UPCALL_HOST_CONTROL;
+
+	if (from_guest) {
+		const uint8_t *source = upcall->frame + ETH_ALEN;
+
+		queue = class == PACKET_PLAIN ? UPCALL_GUEST_UNROUTED : UPCALL_GUEST_CONTROL;
+		if (!take_share(upcalls, queue, source[3] ^ source[4] ^ source[5]))
+			return -ENOBUFS;
+	}
+	return mailbox_post(upcalls->queues[queue], upcall,
+			    offsetof(struct frame_upcall, frame) + upcall->length);
 }
 
 int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
@@ -120,7 +155,7 @@ int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
 		queue = UPCALL_LINK_ARP;
 		upcall.length = MIN(upcall.length, ARP_KEPT);
 	}
-	if (!take_share(upcalls, queue, &datagram->origin))
+	if (!take_share(upcalls, queue, port_number(&datagram->origin)))
 		return -ENOBUFS;
 	memcpy(upcall.data, datagram->data, upcall.length);
 	return mailbox_post(upcalls->queues[queue], &upcall, DATAGRAM_UPCALL_SIZE(upcall.length));
@@ -134,4 +169,17 @@ int upcall_tx_entry_used(struct upcalls *upcalls, const struct tx_key *key)
 int upcall_tx_entry_bulk(struct upcalls *upcalls, const struct tx_key *key)
 {
 	return mailbox_post(upcalls->queues[UPCALL_TX_ENTRY_BULK], key, sizeof(*key));
+}
+
+int upcall_address_seen(struct upcalls *upcalls, const struct ibat_ip *ip,
+			const struct ibat_mac *mac)
+{
+	const struct address_upcall upcall = { *ip, *mac };
+
+	return mailbox_post(upcalls->queues[UPCALL_ADDRESS_SEEN], &upcall, sizeof(upcall));
+}
+
+int upcall_address_wanted(struct upcalls *upcalls, const struct ibat_ip *ip)
+{
+	return mailbox_post(upcalls->queues[UPCALL_ADDRESS_WANTED], ip, sizeof(*ip));
 }

@@ -10,6 +10,10 @@
 enum upcall_queue {
 	UPCALL_HOST_CONTROL,
 	UPCALL_HOST_UNROUTED,
+	UPCALL_GUEST_CONTROL,
+	UPCALL_GUEST_UNROUTED,
+	UPCALL_ADDRESS_SEEN,
+	UPCALL_ADDRESS_WANTED,
 	UPCALL_LINK_ARP,
 	UPCALL_LINK_ND,
 	UPCALL_LINK_DHCP,
@@ -24,7 +28,7 @@ struct upcalls {
 	struct datapath_events events;
 	void *context;
 	struct mailbox *queues[UPCALL_QUEUES];
-	/* What each sending port has put in a queue since that became half full. */
+	/* What each sending port or guest has put in a queue since that became half full. */
 	uint8_t shares[UPCALL_QUEUES][UPCALL_SENDER_SLOTS];
 };
 
@@ -40,11 +44,14 @@ int upcalls_open(struct upcalls *upcalls, struct event_base *base,
 void upcalls_close(struct upcalls *upcalls);
 
 /* For the datapath's thread. Each fails with -ENOBUFS if its queue is full. */
-int upcall_frame(struct upcalls *upcalls, enum packet_class class,
+int upcall_frame(struct upcalls *upcalls, enum packet_class class, bool from_guest,
 		 const struct frame_upcall *upcall);
 int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
 		    const struct link_datagram *datagram);
 int upcall_tx_entry_used(struct upcalls *upcalls, const struct tx_key *key);
 int upcall_tx_entry_bulk(struct upcalls *upcalls, const struct tx_key *key);
+int upcall_address_seen(struct upcalls *upcalls, const struct ibat_ip *ip,
+			const struct ibat_mac *mac);
+int upcall_address_wanted(struct upcalls *upcalls, const struct ibat_ip *ip);
 
 #endif

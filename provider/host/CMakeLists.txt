@@ -1,8 +1,10 @@
 ibat_layer(host
   address_table.c
+  fdb.c
   interface_table.c
   interfaces.c
   ip_groups.c
+  ip_host.c
   neighbour_mirror.c
   neighbour_table.c
   neighbours.c

@@ -192,6 +192,16 @@ size_t address_table_list(const struct address_table *table, uint32_t ifindex,
 	return count;
 }
 
+struct netns_address *address_table_copy(const struct address_table *table, uint32_t ifindex,
+					 size_t *count)
+{
+	size_t capacity = address_table_list(table, ifindex, NULL, 0);
+	struct netns_address *addresses = calloc(capacity + 1, sizeof(*addresses));
+
+	*count = addresses ? address_table_list(table, ifindex, addresses, capacity) : 0;
+	return addresses;
+}
+
 bool address_table_has(const struct address_table *table, uint32_t ifindex,
 		       const struct ibat_ip *ip)
 {

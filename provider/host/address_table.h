@@ -21,6 +21,10 @@ bool address_table_remove(struct address_table *table, uint32_t ifindex,
 			  const struct netns_address *address);
 void address_table_remove_interface(struct address_table *table, uint32_t ifindex);
 
+/* An interface's addresses, to be freed. count is 0 if there is no memory. */
+struct netns_address *address_table_copy(const struct address_table *table, uint32_t ifindex,
+					 size_t *count);
+
 /* These are described with their namesakes in interfaces.h. */
 size_t address_table_list(const struct address_table *table, uint32_t ifindex,
 			  struct netns_address *addresses, size_t capacity);

@@ -236,3 +236,22 @@ const struct interface *interface_table_next(const struct interface_table *table
 		entry = container_of(previous, struct interface_entry, interface)->hh.next;
 	return entry ? &entry->interface : NULL;
 }
+
+static bool is_self_or_master(const struct interface_table *table, uint32_t ifindex, uint32_t upper)
+{
+	while (ifindex && ifindex != upper) {
+		const struct interface *interface = interface_table_find(table, ifindex);
+
+		ifindex = interface ? interface->master : 0;
+	}
+	return ifindex;
+}
+
+bool interface_table_carries(const struct interface_table *table, uint32_t ifindex,
+			     const struct interface *upper)
+{
+	for (; upper && !upper->tagged; upper = interface_table_find(table, upper->parent))
+		if (is_self_or_master(table, ifindex, upper->ifindex))
+			return true;
+	return false;
+}

@@ -32,5 +32,8 @@ const struct interface *interface_table_find(const struct interface_table *table
 /* The interface after this one, or with NULL the first. */
 const struct interface *interface_table_next(const struct interface_table *table,
 					     const struct interface *previous);
+/* Whether upper's untagged frames go through that interface: it is the same, or lies on top. */
+bool interface_table_carries(const struct interface_table *table, uint32_t ifindex,
+			     const struct interface *upper);
 
 #endif

@@ -6,6 +6,8 @@
 #define LINE_SIZE 128
 
 struct group_list {
+	const struct interface_table *interfaces;
+	uint32_t ifindex;
 	struct ibat_ip *groups;
 	size_t capacity;
 	size_t count;
@@ -18,6 +20,15 @@ static void add(struct group_list *list, struct ibat_ip group)
 	list->count++;
 }
 
+static bool is_wanted(const struct group_list *list, const char *line)
+{
+	uint32_t ifindex = (uint32_t)strtoul(line, NULL, 10);
+
+	return ifindex == list->ifindex ||
+	       interface_table_carries(list->interfaces, list->ifindex,
+				       interface_table_find(list->interfaces, ifindex));
+}
+
 /* Without the flush, stdio may serve the old text from its buffer. */
 static bool start_over(FILE *file)
 {
@@ -25,27 +36,27 @@ static bool start_over(FILE *file)
 }
 
 /* An interface's line, then an indented one for each group: its four bytes as a native number. */
-static void read_ipv4(FILE *file, uint32_t ifindex, struct group_list *list)
+static void read_ipv4(FILE *file, struct group_list *list)
 {
 	char line[LINE_SIZE];
 	bool wanted = false;
 
 	while (fgets(line, sizeof(line), file)) {
 		if (line[0] != '\t')
-			wanted = strtoul(line, NULL, 10) == ifindex;
+			wanted = is_wanted(list, line);
 		else if (wanted)
 			add(list, ip_from_v4((ibat_be32)strtoul(line, NULL, 16)));
 	}
 }
 
 /* Index, name, and the group as 32 hexadecimal digits. */
-static void read_ipv6(FILE *file, uint32_t ifindex, struct group_list *list)
+static void read_ipv6(FILE *file, struct group_list *list)
 {
 	char line[LINE_SIZE], digits[2 * sizeof(struct ibat_ip) + 1];
 	struct ibat_ip group;
 
 	while (fgets(line, sizeof(line), file)) {
-		if (strtoul(line, NULL, 10) != ifindex || sscanf(line, "%*s %*s %32s", digits) != 1)
+		if (!is_wanted(list, line) || sscanf(line, "%*s %*s %32s", digits) != 1)
 			continue;
 		for (size_t i = 0; i < sizeof(group.raw); i++)
 			group.raw[i] = (uint8_t)strtoul(
@@ -58,11 +69,11 @@ static void read_ipv6(FILE *file, uint32_t ifindex, struct group_list *list)
 
 size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *groups, size_t capacity)
 {
-	struct group_list list = { .groups = groups, .capacity = capacity };
+	struct group_list list = { &netns->interfaces, ifindex, groups, capacity, 0 };
 
 	if (start_over(netns->igmp))
-		read_ipv4(netns->igmp, ifindex, &list);
+		read_ipv4(netns->igmp, &list);
 	if (start_over(netns->igmp6))
-		read_ipv6(netns->igmp6, ifindex, &list);
+		read_ipv6(netns->igmp6, &list);
 	return list.count;
 }

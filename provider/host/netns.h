@@ -52,7 +52,7 @@ void netns_unlisten(struct netns *netns, struct netns_listener *listener);
 /* These two fill in what fits, and return how many there are. */
 size_t netns_addresses(struct netns *netns, uint32_t ifindex, struct netns_address *addresses,
 		       size_t capacity);
-/* The IP groups of both families that the host listens to, as of this call. */
+/* The IP groups that the host listens to now, on the interface and on those on top of it. */
 size_t netns_groups(struct netns *netns, uint32_t ifindex, struct ibat_ip *groups, size_t capacity);
 
 /* The kernel's choice, or -ENETUNREACH. source may be unspecified, and ifindex 0. */
@@ -68,6 +68,12 @@ bool netns_route_is_listed(struct netns *netns, const struct ibat_ip *source,
 /* An address that the host believes to be at that MAC, or -ENOENT. */
 int netns_neighbour_at(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac,
 		       struct ibat_ip *ip);
+
+/*
+ * Where frames from a MAC behind the interface come in: the index of a port of its bridge, 0 if the
+ * MAC is that of a macvlan on it, or -ENOENT.
+ */
+int netns_port_of_mac(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac);
 
 int netns_set_mtu(struct netns *netns, uint32_t ifindex, uint32_t mtu);
 int netns_set_mac(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac);

@@ -15,7 +15,17 @@ static size_t list_groups(const struct ip_host *host, struct ibat_ip *groups, si
 
 static int neighbour_at(const struct ip_host *host, const struct ibat_mac *mac, struct ibat_ip *ip)
 {
-	return netns_neighbour_at(netns_of(host), host->ifindex, mac, ip);
+	int err = netns_neighbour_at(netns_of(host), host->ifindex, mac, ip);
+	const struct interface *upper = NULL;
+
+	while (err && (upper = ip_host_next_upper(host, upper)))
+		err = netns_neighbour_at(netns_of(host), upper->ifindex, mac, ip);
+	return err;
+}
+
+static int port_of_mac(const struct ip_host *host, const struct ibat_mac *mac)
+{
+	return netns_port_of_mac(netns_of(host), host->ifindex, mac);
 }
 
 void netns_host_init(struct netns_host *host, struct netns *netns, uint32_t ifindex)
@@ -26,5 +36,7 @@ void netns_host_init(struct netns_host *host, struct netns *netns, uint32_t ifin
 		.ifindex = ifindex,
 		.groups = list_groups,
 		.neighbour_at = neighbour_at,
+		.interfaces = &netns->interfaces,
+		.port_of_mac = port_of_mac,
 	};
 }

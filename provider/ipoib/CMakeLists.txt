@@ -1,8 +1,12 @@
 ibat_layer(ipoib
+  guest_table.c
   held.c
   nic.c
   nic_announce.c
   nic_dhcp.c
+  nic_guest_learn.c
+  nic_guest_probe.c
+  nic_guests.c
   nic_multicast.c
   nic_to_host.c
   nic_to_link.c

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 
 #include "provider/ipoib/nic_announce.h"
+#include "provider/ipoib/nic_guest_learn.h"
+#include "provider/ipoib/nic_guest_probe.h"
+#include "provider/ipoib/nic_guests.h"
 #include "provider/ipoib/nic_multicast.h"
 #include "provider/ipoib/nic_to_host.h"
 #include "provider/ipoib/nic_unicast.h"
@@ -21,12 +24,16 @@ static bool key_is_group(const struct tx_key *key)
 static void on_frame(void *context, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	struct packet packet = packet_of_frame(frame, length);
+	struct ibat_mac sender = frame_sender(frame);
 	struct nic *nic = context;
 
 	if (!nic->up)
 		return;
 	if (wire_classify(packet.ethertype, packet.data, packet.length) == PACKET_MEMBERSHIP)
 		multicast_follow_host(nic);
+	if (nic->identity.guests ? !guest_learn_frame(nic, frame, length)
+				 : !mac_equal(&sender, &nic->self.mac))
+		return;
 	if (key_is_group(key))
 		multicast_transmit(nic, key, frame, length);
 	else
@@ -60,8 +67,30 @@ static void on_tx_entry_bulk(void *context, const struct tx_key *key)
 		unicast_tx_entry_bulk(context, key);
 }
 
+static void on_address_seen(void *context, const struct ibat_ip *ip, const struct ibat_mac *mac)
+{
+	struct nic *nic = context;
+
+	if (nic->up && nic->identity.guests)
+		guest_learn_address(nic, mac, ip, EVIDENCE_PACKET);
+}
+
+static void on_address_wanted(void *context, const struct ibat_ip *ip)
+{
+	struct nic *nic = context;
+
+	if (nic->up && nic->identity.guests && !ip_host_owns_address(nic->config.ip, ip))
+		probe_for_address(nic, ip);
+}
+
+const struct guest_state *nic_guests(const struct nic *nic)
+{
+	return &nic->guests;
+}
+
 void nic_follow_host(struct nic *nic)
 {
+	guests_follow_host(nic);
 	multicast_follow_host(nic);
 }
 
@@ -78,6 +107,8 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		.datagram = on_datagram,
 		.tx_entry_used = on_tx_entry_used,
 		.tx_entry_bulk = on_tx_entry_bulk,
+		.address_seen = on_address_seen,
+		.address_wanted = on_address_wanted,
 	};
 	const struct datapath_config datapath = {
 		.send_checksum = config->settings->send_checksum,
@@ -101,6 +132,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 	unicast_init(nic);
 	multicast_init(nic);
 	announce_init(nic);
+	guests_init(nic);
 	*opened = nic;
 	return 0;
 }
@@ -108,6 +140,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 void nic_close(struct nic *nic)
 {
 	nic_down(nic);
+	guests_clear(nic);
 	datapath_close(nic->datapath);
 	free(nic);
 }
@@ -125,7 +158,7 @@ void nic_set_resolver(struct nic *nic, struct resolver *resolver)
 static bool identity_equal(const struct datapath_identity *a, const struct datapath_identity *b)
 {
 	return mac_equal(&a->mac, &b->mac) && gid_equal(&a->broadcast_mgid, &b->broadcast_mgid) &&
-	       a->ip_mtu == b->ip_mtu;
+	       a->ip_mtu == b->ip_mtu && a->guests == b->guests;
 }
 
 static int start(struct nic *nic, struct why *why)
@@ -158,7 +191,8 @@ int nic_up(struct nic *nic, const struct resolver_self *self, uint32_t ip_mtu, s
 	const struct partition *partition = nic->config.partition;
 	struct link_binding binding =
 		link_binding_from_partition(partition, &self->address.gid, self->gid_index);
-	struct datapath_identity identity = { self->mac, *member_mgid(&partition->group), ip_mtu };
+	struct datapath_identity identity = { self->mac, *member_mgid(&partition->group), ip_mtu,
+					      nic->config.settings->guests };
 	bool restart = !nic->up || !link_binding_equal(&binding, &nic->binding) ||
 		       !identity_equal(&identity, &nic->identity);
 	int err = 0;
@@ -172,16 +206,20 @@ int nic_up(struct nic *nic, const struct resolver_self *self, uint32_t ip_mtu, s
 	}
 	if (!err)
 		err = multicast_up(nic, why);
-	if (err)
+	if (err) {
 		nic_down(nic);
-	else if (restart)
+		return err;
+	}
+	guests_up(nic, restart);
+	if (restart)
 		announce_start(nic);
-	return err;
+	return 0;
 }
 
 void nic_down(struct nic *nic)
 {
 	announce_stop(nic);
+	guests_down(nic);
 	multicast_down(nic);
 	held_clear(&nic->held);
 	stop(nic);
@@ -196,6 +234,12 @@ void nic_counters(struct nic *nic, struct counter_sink *sink)
 		  nic->held.overflowed);
 	sink->put(sink, "tx_held_expired", "frames dropped after waiting for a peer, path or join",
 		  nic->held.expired);
+	sink->put(sink, "guest_addresses_over_limit",
+		  "guests' addresses refused or given up for want of room",
+		  nic->guests.table.over_limit[CLAIM_ADDRESS]);
+	sink->put(sink, "guest_groups_over_limit",
+		  "guests' group memberships refused or given up for want of room",
+		  nic->guests.table.over_limit[CLAIM_GROUP]);
 	datapath_counters(nic->datapath, sink);
 	nic->config.link->ops->counters(nic->config.link, sink);
 }

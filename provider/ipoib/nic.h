@@ -6,6 +6,7 @@
 #ifndef PROVIDER_IPOIB_NIC_H
 #define PROVIDER_IPOIB_NIC_H
 
+#include "provider/ipoib/guest_state.h"
 #include "provider/ipoib/nic_config.h"
 
 struct nic;
@@ -24,13 +25,15 @@ void nic_set_resolver(struct nic *nic, struct resolver *resolver);
 int nic_up(struct nic *nic, const struct resolver_self *self, uint32_t ip_mtu, struct why *why);
 void nic_down(struct nic *nic);
 
-/* The host's addresses or groups may have changed. */
+/* The host's interfaces, addresses or groups may have changed. */
 void nic_follow_host(struct nic *nic);
 /* Tells the peers of all its addresses, as on coming up. */
 void nic_announce(struct nic *nic);
 
 /* Takes in an ARP, ND or DHCP datagram as if the link had brought it. */
 void nic_receive(struct nic *nic, const struct link_datagram *datagram);
+
+const struct guest_state *nic_guests(const struct nic *nic);
 
 /* Its own, the datapath's and the link's. */
 void nic_counters(struct nic *nic, struct counter_sink *sink);

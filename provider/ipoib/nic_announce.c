@@ -46,68 +46,76 @@ static void send_nd(struct nic *nic, const struct nd_message *nd)
 	transmit(nic, &mgid, ETHERTYPE_IPV6, frame, nd_write(FORM_ETHERNET, nd, frame + ETH_HLEN));
 }
 
-void announce_solicit(struct nic *nic, const struct ibat_ip *target)
+void announce_solicit_from(struct nic *nic, const struct ibat_ip *source,
+			   const struct ibat_ip *target)
 {
-	struct ibat_ip source = nic_source_for(nic, target);
-
-	/* From 0.0.0.0 or :: it would claim the target, and could make its owner give that up. */
-	if (ip_is_unspecified(&source))
-		return;
 	if (ip_is_v4(target))
-		send_arp_request(nic, &source, target);
+		send_arp_request(nic, source, target);
 	else
 		send_nd(nic, &(struct nd_message){ .type = ND_NEIGHBOR_SOLICIT,
-						   .source_ip = source,
+						   .source_ip = *source,
 						   .destination_ip = nd_solicited_node(target),
 						   .target_ip = *target,
 						   .has_source = true,
 						   .source.mac = nic->self.mac });
 }
 
-static void advertise(struct nic *nic, const struct ibat_ip *ip)
+/* From 0.0.0.0 or :: it would claim the target, and could make its owner give that up. */
+void announce_solicit(struct nic *nic, const struct ibat_ip *target)
 {
-	/* Without this flag, neighbours would drop their routes through a host that is a router. */
-	bool router = multicast_host_listens(nic, &IP_ALL_ROUTERS);
+	const struct netns_address *source = ip_host_source_for(nic->config.ip, target);
+	const struct guest_claim *claim = nic->guests.table.claims[CLAIM_ADDRESS];
 
-	send_nd(nic,
-		&(struct nd_message){ .type = ND_NEIGHBOR_ADVERT,
-				      .flags = ND_FLAG_OVERRIDE | (router ? ND_FLAG_ROUTER : 0),
-				      .source_ip = *ip,
-				      .destination_ip = IP_ALL_NODES,
-				      .target_ip = *ip,
-				      .has_target = true,
-				      .target.mac = nic->self.mac });
+	if (source) {
+		announce_solicit_from(nic, &source->ip, target);
+		return;
+	}
+	/* A host that only bridges has no address, but must still confirm its guests' peers. */
+	while (claim && !guest_can_ask_for(claim, target))
+		claim = claim->hh.next;
+	if (claim)
+		announce_solicit_from(nic, &claim->key.ip, target);
 }
 
-static void announce_addresses(struct nic *nic)
+void announce_address(struct nic *nic, const struct ibat_ip *ip, bool router)
 {
-	const struct ip_host *host = nic->config.ip;
-	size_t count = address_table_list(host->addresses, host->ifindex, NULL, 0);
-	struct netns_address *addresses = calloc(count + 1, sizeof(*addresses));
+	/* Without the flag, neighbours would drop their routes through a router. */
+	uint8_t flags = ND_FLAG_OVERRIDE | (router ? ND_FLAG_ROUTER : 0);
 
-	if (!addresses)
-		return;
-	address_table_list(host->addresses, host->ifindex, addresses, count);
-	for (size_t i = 0; i < count; i++) {
-		const struct netns_address *address = &addresses[i];
+	if (ip_is_v4(ip))
+		send_arp_request(nic, ip, ip);
+	else
+		send_nd(nic, &(struct nd_message){ .type = ND_NEIGHBOR_ADVERT,
+						   .flags = flags,
+						   .source_ip = *ip,
+						   .destination_ip = IP_ALL_NODES,
+						   .target_ip = *ip,
+						   .has_target = true,
+						   .target.mac = nic->self.mac });
+	nic->counters.announcements++;
+}
 
-		if (address->tentative)
-			continue;
-		if (ip_is_v4(&address->ip))
-			send_arp_request(nic, &address->ip, &address->ip);
-		else
-			advertise(nic, &address->ip);
-		nic->counters.announcements++;
-	}
+static void announce_interface(struct nic *nic, uint32_t ifindex)
+{
+	size_t count;
+	struct netns_address *addresses =
+		address_table_copy(nic->config.ip->addresses, ifindex, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (!addresses[i].tentative)
+			announce_address(nic, &addresses[i].ip, nic->host_is_router);
 	free(addresses);
 }
 
 static void announce_all(struct timer *timer)
 {
 	struct nic *nic = container_of(timer, struct nic, announce);
+	const struct interface *upper = NULL;
 
 	if (nic->config.ip)
-		announce_addresses(nic);
+		announce_interface(nic, nic->config.ip->ifindex);
+	while ((upper = ip_host_next_upper(nic->config.ip, upper)))
+		announce_interface(nic, upper->ifindex);
 	if (--nic->announcements_left)
 		timer_arm(nic->clock, timer, clock_jitter(nic->clock, ANNOUNCE_INTERVAL_MSEC));
 }

@@ -11,4 +11,9 @@ void announce_start(struct nic *nic);
 void announce_stop(struct nic *nic);
 void announce_solicit(struct nic *nic, const struct ibat_ip *target);
 
+/* These two also serve for a guest's address. */
+void announce_solicit_from(struct nic *nic, const struct ibat_ip *source,
+			   const struct ibat_ip *target);
+void announce_address(struct nic *nic, const struct ibat_ip *ip, bool router);
+
 #endif

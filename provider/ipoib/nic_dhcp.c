@@ -75,13 +75,31 @@ static void log_id(struct nic *nic, const struct dhcp_id *id)
 	       nic->config.settings->interface, text + 1);
 }
 
+/* A guest is named by its MAC, so that it has a lease of its own, and keeps that if it moves. */
+static int guest_request_to_link(struct nic *nic, const struct dhcp_message *request,
+				 const struct packet *packet, uint8_t *copy)
+{
+	struct dhcp_client client = dhcp_client_on_ipoib(request, DHCP_ID_HOST, 0);
+	struct ibat_mac mac;
+
+	/* In any other form it could pass for the host. */
+	if (!dhcp_client_mac(&request->client, &mac))
+		return -EPERM;
+	if (nic->config.settings->dhcp_client_id != DHCP_ID_HOST || !request->client.id.length)
+		client.id = dhcp_id_for_guest(&mac);
+	return rename_request(&nic->dhcp_from_guests, request, &client, packet, copy);
+}
+
 static int request_to_link(struct nic *nic, const struct dhcp_message *request,
-			   const struct packet *packet, uint8_t *copy)
+			   const struct ibat_mac *sender, const struct packet *packet,
+			   uint8_t *copy)
 {
 	struct dhcp_client client;
 	struct ibat_mac mac;
 
-	if (!dhcp_client_mac(&request->client, &mac) || !mac_equal(&mac, &nic->self.mac))
+	if (!nic_is_host_mac(nic, sender))
+		return guest_request_to_link(nic, request, packet, copy);
+	if (!dhcp_client_mac(&request->client, &mac) || !nic_is_host_mac(nic, &mac))
 		return unchanged(packet, copy);
 	client = dhcp_client_on_ipoib(request, nic->config.settings->dhcp_client_id,
 				      port_identity(nic->config.partition->port)->port_guid);
@@ -106,7 +124,8 @@ static int reply_to_link(struct nic *nic, const struct dhcp_message *reply,
 	return unchanged(packet, copy);
 }
 
-int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, uint8_t copy[PACKET_MAX])
+int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
+		     uint8_t copy[PACKET_MAX])
 {
 	struct dhcp_message dhcp;
 	int err = dhcp_read(packet->data, packet->length, &dhcp);
@@ -115,17 +134,22 @@ int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, uint8_t copy[
 		return err == -ENOMSG ? unchanged(packet, copy) : err;
 	nic->counters.dhcp_sent++;
 	return dhcp.reply ? reply_to_link(nic, &dhcp, packet, copy)
-			  : request_to_link(nic, &dhcp, packet, copy);
+			  : request_to_link(nic, &dhcp, sender, packet, copy);
 }
 
 /*
  * A client that has rebooted has a new QPN and no address yet, so it passes for a further interface
  * of its port. The server is told the port's MAC, which is what a reservation names, unless it is
- * going to send its reply there.
+ * going to send its reply there. For a guest it is told the guest's.
  */
 static struct ibat_mac mac_for_server(struct nic *nic, const struct dhcp_message *request,
 				      const struct ibat_mac *sender)
 {
+	struct ibat_mac guest;
+
+	if ((request->client.broadcast || request->configured) &&
+	    dhcp_id_guest(&request->client.id, &guest))
+		return guest;
 	return request->client.broadcast ? resolver_port_mac(nic->resolver, sender) : *sender;
 }
 
@@ -145,18 +169,38 @@ static int request_to_host(struct nic *nic, const struct dhcp_message *request,
 	return unchanged(packet, copy);
 }
 
-int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
-		     uint8_t copy[PACKET_MAX])
+static int reply_to_host(struct nic *nic, const struct dhcp_message *reply,
+			 const struct packet *packet, struct guest_lease *lease, uint8_t *copy)
 {
-	const struct dhcp_client *original;
+	const struct dhcp_client *original = recall(&nic->dhcp_from_host, reply);
+	struct dhcp_client usual;
+	struct ibat_mac mac;
+
+	if (original)
+		return rename_reply(reply, *original, packet, copy);
+	original = recall(&nic->dhcp_from_guests, reply);
+	if (original) {
+		dhcp_client_mac(original, &lease->mac);
+		lease->ip = ip_from_v4(reply->granted);
+		return rename_reply(reply, *original, packet, copy);
+	}
+	/* When many guests boot, or one floods, there are more requests than we remember. */
+	if (!nic->identity.guests || !dhcp_id_guest(&reply->client.id, &mac))
+		return unchanged(packet, copy);
+	usual = dhcp_client_on_ethernet(reply, &mac);
+	usual.id.length = 0;
+	return rename_reply(reply, usual, packet, copy);
+}
+
+int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
+		     struct guest_lease *lease, uint8_t copy[PACKET_MAX])
+{
 	struct dhcp_message dhcp;
 	int err = dhcp_read(packet->data, packet->length, &dhcp);
 
 	if (err)
 		return err == -ENOMSG ? unchanged(packet, copy) : err;
 	nic->counters.dhcp_received++;
-	if (!dhcp.reply)
-		return request_to_host(nic, &dhcp, sender, packet, copy);
-	original = recall(&nic->dhcp_from_host, &dhcp);
-	return original ? rename_reply(&dhcp, *original, packet, copy) : unchanged(packet, copy);
+	return dhcp.reply ? reply_to_host(nic, &dhcp, packet, lease, copy)
+			  : request_to_host(nic, &dhcp, sender, packet, copy);
 }

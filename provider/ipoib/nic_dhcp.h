@@ -1,16 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * DHCP for a client or a server on the host. A request has its client renamed for the other side,
- * and the reply gets the old name back. Whatever concerns neither passes unchanged.
+ * DHCP for a client or a server on the host or a guest. A request has its client renamed for the
+ * other side, and the reply gets the old name back. Whatever concerns neither passes unchanged.
  */
 #ifndef PROVIDER_IPOIB_NIC_DHCP_H
 #define PROVIDER_IPOIB_NIC_DHCP_H
 
 #include "provider/ipoib/nic_state.h"
 
-/* These write the other side's packet and return its length. */
-int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, uint8_t copy[PACKET_MAX]);
-int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
+struct guest_lease {
+	struct ibat_mac mac;
+	struct ibat_ip ip;
+};
+
+/* These write the other side's packet and return its length. lease is set if a guest gets one. */
+int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
 		     uint8_t copy[PACKET_MAX]);
+int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
+		     struct guest_lease *lease, uint8_t copy[PACKET_MAX]);
 
 #endif

@@ -7,8 +7,12 @@
 #include "provider/base/hash.h"
 #include "provider/ipoib/nic_to_link.h"
 #include "provider/port/link_values.h"
+#include "provider/wire/igmp_mld.h"
+#include "provider/wire/nd.h"
 
 #define GROUPS_MAX 1024
+/* Guests leave this many for sending to, without which no IPv6 neighbour can be found. */
+#define GROUPS_NOT_FOR_GUESTS 64
 
 /* How long a refused send-only join is remembered: this at first, doubling up to the second. */
 #define REFUSAL_MSEC_MIN 500
@@ -370,21 +374,38 @@ static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 	}
 }
 
-static void follow_host(struct timer *timer)
+/* The host's come first, and the guests' get what room is left. */
+static size_t list_groups(struct nic *nic, struct ibat_ip ips[GROUPS_MAX])
 {
-	struct nic *nic = container_of(timer, struct nic, follow_host);
-	struct ibat_ip *ips = nic->config.ip ? calloc(GROUPS_MAX, sizeof(*ips)) : NULL;
-	size_t count;
+	const struct ibat_ip unreported[] = { IP_ALL_SYSTEMS, IP_ALL_NODES };
+	const struct ip_host *host = nic->config.ip;
+	size_t count = host ? host->groups(host, ips, GROUPS_MAX) : 0;
 
-	nic->follow_due = false;
-	if (!ips)
-		return;
-	count = nic->config.ip->groups(nic->config.ip, ips, GROUPS_MAX);
 	if (count > GROUPS_MAX) {
 		nic->counters.groups_over_limit += count - GROUPS_MAX;
 		count = GROUPS_MAX;
 	}
-	listen_to(nic, ips, count);
+	nic->host_is_router = false;
+	for (size_t i = 0; i < count; i++)
+		nic->host_is_router |= ip_equal(&ips[i], &IP_ALL_ROUTERS);
+	if (!nic->guests.table.guests ||
+	    count + ARRAY_SIZE(unreported) > GROUPS_MAX - GROUPS_NOT_FOR_GUESTS)
+		return count;
+	memcpy(ips + count, unreported, sizeof(unreported));
+	count += ARRAY_SIZE(unreported);
+	return count + guest_table_groups(&nic->guests.table, ips + count,
+					  GROUPS_MAX - GROUPS_NOT_FOR_GUESTS - count);
+}
+
+static void follow_host(struct timer *timer)
+{
+	struct nic *nic = container_of(timer, struct nic, follow_host);
+	struct ibat_ip *ips = calloc(GROUPS_MAX, sizeof(*ips));
+
+	nic->follow_due = false;
+	if (!ips)
+		return;
+	listen_to(nic, ips, list_groups(nic, ips));
 	free(ips);
 }
 
@@ -398,14 +419,6 @@ void multicast_follow_host(struct nic *nic)
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links */
 	delay += HASH_COUNT(nic->groups) / GROUPS_FOLLOWED_PER_MSEC;
 	timer_arm(nic->clock, &nic->follow_host, delay);
-}
-
-bool multicast_host_listens(struct nic *nic, const struct ibat_ip *ip)
-{
-	struct tx_key key = key_for_ip(nic, ip);
-	const struct multicast_group *group = find_group(nic, &key);
-
-	return group && group->listed;
 }
 
 static void arm_rescan(struct nic *nic)

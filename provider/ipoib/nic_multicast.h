@@ -17,8 +17,7 @@ void multicast_down(struct nic *nic);
 void multicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
 			size_t length);
 void multicast_tx_entry_used(struct nic *nic, const struct tx_key *key);
-/* The host's groups may have changed. */
+/* The host's or the guests' groups may have changed. */
 void multicast_follow_host(struct nic *nic);
-bool multicast_host_listens(struct nic *nic, const struct ibat_ip *group);
 
 #endif

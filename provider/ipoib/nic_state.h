@@ -5,6 +5,7 @@
 
 #include <net/ethernet.h>
 
+#include "provider/ipoib/guest_state.h"
 #include "provider/ipoib/held.h"
 #include "provider/ipoib/nic_config.h"
 #include "provider/wire/dhcp.h"
@@ -20,10 +21,12 @@
 	X(nd_received, "neighbour discovery packets translated for the host") \
 	X(dhcp_sent, "DHCP packets passed to the link") \
 	X(dhcp_received, "DHCP packets passed to the host") \
-	X(announcements, "gratuitous ARP and unsolicited advertisements for the host's addresses") \
+	X(announcements, "gratuitous ARP and unsolicited advertisements for the host's and guests' addresses") \
 	X(unknown_mac_frames, "frames for a MAC whose peer had to be found again") \
 	X(tx_untranslatable, "ARP, ND and DHCP from the host dropped: malformed, too long or in another's name") \
 	X(rx_untranslatable, "ARP, ND and DHCP from the link dropped: malformed, or from no possible peer") \
+	X(tx_guest_refused, "guests' ARP and ND dropped: for the host's address, from a peer's MAC or past a limit") \
+	X(tx_between_guests, "frames dropped because they were for a guest on this side") \
 	X(tx_no_path, "frames dropped because no path to the peer was found") \
 	X(tx_no_group, "frames dropped because their multicast group could not be joined") \
 	X(groups_over_limit, "multicast groups not joined because the adapter had too many")
@@ -40,6 +43,11 @@ struct packet {
 	size_t length;
 };
 
+/* As an Ethernet header begins. */
+struct frame_ends {
+	struct ibat_mac receiver, sender;
+};
+
 /* The latest DHCP requests of one direction, so that replies can be changed back. */
 struct dhcp_memory {
 	struct dhcp_exchange {
@@ -47,6 +55,18 @@ struct dhcp_memory {
 		struct dhcp_client original;
 		struct dhcp_client translated;
 	} exchanges[128]; /* as many as the datapath can queue */
+	size_t next;
+};
+
+/*
+ * The host's latest ARP requests. Linux asks on one interface in the name of another's address, as
+ * with a macvlan on ours, so the address in a reply does not show which interface awaits it.
+ */
+struct arp_memory {
+	struct arp_request {
+		struct ibat_ip sender_ip, target_ip;
+		struct ibat_mac sender;
+	} requests[64];
 	size_t next;
 };
 
@@ -58,6 +78,7 @@ struct nic {
 	struct neighbour_backend backend;
 	struct nic_counters counters;
 	struct held_frames held;
+	struct guest_state guests;
 
 	/* What the link and the datapath run with, while up. */
 	bool up;
@@ -74,6 +95,7 @@ struct nic {
 	struct multicast_group *groups;
 	struct timer follow_host;
 	bool follow_due;
+	bool host_is_router; /* it listens to all routers, as of the last reading */
 	struct timer rescan;
 	uint32_t rescan_seconds;
 
@@ -81,8 +103,12 @@ struct nic {
 	struct timer announce;
 	unsigned int announcements_left;
 
+	/* Written by nic_to_link.c, and read by nic_to_host.c. */
+	struct arp_memory arp_from_host;
+
 	/* nic_dhcp.c */
 	struct dhcp_memory dhcp_from_host;
+	struct dhcp_memory dhcp_from_guests;
 	struct dhcp_memory dhcp_from_link;
 	struct dhcp_id dhcp_id_logged;
 };
@@ -90,6 +116,20 @@ struct nic {
 static inline bool nic_on_roce(const struct nic *nic)
 {
 	return port_identity(nic->config.partition->port)->roce;
+}
+
+/* Whether frames from this MAC are the host's own, and not a guest's. */
+static inline bool nic_is_host_mac(const struct nic *nic, const struct ibat_mac *mac)
+{
+	return mac_equal(mac, &nic->self.mac) || ip_host_is_master_mac(nic->config.ip, mac);
+}
+
+static inline struct ibat_mac frame_sender(const uint8_t *frame)
+{
+	struct ibat_mac mac;
+
+	memcpy(&mac, frame + ETH_ALEN, sizeof(mac));
+	return mac;
 }
 
 static inline struct packet packet_of_frame(const uint8_t *frame, size_t length)

@@ -8,57 +8,46 @@
 #include "provider/wire/classify.h"
 #include "provider/wire/nd.h"
 
-#define LOOPBACK_IFINDEX 1
-#define IP_LINK_LOCAL ((struct ibat_ip){ { 0xfe, 0x80 } })
-
-static const struct netns_address *address_for(const struct ip_host *host,
-					       const struct ibat_ip *target)
+/* What a guest names is on our queue pair too. guest_learn_frame() has seen to its honesty. */
+static bool is_ours(struct nic *nic, const struct ibat_mac *mac)
 {
-	const struct netns_address *address = address_table_in_subnet(
-		host->addresses, host->ifindex, target, ADDRESS_NOT_TENTATIVE);
-
-	if (!address && !ip_is_v4(target))
-		address = address_table_in_subnet(host->addresses, host->ifindex, &IP_LINK_LOCAL,
-						  ADDRESS_NOT_TENTATIVE);
-	if (!address)
-		address = address_table_in_family(host->addresses, host->ifindex, target,
-						  ADDRESS_NOT_TENTATIVE);
-	return address;
+	return mac_equal(mac, &nic->self.mac) ||
+	       (nic->identity.guests && !resolver_knows(nic->resolver, mac));
 }
 
-struct ibat_ip nic_source_for(struct nic *nic, const struct ibat_ip *target)
-{
-	const struct netns_address *address =
-		nic->config.ip ? address_for(nic->config.ip, target) : NULL;
-
-	if (address)
-		return address->ip;
-	return ip_is_v4(target) ? ip_from_v4(0) : (struct ibat_ip){ { 0 } };
-}
-
-/* Whether the address belongs to another interface of the host, other than the loopback. */
-static bool is_another_interfaces(struct nic *nic, const struct ibat_ip *ip)
-{
-	const struct ip_host *host = nic->config.ip;
-
-	return host && !ip_host_has_address(host, ip) &&
-	       !address_table_has(host->addresses, LOOPBACK_IFINDEX, ip) &&
-	       address_table_owner(host->addresses, ip);
-}
-
-/* Fills in the address that the link address's MAC stands for. */
+/* Fills in the address that the link address's MAC stands for, which is a third party's. */
 static bool find_address(struct nic *nic, struct lladdr_pair *lladdr)
 {
 	struct peer peer;
 
-	if (mac_equal(&lladdr->mac, &nic->self.mac)) {
+	if (!resolver_peer(nic->resolver, &lladdr->mac, &peer))
+		lladdr->address = peer.address;
+	else if (nic_is_host_mac(nic, &lladdr->mac) || guest_find(&nic->guests.table, &lladdr->mac))
 		lladdr->address = nic->self.address;
-		return true;
-	}
-	if (resolver_peer(nic->resolver, &lladdr->mac, &peer))
+	else
 		return false;
-	lladdr->address = peer.address;
 	return true;
+}
+
+/* The same for the link address that a message gives as its own. */
+static bool find_own_address(struct nic *nic, struct lladdr_pair *lladdr)
+{
+	lladdr->address = nic->self.address;
+	return is_ours(nic, &lladdr->mac) || find_address(nic, lladdr);
+}
+
+/* If we spoke for such an address, peers would send that interface's traffic to us. */
+static bool is_kernels(struct nic *nic, const struct ibat_ip *ip)
+{
+	return ip_host_has_ipoib_address(nic->config.ip, ip) &&
+	       !ip_host_has_address(nic->config.ip, ip);
+}
+
+static void remember_request(struct arp_memory *memory, const struct arp_message *arp)
+{
+	memory->requests[memory->next] =
+		(struct arp_request){ arp->sender_ip, arp->target_ip, arp->sender.mac };
+	memory->next = (memory->next + 1) % ARRAY_SIZE(memory->requests);
 }
 
 /* Each of these writes the link's packet, and returns its length or a negative errno. */
@@ -68,23 +57,24 @@ static int arp_to_link(struct nic *nic, const struct packet *packet, uint8_t *co
 	struct arp_message arp;
 
 	if (arp_read(FORM_ETHERNET, packet->data, packet->length, &arp) ||
-	    !mac_equal(&arp.sender.mac, &nic->self.mac))
+	    !is_ours(nic, &arp.sender.mac))
 		return -EBADMSG;
 
-	/*
-	 * Linux speaks for all of the host's addresses on every interface. If the address is that
-	 * of a kernel IPoIB interface, peers would send that interface's traffic to us.
-	 */
-	if (is_another_interfaces(nic, &arp.sender_ip)) {
-		if (arp.operation == ARPOP_REPLY || ip_equal(&arp.sender_ip, &arp.target_ip))
+	/* Linux speaks for all of the host's addresses on every interface. */
+	if (is_kernels(nic, &arp.sender_ip)) {
+		const struct netns_address *source =
+			ip_host_source_for(nic->config.ip, &arp.target_ip);
+
+		if (!source || arp.operation == ARPOP_REPLY ||
+		    ip_equal(&arp.sender_ip, &arp.target_ip))
 			return -EADDRNOTAVAIL;
-		arp.sender_ip = nic_source_for(nic, &arp.target_ip);
-		if (ip_is_unspecified(&arp.sender_ip))
-			return -EADDRNOTAVAIL;
+		arp.sender_ip = source->ip;
 	}
 	arp.sender.address = nic->self.address;
 	if (arp.operation == ARPOP_REPLY)
 		find_address(nic, &arp.target);
+	else if (ip_host_owns_address(nic->config.ip, &arp.sender_ip))
+		remember_request(&nic->arp_from_host, &arp);
 	nic->counters.arp_sent++;
 	return (int)arp_write(FORM_IPOIB, &arp, copy);
 }
@@ -95,18 +85,20 @@ static int nd_to_link(struct nic *nic, const struct packet *packet, uint8_t *cop
 	struct nd_message nd;
 
 	if (nd_read(FORM_ETHERNET, packet->data, packet->length, &nd) ||
-	    (nd.has_source && !find_address(nic, &nd.source)))
+	    (nd.has_source && !find_own_address(nic, &nd.source)))
 		return -EBADMSG;
-	if (nd.has_target && !find_address(nic, &nd.target)) {
-		if (nd.type != ND_REDIRECT)
-			return -EBADMSG;
-		nd.has_target = false;
-	}
+	if (is_kernels(nic, nd.type == ND_NEIGHBOR_ADVERT ? &nd.target_ip : &nd.source_ip))
+		return -EADDRNOTAVAIL;
+	if (nd.has_target && nd.type == ND_REDIRECT)
+		nd.has_target = !is_kernels(nic, &nd.target_ip) && find_address(nic, &nd.target);
+	else if (nd.has_target && !find_own_address(nic, &nd.target))
+		return -EBADMSG;
 	nic->counters.nd_sent++;
 	return nd_rewrite(FORM_IPOIB, &nd, packet->data, packet->length, copy, PACKET_MAX);
 }
 
-static int packet_to_link(struct nic *nic, const struct packet *packet, uint8_t *copy)
+static int packet_to_link(struct nic *nic, const struct packet *packet,
+			  const struct ibat_mac *sender, uint8_t *copy)
 {
 	if (packet->length > PACKET_MAX)
 		return -EMSGSIZE;
@@ -116,7 +108,7 @@ static int packet_to_link(struct nic *nic, const struct packet *packet, uint8_t 
 	case PACKET_ND:
 		return nd_to_link(nic, packet, copy);
 	case PACKET_DHCP:
-		return nic_dhcp_to_link(nic, packet, copy);
+		return nic_dhcp_to_link(nic, packet, sender, copy);
 	default:
 		memcpy(copy, packet->data, packet->length);
 		return (int)packet->length;
@@ -129,7 +121,8 @@ void nic_frame_to_link(struct nic *nic, const struct tx_key *key, const uint8_t 
 	struct packet packet = packet_of_frame(frame, length);
 	struct ipoib_header header = { .ethertype = htobe16(packet.ethertype) };
 	uint8_t datagram[sizeof(header) + PACKET_MAX];
-	int size = packet_to_link(nic, &packet, datagram + sizeof(header));
+	struct ibat_mac sender = frame_sender(frame);
+	int size = packet_to_link(nic, &packet, &sender, datagram + sizeof(header));
 
 	if (size < 0 || (size_t)size > nic->identity.ip_mtu) {
 		nic->counters.tx_untranslatable++;

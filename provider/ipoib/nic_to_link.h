@@ -11,7 +11,4 @@ void nic_frame_to_link(struct nic *nic, const struct tx_key *key, const uint8_t 
 /* The transmit entry has been set: sends what waited for it. */
 void nic_release(struct nic *nic, const struct tx_key *key);
 
-/* The interface's best address to ask for target from, or the unspecified one. */
-struct ibat_ip nic_source_for(struct nic *nic, const struct ibat_ip *target);
-
 #endif

@@ -116,6 +116,21 @@ static int next_hop(struct nic *nic, const struct ibat_mac *mac, const struct pa
 	return 0;
 }
 
+/* A peer's answer to a guest's own address also corrects what that guest remembers of it. */
+static void solicit_for(struct nic *nic, const uint8_t *frame, const struct ibat_ip *target)
+{
+	struct ibat_mac sender = frame_sender(frame);
+	const struct guest *guest = guest_find(&nic->guests.table, &sender);
+	const struct guest_claim *claim = guest ? guest->claims[CLAIM_ADDRESS] : NULL;
+
+	while (claim && !guest_can_ask_for(claim, target))
+		claim = claim->next;
+	if (claim)
+		announce_solicit_from(nic, &claim->key.ip, target);
+	else
+		announce_solicit(nic, target);
+}
+
 static int need_path(struct nic *nic, const struct tx_key *key)
 {
 	struct ibat_mac mac = mac_of_key(key);
@@ -144,7 +159,7 @@ void unicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *
 	nic->counters.unknown_mac_frames++;
 	if (held_ask_due(&nic->held, key, SOLICIT_INTERVAL_MSEC) &&
 	    !next_hop(nic, &mac, &packet, &ip))
-		announce_solicit(nic, &ip);
+		solicit_for(nic, frame, &ip);
 }
 
 void unicast_tx_entry_used(struct nic *nic, const struct tx_key *key)

@@ -5,6 +5,7 @@
 
 #include "common/address.h"
 #include "common/path_record.h"
+#include "provider/wire/guest_route.h"
 
 #define SEND_DEPTH_STEP 128
 #define MAC_LOCALLY_ADMINISTERED 0x02
@@ -52,6 +53,13 @@ static bool accept_address(struct setting_value *value)
 	return !mac_is_multicast(&value->mac) && (value->mac.raw[0] & MAC_LOCALLY_ADMINISTERED);
 }
 
+static bool accept_guest_routes(struct setting_value *value)
+{
+	struct guest_routes routes;
+
+	return !guest_routes_parse(value->text, &routes);
+}
+
 static const struct setting_rule guid_mask_rule = { accept_guid_mask,
 						    "0, or up to 0xfc with exactly six bits set" };
 static const struct setting_rule send_depth_rule = { accept_send_depth, "128 to 1024" };
@@ -67,6 +75,9 @@ static const struct setting_rule interface_rule = {
 };
 static const struct setting_rule address_rule = {
 	accept_address, "a unicast, locally administered MAC address such as 020000000001"
+};
+static const struct setting_rule guest_routes_rule = {
+	accept_guest_routes, "up to 32 routes such as 10.1.0.0/16 via 192.0.2.50, between commas"
 };
 
 static const char *const path_sources[] = { "Broadcast", "SA", "Auto" };
@@ -145,6 +156,11 @@ const struct setting setting_table[] = {
 	{ "DhcpClientId", SETTING_CHOICE, 0, 0, 2, LIVE | OWN_LINK,
 	  "the client identifier in DHCP requests: the Windows driver's, one made from the GUID, "
 	  "or the host's own", FIELD(dhcp_client_id), .choices = client_ids },
+	{ "Guests", SETTING_NUMBER, 1, 0, 1, LIVE | OWN_LINK,
+	  "0 drops frames from any MAC but the adapter's own", FIELD(guests) },
+	{ "GuestRoutes", SETTING_TEXT, 0, 0, 0, LIVE | OPTIONAL | OWN_LINK,
+	  "the networks that lie behind guests that route", FIELD(guest_routes),
+	  .rule = &guest_routes_rule },
 	{ "RqDepth", SETTING_NUMBER, 512, 128, 1024, OWN_LINK,
 	  "depth of the receive queue; if neither this nor RecvRatio is set, it grows with the port's rate",
 	  FIELD(receive_depth), .given = GIVEN_RECEIVE_BUFFERS },
@@ -214,11 +230,11 @@ const struct setting setting_table[] = {
 	{ "MediumType802_3", SETTING_NUMBER, UNSET, 0, ANY, SETTING_INERT | OPTIONAL,
 	  "the TAP is always an Ethernet interface", NO_FIELD },
 	{ "LocalEndpointMaxAge", SETTING_NUMBER, UNSET, 0, ANY, SETTING_INERT | OPTIONAL,
-	  "no table of local endpoints is kept", NO_FIELD },
+	  "a guest is kept for as long as it answers", NO_FIELD },
 	{ "LocalEndpointMonitorInterval", SETTING_NUMBER, UNSET, 0, ANY, SETTING_INERT | OPTIONAL,
-	  "no table of local endpoints is kept", NO_FIELD },
+	  "a quiet guest is asked for every two minutes", NO_FIELD },
 	{ "McastIgmpMldGeneralQueryInterval", SETTING_NUMBER, UNSET, 0, ANY,
-	  SETTING_INERT | OPTIONAL, "the provider sends no IGMP or MLD queries", NO_FIELD },
+	  SETTING_INERT | OPTIONAL, "guests are asked for their groups once a minute", NO_FIELD },
 	{ 0 }
 };
 /* clang-format on */

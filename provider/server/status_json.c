@@ -8,6 +8,7 @@
 #include "common/rate_json.h"
 #include "provider/base/hash.h"
 #include "provider/host/interfaces.h"
+#include "provider/ipoib/guest_state.h"
 #include "provider/registry/review.h"
 #include "provider/server/operations.h"
 
@@ -186,6 +187,22 @@ static void warn_of_outside_changes(struct report *report, struct adapter *adapt
 	}
 }
 
+static const struct guest_state *guests_of(struct adapter *adapter)
+{
+	return adapter->ops && adapter->ops->guests ? adapter->ops->guests(adapter) : NULL;
+}
+
+static void warn_of_guests(struct report *report, struct adapter *adapter)
+{
+	const struct guest_state *guests = guests_of(adapter);
+
+	for (size_t i = 0; guests && i < TROUBLE_KINDS; i++)
+		if (clock_now(adapter->runtime->clock) < guests->troubles[i].until)
+			add_warning(report, adapter,
+				    i == TROUBLE_HOST_ADDRESS ? "guest-conflict" : "guest-limit",
+				    guests->troubles[i].why.text);
+}
+
 static void report_warnings(struct report *report)
 {
 	static const char *const checks[WARNING_KINDS] = {
@@ -209,6 +226,7 @@ static void report_warnings(struct report *report)
 			if (adapter->warnings[i])
 				add_warning(report, adapter, checks[i], adapter->warnings[i]);
 		warn_of_outside_changes(report, adapter);
+		warn_of_guests(report, adapter);
 	}
 }
 
@@ -238,6 +256,50 @@ static void report_neighbours(struct report *report)
 			resolver_visit(adapter->resolver, add_neighbour, report);
 		else if (adapter->ops && adapter->ops->visit_neighbours)
 			adapter->ops->visit_neighbours(adapter, add_neighbour, report);
+	}
+}
+
+static const char *evidence_name(const struct guest_claim *claim)
+{
+	if (claim->evidence == EVIDENCE_NEIGHBOUR)
+		return ip_is_v4(&claim->key.ip) ? "arp" : "nd";
+	return claim->evidence == EVIDENCE_DHCP ? "dhcp" : "packet";
+}
+
+/* address is NULL for a guest that has none. */
+static void add_guest(struct report *report, const struct guest *guest,
+		      const struct guest_claim *address)
+{
+	const struct adapter *adapter = report->adapter;
+	json_t *row = json_pack("{sI so ss ss? si}", "adapter", (json_int_t)adapter->number,
+				"interface", name_text(adapter->settings.interface), "mac",
+				mac_text(&guest->mac).chars, "ip",
+				address ? ip_text(&address->key.ip).chars : NULL, "groups",
+				(int)guest->counts[CLAIM_GROUP]);
+
+	if (address) {
+		msec_t age = clock_now(adapter->runtime->clock) - address->heard_at;
+
+		json_object_update_new(row,
+				       json_pack("{ss sI}", "learned_from", evidence_name(address),
+						 "age_s", (json_int_t)(age / MSEC_PER_SEC)));
+	}
+	add_row(report, row);
+}
+
+static void report_guests(struct report *report)
+{
+	DL_FOREACH(report->set->adapters, report->adapter) {
+		const struct guest_state *guests = guests_of(report->adapter);
+		const struct guest *guest = guests ? guests->table.guests : NULL;
+
+		for (; guest; guest = guest->hh.next) {
+			const struct guest_claim *address = guest->claims[CLAIM_ADDRESS];
+
+			do
+				add_guest(report, guest, address);
+			while (address && (address = address->next));
+		}
 	}
 }
 
@@ -380,7 +442,7 @@ void serve_report(struct adapter_set *set, const struct server *server,
 	} reports[] = {
 		{ "ports", report_ports },	 { "neighbours", report_neighbours },
 		{ "groups", report_groups },	 { "stats", report_stats },
-		{ "warnings", report_warnings },
+		{ "warnings", report_warnings }, { "guests", report_guests },
 	};
 	struct report report = { .set = set, .server = server, .acm = acm };
 

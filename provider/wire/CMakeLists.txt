@@ -4,7 +4,9 @@ ibat_layer(wire
   checksum_engine.c
   classify.c
   dhcp.c
+  guest_route.c
   guid_mac.c
+  igmp_mld.c
   ip_packet.c
   nd.c
   sa_mad.c

@@ -5,11 +5,11 @@
 #include <netinet/icmp6.h>
 #include <netinet/udp.h>
 
+#include "provider/wire/igmp_mld.h"
 #include "provider/wire/ip_packet.h"
 
 #define DHCP_SERVER_PORT 67
 #define DHCP_CLIENT_PORT 68
-#define MLD2_LISTENER_REPORT 143
 
 /* What relays and servers say to each other is about other links, and so is plain. */
 static enum packet_class classify_udp(const uint8_t *payload, size_t length)

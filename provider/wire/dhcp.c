@@ -13,10 +13,12 @@
 
 #define BOOTREQUEST 1
 #define BOOTREPLY 2
+#define DHCPACK 5
 #define FLAG_BROADCAST 0x8000
 #define MAGIC_COOKIE 0x63825363
 
 #define OPTION_PAD 0
+#define OPTION_MESSAGE_TYPE 53
 #define OPTION_CLIENT_ID 61
 #define OPTION_END 255
 
@@ -55,11 +57,15 @@ static int option_size(const uint8_t *option, const uint8_t *end)
 }
 
 /* An option that comes several times is one value in parts (RFC 3396). */
-static int read_id(const uint8_t *option, const uint8_t *end, struct dhcp_id *id)
+static int read_options(const uint8_t *option, const uint8_t *end, ibat_be32 offered,
+			struct dhcp_message *dhcp)
 {
+	struct dhcp_id *id = &dhcp->client.id;
 	int size;
 
 	for (; (size = option_size(option, end)) > 0; option += size) {
+		if (*option == OPTION_MESSAGE_TYPE && option[1] && option[2] == DHCPACK)
+			dhcp->granted = offered;
 		if (*option != OPTION_CLIENT_ID)
 			continue;
 		if (option[1] > sizeof(id->bytes) - id->length)
@@ -97,7 +103,8 @@ int dhcp_read(const uint8_t *packet, size_t length, struct dhcp_message *dhcp)
 			    .broadcast = be16toh(header.flags) & FLAG_BROADCAST },
 	};
 	memcpy(dhcp->client.hardware, header.chaddr, sizeof(header.chaddr));
-	return read_id(payload + sizeof(header), payload + ip.payload_length, &dhcp->client.id);
+	return read_options(payload + sizeof(header), payload + ip.payload_length, header.yiaddr,
+			    dhcp);
 }
 
 struct writer {
@@ -198,6 +205,27 @@ struct dhcp_id dhcp_id_for_guid(enum dhcp_id_form form, ibat_be64 guid)
 	memcpy(id.bytes + id.length, &guid, sizeof(guid));
 	id.length += sizeof(guid);
 	return id;
+}
+
+/* RFC 4390 asks for RFC 4361's form: 255, an IAID, and here a DUID-LL. */
+static const uint8_t guest_id_start[] = { 0xff, 'i', 'b', 'a', 't', 0, 3, 0, ARPHRD_ETHER };
+
+struct dhcp_id dhcp_id_for_guest(const struct ibat_mac *mac)
+{
+	struct dhcp_id id = { .length = sizeof(guest_id_start) + sizeof(*mac) };
+
+	memcpy(id.bytes, guest_id_start, sizeof(guest_id_start));
+	memcpy(id.bytes + sizeof(guest_id_start), mac, sizeof(*mac));
+	return id;
+}
+
+bool dhcp_id_guest(const struct dhcp_id *id, struct ibat_mac *mac)
+{
+	if (id->length != sizeof(guest_id_start) + sizeof(*mac) ||
+	    memcmp(id->bytes, guest_id_start, sizeof(guest_id_start)) != 0)
+		return false;
+	memcpy(mac, id->bytes + sizeof(guest_id_start), sizeof(*mac));
+	return true;
 }
 
 struct dhcp_client dhcp_client_on_ipoib(const struct dhcp_message *request, enum dhcp_id_form form,

@@ -33,6 +33,7 @@ struct dhcp_message {
 	bool reply;
 	bool configured; /* the client has an address already */
 	ibat_be32 xid;
+	ibat_be32 granted; /* the address in an acknowledgement, or 0 */
 	struct dhcp_client client;
 };
 
@@ -44,6 +45,9 @@ int dhcp_rewrite(const struct dhcp_client *client, const uint8_t *packet, size_t
 		 uint8_t *copy, size_t capacity);
 
 struct dhcp_id dhcp_id_for_guid(enum dhcp_id_form form, ibat_be64 guid);
+/* The identifier of a guest, which goes wherever its MAC does; and whether an identifier is one. */
+struct dhcp_id dhcp_id_for_guest(const struct ibat_mac *mac);
+bool dhcp_id_guest(const struct dhcp_id *id, struct ibat_mac *mac);
 
 /* What the sender of a request is called on the other side. */
 struct dhcp_client dhcp_client_on_ipoib(const struct dhcp_message *request, enum dhcp_id_form form,

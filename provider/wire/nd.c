@@ -8,7 +8,6 @@
 
 #include "provider/wire/ip_packet.h"
 
-#define ND_HOP_LIMIT 255
 #define OPTION_UNIT 8
 #define FLAGS_OFFSET 4
 #define TARGET_OFFSET offsetof(struct nd_neighbor_solicit, nd_ns_target)

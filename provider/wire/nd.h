@@ -13,6 +13,7 @@
 /* Of what nd_write() makes. */
 #define ND_SIZE_MAX 88
 
+#define ND_HOP_LIMIT 255
 #define ND_FLAG_ROUTER 0x80
 #define ND_FLAG_OVERRIDE 0x20
 

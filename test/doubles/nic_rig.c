@@ -59,6 +59,55 @@ struct ibat_mac datapath_sender(struct datapath *datapath, const struct link_ori
 	return test_mac("02:00:00:00:00:00");
 }
 
+static size_t find_receiver(const struct ibat_ip *ip)
+{
+	size_t i = 0;
+
+	while (i < rig.receiver_count && !ip_equal(&rig.receivers[i].ip, ip))
+		i++;
+	return i;
+}
+
+int datapath_set_receiver(struct datapath *datapath, const struct ibat_ip *ip,
+			  const struct ibat_mac *mac)
+{
+	size_t i = find_receiver(ip);
+
+	REQUIRE(i < ARRAY_SIZE(rig.receivers));
+	rig.receivers[i] = (struct rig_receiver){ *ip, *mac };
+	rig.receiver_count += i == rig.receiver_count;
+	return 0;
+}
+
+void datapath_remove_receiver(struct datapath *datapath, const struct ibat_ip *ip)
+{
+	size_t i = find_receiver(ip);
+
+	if (i < rig.receiver_count)
+		rig.receivers[i] = rig.receivers[--rig.receiver_count];
+}
+
+struct ibat_mac datapath_receiver(struct datapath *datapath, const struct ibat_ip *ip)
+{
+	size_t i = find_receiver(ip);
+
+	return i < rig.receiver_count ? rig.receivers[i].mac : rig.self.mac;
+}
+
+bool datapath_receiver_has_sent(struct datapath *datapath, const struct ibat_ip *ip)
+{
+	return rig.guests_send;
+}
+
+int datapath_set_guest_routes(struct datapath *datapath, const struct guest_routes *routes)
+{
+	return 0;
+}
+
+void datapath_seek_guests(struct datapath *datapath, bool seek)
+{
+}
+
 static int keep(struct bytes *kept, const uint8_t *data, size_t length)
 {
 	memcpy(kept->data, data, length);
@@ -228,6 +277,7 @@ void rig_finish(void)
 	resolver_destroy(rig.resolver);
 	nic_close(rig.nic);
 	CHECK_EQUAL(rig.memberships, 0);
+	CHECK_EQUAL(rig.receiver_count, 0);
 	CHECK_EQUAL(rig.attached_mlids, 0);
 	CU_ASSERT(!rig.fake.armed);
 }

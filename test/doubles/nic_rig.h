@@ -38,6 +38,13 @@ struct rig {
 	int attached_mlids;	       /* their sum */
 	struct ibat_gid winofed_gid;   /* the last sender that was taken for WinOFED */
 	unsigned int host_listens;     /* to this many groups */
+
+	struct rig_receiver {
+		struct ibat_ip ip;
+		struct ibat_mac mac;
+	} receivers[16];
+	size_t receiver_count;
+	bool guests_send; /* from all their addresses, all the time */
 };
 
 extern struct rig rig;

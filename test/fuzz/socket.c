@@ -62,7 +62,7 @@ static void seed_queries(const struct ibat_path *path)
 
 void fuzz_start(void)
 {
-	static const char *const reports[] = { "ports", "neighbours", "groups", "stats" };
+	static const char *const reports[] = { "ports", "neighbours", "groups", "stats", "guests" };
 	struct ibat_path path = live_start();
 
 	seed_queries(&path);

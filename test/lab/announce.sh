@@ -53,17 +53,14 @@ announced() {
 }
 wait_until "both families' addresses were announced" prints '2001:db8::2 192.0.2.2' announced
 
-# If that interface were the kernel's ib0, its traffic would come to our queue pair.
-on h2 ip link add other type veth
-on h2 ip address add 192.0.2.77/32 dev other
-on h2 ip link set other up
-refused=$(counter h2 tx_untranslatable)
-assert_unreachable "we do not answer for another interface's address" h1 192.0.2.77
-wait_until "though Linux tried to" counter_reaches h2 tx_untranslatable $((refused + 1))
+# As a load balancer keeps its service addresses. Only a kernel IPoIB interface's are not spoken for.
+on h2 ip link add holder type veth
+on h2 ip address add 192.0.2.77/32 dev holder
+on h2 ip link set holder up
+wait_until "we answer for another interface's address" reaches h1 192.0.2.77
 
 # Nobody has 192.0.2.78, so nothing else asks for it.
 on h2 ping -c 1 -W 1 -I 192.0.2.77 192.0.2.78 >/dev/null || true
-wait_until "we ask in our own name" \
-	has_captured overheard 'arp.src.proto_ipv4 == 192.0.2.2 && arp.dst.proto_ipv4 == 192.0.2.78'
+wait_until "and ask in its name" \
+	has_captured overheard 'arp.src.proto_ipv4 == 192.0.2.77 && arp.dst.proto_ipv4 == 192.0.2.78'
 capture_stop overheard
-assert_silent "and never in that one" dissect overheard 'arp.src.proto_ipv4 == 192.0.2.77' frame.number

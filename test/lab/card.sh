@@ -80,7 +80,8 @@ assert_match "connected mode is declined" 'connected mode is not offered' \
 send_frame() { # HEX
 	basenc --base16 -d -i <<<"${1^^}$(printf %092d 0)" | on h1 socat -u - INTERFACE:ibe0
 }
+set_on h1 Guests 0
 send_frame 'ffffffffffff 020000000099 88b5'
-wait_until "a bridged frame is dropped and counted" counter_reaches h1 tx_foreign_source 1
+wait_until "without guests, a bridged frame is dropped and counted" counter_reaches h1 tx_foreign_source 1
 send_frame 'ffffffffffff 020000abcdef 8100 0005 88b5'
 wait_until "so is a tagged one" counter_reaches h1 tx_vlan_tagged 1

@@ -102,7 +102,8 @@ static void receive_stream(bool ipv6, bool big_ipv4, bool big_ipv6, size_t longe
 	host.length = 0;
 	coalescer = (struct coalescer){ .host = &host.port,
 					.engine = checksum_engine(0),
-					.mode = CHECKSUM_OFFLOADED };
+					.mode = CHECKSUM_OFFLOADED,
+					.host_mac = test_mac("02:00:00:00:00:02") };
 	for (size_t i = 0; i < FRAMES; i++)
 		receive_frame(i, ipv6);
 	coalescer_flush(&coalescer);

@@ -23,6 +23,8 @@ struct node {
 	unsigned int frames, datagrams, routes_used;
 	struct tx_key last_key;
 	struct bytes last;
+	struct ibat_ip seen, wanted;
+	struct ibat_mac seen_at;
 };
 
 static struct cable cable;
@@ -79,11 +81,26 @@ static void on_tx_entry_used(void *context, const struct tx_key *key)
 	node->routes_used++;
 }
 
+static void on_address_seen(void *context, const struct ibat_ip *ip, const struct ibat_mac *mac)
+{
+	struct node *node = context;
+
+	node->seen = *ip;
+	node->seen_at = *mac;
+}
+
+static void on_address_wanted(void *context, const struct ibat_ip *ip)
+{
+	((struct node *)context)->wanted = *ip;
+}
+
 static void open_node(struct node *node, uint8_t number)
 {
 	static const struct datapath_events events = { .frame = on_frame,
 						       .datagram = on_datagram,
-						       .tx_entry_used = on_tx_entry_used };
+						       .tx_entry_used = on_tx_entry_used,
+						       .address_seen = on_address_seen,
+						       .address_wanted = on_address_wanted };
 	static const struct datapath_config config = { CHECKSUM_OFFLOADED, CHECKSUM_OFFLOADED,
 						       128 };
 	struct link_binding binding = cable_binding(number);
@@ -98,7 +115,8 @@ static void open_node(struct node *node, uint8_t number)
 		.link = cable_plug(&cable, binding),
 		.identity = { { { 2, 0, 0, 0, 0, number } },
 			      mgid_broadcast(PKEY_DEFAULT),
-			      HOST_MTU },
+			      HOST_MTU,
+			      false },
 	};
 	REQUIRE(!datapath_open(&cable.runtime, node->link, &node->port, &config, &events, node,
 			       &node->datapath, &why));

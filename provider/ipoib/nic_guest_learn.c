@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+#include "provider/ipoib/nic_guest_learn.h"
+
+#include <errno.h>
+
+#include "provider/ipoib/nic_announce.h"
+#include "provider/ipoib/nic_guest_probe.h"
+#include "provider/wire/arp.h"
+#include "provider/wire/classify.h"
+#include "provider/wire/igmp_mld.h"
+#include "provider/wire/nd.h"
+
+static void note_trouble(struct nic *nic, enum guest_trouble_kind kind, const struct ibat_mac *mac,
+			 const struct ibat_ip *ip)
+{
+	struct guest_trouble *trouble = &nic->guests.troubles[kind];
+	msec_t now = clock_now(nic->clock);
+	bool known = now < trouble->until;
+
+	trouble->until = now + GUEST_TROUBLE_MSEC;
+	if (known)
+		return;
+	if (kind == TROUBLE_HOST_ADDRESS)
+		why_set(&trouble->why, "the guest %s claims the host's address %s, and is refused",
+			mac_text(mac).chars, ip_text(ip).chars);
+	else if (kind == TROUBLE_ADDRESS_LIMIT)
+		why_set(&trouble->why, "guests want more than %d addresses, so some do not work",
+			GUEST_ADDRESSES_MAX);
+	else
+		why_set(&trouble->why,
+			"guests want more than %d multicast groups or %d memberships, so some "
+			"are not joined",
+			GUEST_GROUPS_MAX, GUEST_MEMBERSHIPS_MAX);
+	log_at(nic->config.runtime->log, LOG_WARNING, "%s: %s", nic->config.settings->interface,
+	       trouble->why.text);
+}
+
+static struct guest_claim *take_claim(struct nic *nic, enum claim_kind kind,
+				      const struct ibat_mac *mac, const struct ibat_ip *ip)
+{
+	struct guest_table *table = &nic->guests.table;
+	uint64_t before = table->over_limit[kind];
+	struct guest_claim *claim = guest_claim(table, kind, mac, ip);
+
+	if (table->over_limit[kind] != before)
+		note_trouble(nic,
+			     kind == CLAIM_ADDRESS ? TROUBLE_ADDRESS_LIMIT : TROUBLE_GROUP_LIMIT,
+			     mac, ip);
+	return claim;
+}
+
+static void learn_group(struct nic *nic, const struct ibat_mac *mac, const struct ibat_ip *group)
+{
+	struct guest_claim *claim = take_claim(nic, CLAIM_GROUP, mac, group);
+
+	if (claim)
+		probe_heard(nic, claim);
+}
+
+/* MLD says the same, but its report is lost if it comes before the guest's port forwards. */
+static void learn_solicited_node(struct nic *nic, const struct ibat_mac *mac,
+				 const struct ibat_ip *ip)
+{
+	struct ibat_ip group = nd_solicited_node(ip);
+
+	learn_group(nic, mac, &group);
+}
+
+static bool can_be_guest(struct nic *nic, const struct ibat_mac *mac)
+{
+	return !mac_is_multicast(mac) && !mac_is_zero(mac) && !nic_is_host_mac(nic, mac) &&
+	       !resolver_knows(nic->resolver, mac);
+}
+
+struct guest_claim *guest_learn_address(struct nic *nic, const struct ibat_mac *mac,
+					const struct ibat_ip *ip, enum claim_evidence evidence)
+{
+	struct guest_table *table = &nic->guests.table;
+	struct guest_claim *claim = guest_find_address(table, ip);
+
+	if (ip_is_unspecified(ip) || ip_is_multicast(ip) || !can_be_guest(nic, mac) ||
+	    ip_host_owns_address(nic->config.ip, ip))
+		return NULL;
+	/* A packet may be forwarded or forged, so it takes nothing from who has spoken up. */
+	if (claim && evidence == EVIDENCE_PACKET && claim->evidence > evidence)
+		return NULL;
+	claim = take_claim(nic, CLAIM_ADDRESS, mac, ip);
+	if (!claim)
+		return NULL;
+	if (datapath_set_receiver(nic->datapath, ip, mac)) {
+		guest_release(table, claim);
+		return NULL;
+	}
+	if (!claim->probe_at)
+		claim->announcement_due = nic->guests.probes.searching;
+	if (claim->evidence < evidence)
+		claim->evidence = evidence;
+	probe_heard(nic, claim);
+	return claim;
+}
+
+void guest_forget_address(struct nic *nic, const struct ibat_ip *ip)
+{
+	struct guest_claim *claim = guest_find_address(&nic->guests.table, ip);
+
+	if (claim)
+		guest_release(&nic->guests.table, claim);
+}
+
+/* For a frame that puts one of the host's addresses at a MAC. */
+static bool speaks_for_host(struct nic *nic, const struct frame_ends *ends,
+			    const struct ibat_ip *ip)
+{
+	if (nic_is_host_mac(nic, &ends->sender) || ip_host_owns_mac(nic->config.ip, &ends->sender))
+		return true;
+	note_trouble(nic, TROUBLE_HOST_ADDRESS, &ends->sender, ip);
+	return false;
+}
+
+/* Whether the ARP or ND that puts the address at that MAC may go on. */
+static bool learn_neighbour(struct nic *nic, const struct frame_ends *ends,
+			    const struct ibat_mac *mac, const struct ibat_ip *ip, bool router)
+{
+	struct guest_claim *claim;
+
+	if (ip_is_unspecified(ip))
+		return true;
+	if (ip_host_owns_address(nic->config.ip, ip))
+		return speaks_for_host(nic, ends, ip);
+	/* As a proxy, or for an ipvlan, which shares the host's MAC. */
+	if (nic_is_host_mac(nic, &ends->sender) && !can_be_guest(nic, mac)) {
+		guest_forget_address(nic, ip);
+		return true;
+	}
+	claim = guest_learn_address(nic, mac, ip, EVIDENCE_NEIGHBOUR);
+	if (!claim)
+		return false;
+	if (claim->announcement_due && mac_equal(&ends->receiver, &MAC_PROBER))
+		announce_address(nic, ip, router);
+	claim->announcement_due = false;
+	if (!ip_is_v4(ip))
+		learn_solicited_node(nic, mac, ip);
+	return true;
+}
+
+static bool learn_arp(struct nic *nic, const struct frame_ends *ends, const struct packet *packet)
+{
+	struct arp_message arp;
+
+	/* What is malformed goes on, to be dropped and counted as such. */
+	return arp_read(FORM_ETHERNET, packet->data, packet->length, &arp) ||
+	       learn_neighbour(nic, ends, &arp.sender.mac, &arp.sender_ip, false);
+}
+
+static bool learn_nd(struct nic *nic, const struct frame_ends *ends, const struct packet *packet)
+{
+	struct nd_message nd;
+
+	if (nd_read(FORM_ETHERNET, packet->data, packet->length, &nd))
+		return true;
+	if (nd.type == ND_NEIGHBOR_ADVERT)
+		return learn_neighbour(nic, ends, nd.has_target ? &nd.target.mac : &ends->sender,
+				       &nd.target_ip, nd.flags & ND_FLAG_ROUTER);
+	/* A redirect, too, puts its target at a link address. */
+	if (nd.has_target && ip_host_owns_address(nic->config.ip, &nd.target_ip) &&
+	    !speaks_for_host(nic, ends, &nd.target_ip))
+		return false;
+	/* Duplicate address detection must hear of others that try for the same address. */
+	if (nd.type == ND_NEIGHBOR_SOLICIT && ip_is_unspecified(&nd.source_ip) &&
+	    can_be_guest(nic, &ends->sender))
+		learn_solicited_node(nic, &ends->sender, &nd.target_ip);
+	return learn_neighbour(nic, ends, nd.has_source ? &nd.source.mac : &ends->sender,
+			       &nd.source_ip, nd.type == ND_ROUTER_ADVERT);
+}
+
+static void learn_leave(struct nic *nic, const struct ibat_mac *mac, const struct ibat_ip *group)
+{
+	struct guest_claim *claim = guest_find_membership(&nic->guests.table, mac, group);
+
+	if (!claim)
+		return;
+	/* Other ipvlans may still listen. */
+	if (nic_is_host_mac(nic, mac))
+		probe_groups_soon(nic, claim->guest);
+	guest_release(&nic->guests.table, claim);
+}
+
+/* The host's own groups are read from its kernel. Under its MAC, another address is an ipvlan's. */
+static bool is_hosts_report(struct nic *nic, const struct ibat_mac *sender,
+			    const struct group_report *report)
+{
+	if (!nic_is_host_mac(nic, sender))
+		return ip_host_has_address(nic->config.ip, &report->source);
+	return !nic->config.ip || ip_is_unspecified(&report->source) ||
+	       ip_host_owns_address(nic->config.ip, &report->source);
+}
+
+/* False if it only answers a query of ours. */
+static bool learn_report(struct nic *nic, const struct ibat_mac *sender,
+			 const struct packet *packet)
+{
+	struct group_report report;
+	struct group_record record;
+
+	if (group_report_read(packet->ethertype, packet->data, packet->length, &report))
+		return true;
+	if (!is_hosts_report(nic, sender, &report)) {
+		while (group_report_next(&report, &record)) {
+			if (record.listening)
+				learn_group(nic, sender, &record.group);
+			else
+				learn_leave(nic, sender, &record.group);
+		}
+	}
+	return !report.answers_query || !probe_awaits_report(nic, sender);
+}
+
+bool guest_learn_frame(struct nic *nic, const uint8_t *frame, size_t length)
+{
+	const struct packet packet = packet_of_frame(frame, length);
+	enum packet_class class = wire_classify(packet.ethertype, packet.data, packet.length);
+	struct frame_ends ends;
+
+	memcpy(&ends, frame, sizeof(ends));
+	if (class == PACKET_MEMBERSHIP && !learn_report(nic, &ends.sender, &packet))
+		return false;
+	if ((class == PACKET_ARP && !learn_arp(nic, &ends, &packet)) ||
+	    (class == PACKET_ND && !learn_nd(nic, &ends, &packet))) {
+		nic->counters.tx_guest_refused++;
+		return false;
+	}
+	if (mac_equal(&ends.receiver, &MAC_PROBER))
+		return false;
+	if (resolver_knows(nic->resolver, &ends.receiver) ||
+	    !guest_find(&nic->guests.table, &ends.receiver))
+		return true;
+	nic->counters.tx_between_guests++;
+	return false;
+}
