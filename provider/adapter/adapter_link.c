@@ -22,6 +22,7 @@ struct link_config link_config_from_settings(const struct settings *settings)
 		/* With no subnet manager, the group's rate is only nominal until somebody sets it.
 		 */
 		.paced = settings->soft_lid == SETTING_UNSET || settings->given & GIVEN_GROUP_RATE,
+		.moderated = settings->interrupt_moderation,
 		.lossless = settings->soft_lossless,
 	};
 }

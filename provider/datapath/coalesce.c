@@ -13,6 +13,7 @@ struct segment {
 	struct coalesce_head head;
 	const uint8_t *payload;
 	size_t payload_length;
+	bool verified; /* by the adapter */
 };
 
 static bool is_ipv4(const struct coalesce_head *head)
@@ -254,7 +255,7 @@ static bool checksums_hold(struct coalescer *coalescer, const struct segment *se
 	size_t tcp_length = head->header_length - head->transport_at;
 	uint32_t sum;
 
-	if (coalescer->mode == CHECKSUM_BYPASSED)
+	if (coalescer->mode == CHECKSUM_BYPASSED || segment->verified)
 		return true;
 	sum = pseudo_sum(head, IPPROTO_TCP, tcp_length + segment->payload_length);
 	sum = checksum_add(sum, tcp_of(head), tcp_length);
@@ -285,6 +286,8 @@ void coalescer_add(struct coalescer *coalescer, const struct frame_header *frame
 	};
 
 	segment.head.frame = *frame;
+	segment.head.frame.offload.flags = 0;
+	segment.verified = frame->offload.flags & VIRTIO_NET_HDR_F_DATA_VALID;
 	/* A constant length compiles to a few moves, and any other to a slow string copy. */
 	if (length >= COALESCE_HEADERS_MAX)
 		memcpy(segment.head.bytes, packet, COALESCE_HEADERS_MAX);

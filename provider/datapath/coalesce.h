@@ -51,7 +51,10 @@ struct coalescer {
 	struct coalesce_run runs[COALESCE_FLOWS];
 };
 
-/* ip describes the packet, or is NULL if that is not IP. The packet must stay until the flush. */
+/*
+ * ip describes the packet, or is NULL if that is not IP. The packet must stay until the flush.
+ * VIRTIO_NET_HDR_F_DATA_VALID in the frame's header says that the adapter has checked it.
+ */
 void coalescer_add(struct coalescer *coalescer, const struct frame_header *frame,
 		   const uint8_t *packet, size_t length, const struct ip_packet *ip);
 void coalescer_flush(struct coalescer *coalescer);

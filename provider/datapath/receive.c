@@ -81,6 +81,7 @@ static void receive_packet(struct datapath *datapath, struct last_lookups *last,
 			return;
 		}
 	}
+	frame.offload.flags = datagram->checksums_good ? VIRTIO_NET_HDR_F_DATA_VALID : 0;
 	frame.source = source_of(datapath, last, &datagram->origin);
 	frame.destination = destination_of(datapath, last, &datagram->origin, ip);
 	coalescer_add(&datapath->coalescer, &frame, packet, length, ip);

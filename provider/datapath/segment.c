@@ -2,7 +2,27 @@
 #include "provider/datapath/segment.h"
 
 #include <errno.h>
+#include <netinet/udp.h>
 #include <sys/param.h>
+
+#define IP4_NO_OPTIONS 0x45 /* the version, and a header of five words */
+
+static bool is_plain_checksum(const struct segmenter *segmenter, ibat_be16 ethertype)
+{
+	size_t start = segmenter->checksum_start, field = segmenter->checksum_at - start;
+	const uint8_t *ip = segmenter->packet;
+	uint8_t protocol;
+
+	if (segmenter->ipv4 && start == sizeof(struct iphdr) && ip[0] == IP4_NO_OPTIONS &&
+	    !(load_be16(ip + IP4_FRAGMENT) & (IP_MF | IP_OFFMASK)))
+		protocol = ip[offsetof(struct iphdr, protocol)];
+	else if (ethertype == htobe16(ETHERTYPE_IPV6) && start == sizeof(struct ip6_hdr))
+		protocol = ip[IP6_NEXT_HEADER];
+	else
+		return false;
+	return (protocol == IPPROTO_TCP && field == TCP_CHECKSUM) ||
+	       (protocol == IPPROTO_UDP && field == offsetof(struct udphdr, check));
+}
 
 static int find_checksum(struct segmenter *segmenter, const struct virtio_net_hdr *offload)
 {
@@ -37,8 +57,11 @@ static void make_template(struct segmenter *segmenter)
 	store_be32(tcp + TCP_SEQUENCE, 0);
 	store_be16(tcp + TCP_CONTROL, 0);
 	/* The checksum field holds the pseudo-header's sum. Take the frame's length out of that. */
-	segmenter->tcp_sum = checksum_add(~htobe32((uint32_t)(segmenter->length - tcp_at)), tcp,
-					  segmenter->header_length - tcp_at);
+	segmenter->pseudo_sum = checksum_add(~htobe32((uint32_t)(segmenter->length - tcp_at)),
+					     tcp + TCP_CHECKSUM, sizeof(ibat_be16));
+	store_checksum(tcp + TCP_CHECKSUM, 0);
+	segmenter->tcp_sum =
+		checksum_add(segmenter->pseudo_sum, tcp, segmenter->header_length - tcp_at);
 }
 
 static int start_large(struct segmenter *segmenter, const struct frame_header *header,
@@ -60,7 +83,6 @@ static int start_large(struct segmenter *segmenter, const struct frame_header *h
 	if (segmenter->header_length >= segmenter->mtu)
 		return -EMSGSIZE;
 
-	segmenter->ipv4 = ipv4;
 	/* Frames that were queued before the MTU shrank are cut smaller, not lost. */
 	segmenter->mss = MIN(mss, segmenter->mtu - segmenter->header_length);
 	segmenter->remaining =
@@ -82,6 +104,9 @@ int segmenter_start(struct segmenter *segmenter, const struct frame_header *head
 	err = find_checksum(segmenter, &header->offload);
 	if (err)
 		return err;
+	segmenter->ipv4 = header->ethertype == htobe16(ETHERTYPE_IP);
+	segmenter->plain_checksum =
+		segmenter->needs_checksum && is_plain_checksum(segmenter, header->ethertype);
 	if (header->offload.gso_type != VIRTIO_NET_HDR_GSO_NONE)
 		return start_large(segmenter, header, packet);
 	if (length > segmenter->mtu)
@@ -152,14 +177,18 @@ static size_t cut_segment(const struct segmenter *segmenter, uint8_t *to, bool w
 		store_checksum(to + segmenter->checksum_at, checksum_finish(sum));
 	} else {
 		memcpy(to + headers, from, payload);
+		sum = checksum_combine(segmenter->pseudo_sum,
+				       htobe32((uint32_t)(headers + payload - tcp_at)));
+		store_checksum(to + segmenter->checksum_at, checksum_fold(sum));
 	}
 	return headers + payload;
 }
 
 size_t segmenter_next(struct segmenter *segmenter, uint8_t *to, bool with_checksum)
 {
-	size_t length = segmenter->mss ? cut_segment(segmenter, to, with_checksum)
-				       : copy_whole(segmenter, to, with_checksum);
+	bool summed = with_checksum || !segmenter->plain_checksum;
+	size_t length = segmenter->mss ? cut_segment(segmenter, to, summed)
+				       : copy_whole(segmenter, to, summed);
 
 	segmenter->given++;
 	segmenter->remaining--;

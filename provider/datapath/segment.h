@@ -18,14 +18,16 @@ struct segmenter {
 	size_t length;
 	bool needs_checksum;
 	size_t checksum_start, checksum_at;
+	/* That checksum is TCP's or UDP's, straight after an IP header with no options. */
+	bool plain_checksum;
+	bool ipv4;
 
 	/* For a large frame only; mss is 0 otherwise. */
 	size_t mss, header_length;
-	bool ipv4;
 	uint16_t id, control;
 	uint32_t sequence;
-	uint32_t ip_sum, tcp_sum;      /* of what is the same in every segment */
-	uint8_t headers[LINK_MTU_MAX]; /* with the fields that differ cleared */
+	uint32_t ip_sum, pseudo_sum, tcp_sum; /* of what is the same in every segment */
+	uint8_t headers[LINK_MTU_MAX];	      /* with the fields that differ cleared */
 };
 
 /*
@@ -35,7 +37,11 @@ struct segmenter {
 int segmenter_start(struct segmenter *segmenter, const struct frame_header *header,
 		    const uint8_t *packet, size_t length);
 
-/* Builds the next packet, of at most the MTU, and returns its length. */
+/*
+ * Builds the next packet, of at most the MTU, and returns its length. Without its checksum it has
+ * the pseudo-header's sum there. Only a plain checksum is left out, since a receiver or an adapter
+ * would not find any other.
+ */
 size_t segmenter_next(struct segmenter *segmenter, uint8_t *to, bool with_checksum);
 
 #endif

@@ -72,9 +72,12 @@ static void build_datagram(struct datapath *datapath, struct link_buffer *buffer
 {
 	struct outgoing_frame *frame = &datapath->outgoing;
 	const struct ipoib_header header = { .ethertype = frame->header.ethertype };
-	size_t length = segmenter_next(&frame->segmenter, buffer->data + sizeof(header),
-				       datapath->send_checksums);
+	size_t length;
 
+	buffer->needs_checksum = datapath->send_checksums && datapath->link->offloads_checksums &&
+				 frame->segmenter.plain_checksum && frame->segmenter.ipv4;
+	length = segmenter_next(&frame->segmenter, buffer->data + sizeof(header),
+				datapath->send_checksums && !buffer->needs_checksum);
 	memcpy(buffer->data, &header, sizeof(header));
 	buffer->length = (uint32_t)(sizeof(header) + length);
 }

@@ -36,7 +36,9 @@ static void deliver_datagram(void *context, const void *message)
 {
 	const struct datagram_upcall *upcall = message;
 	const struct upcalls *upcalls = context;
-	const struct link_datagram datagram = { upcall->data, upcall->length, upcall->origin };
+	const struct link_datagram datagram = { .data = upcall->data,
+						.length = upcall->length,
+						.origin = upcall->origin };
 
 	upcalls->events.datagram(upcalls->context, &datagram);
 }

@@ -10,4 +10,5 @@ ibat_layer(link
   verbs_ah.c
   verbs_groups.c
   verbs_queue.c
+  verbs_setup.c
 )

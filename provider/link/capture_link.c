@@ -278,7 +278,10 @@ int capture_link(struct capture *capture, uint32_t adapter, struct link **link, 
 		return fail(why, -ENOMEM, "out of memory");
 	}
 	*self = (struct recorded_link){
-		.link = { .ops = &ops, .qpn = (*link)->qpn, .fd = (*link)->fd },
+		.link = { .ops = &ops,
+			  .qpn = (*link)->qpn,
+			  .fd = (*link)->fd,
+			  .offloads_checksums = (*link)->offloads_checksums },
 		.inner = *link,
 		.capture = capture,
 		.adapter = adapter,

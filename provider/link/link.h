@@ -18,6 +18,7 @@ struct link_config {
 	uint32_t receive_depth, receive_ratio; /* their product is the number of receive buffers */
 	uint32_t receive_low_watermark;	       /* soft link: a divisor of receive_depth */
 	bool receive_by_rate; /* binding adds receive buffers, up to link_buffers_for_rate() */
+	bool moderated;	      /* verbs: receive completions are gathered before they wake us */
 	bool paced;	      /* soft link: an address's rate is obeyed, as by an adapter */
 	bool lossless;	      /* soft link: a sender waits where an adapter would drop */
 };
@@ -68,12 +69,14 @@ struct link_origin {
 struct link_buffer {
 	uint8_t *data;
 	uint32_t length;
+	bool needs_checksum; /* reserve clears it; see offloads_checksums */
 };
 
 struct link_datagram {
 	const uint8_t *data;
 	uint32_t length;
 	struct link_origin origin;
+	bool checksums_good; /* the adapter has verified IPv4's, and TCP's or UDP's */
 };
 
 struct link;
@@ -124,6 +127,8 @@ struct link {
 	const struct link_ops *ops;
 	uint32_t qpn; /* new each time a link is opened */
 	int fd;
+	/* It can fill in the TCP or UDP checksum behind an IPv4 header that has no options. */
+	bool offloads_checksums;
 };
 
 #endif

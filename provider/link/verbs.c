@@ -16,6 +16,11 @@
 #include "provider/link/verbs_groups.h"
 #include "provider/rdma/verbs_device.h"
 
+/* Just within what mlx4 allows, and enough for 500 Gb/s at the usual MTU. */
+#define RECEIVE_BUFFERS_MAX 16000U
+#define USUAL_MTU 2048U
+#define VENDOR_MELLANOX 0x02c9
+
 /* link.fd is an epoll set of the completion channel, wake_fd and the alarm. */
 struct verbs_link {
 	struct link link;
@@ -24,7 +29,8 @@ struct verbs_link {
 	struct verbs_groups groups;
 	struct event *device_events;
 	int wake_fd;
-	int alarm;	   /* rings when a failed repair may be tried again */
+	int alarm; /* rings when a failed repair may be tried again */
+	bool receive_by_rate;
 	bool sender_waits; /* reserve has said -EAGAIN */
 };
 
@@ -131,6 +137,8 @@ static int verbs_bind(struct link *link, const struct link_binding *binding, str
 		return fail(why, -EMSGSIZE, "the group's MTU is %u, but that of %s port %u is %u",
 			    binding->mtu, device, queue->port_number, port_mtu);
 
+	if (verbs->receive_by_rate)
+		verbs_queue_grow(queue, link_buffers_for_rate(binding));
 	err = choose_sources(verbs, binding, &port, &group_source, why);
 	if (!err)
 		err = verbs_queue_start(queue, binding, &group_source, why);
@@ -321,21 +329,55 @@ static int watch_descriptors(struct verbs_link *verbs, struct event_base *events
 	return !verbs->device_events || event_add(verbs->device_events, NULL) ? -ENOMEM : 0;
 }
 
+/*
+ * mlx5 has the capability bit too, but its provider ignores IBV_SEND_IP_CSUM on a UD queue pair,
+ * and so sends wrong checksums. A device's name can be changed, so this goes by mlx4's PCI IDs.
+ */
+static bool can_offload_checksums(const struct ibv_device_attr *device, bool roce)
+{
+	uint32_t part = device->vendor_part_id;
+
+	return !roce && device->device_cap_flags & IBV_DEVICE_UD_IP_CSUM &&
+	       device->vendor_id == VENDOR_MELLANOX &&
+	       ((part >= 0x1002 && part <= 0x1010) || (part >= 0x6340 && part <= 0x676e));
+}
+
+/* The queue cannot be made deeper later, and a port that has no link yet may get any rate. */
+static uint32_t capacity_for_rate(const struct ibv_device_attr *device,
+				  const struct ibv_port_attr *port)
+{
+	const struct link_binding likely = {
+		.rate_mbps = verbs_rate_mbps(port),
+		.mtu = (uint16_t)MIN(mtu_bytes((uint8_t)port->active_mtu), USUAL_MTU),
+	};
+	uint32_t most = MIN(RECEIVE_BUFFERS_MAX, (uint32_t)MIN(device->max_qp_wr, device->max_cqe));
+
+	return port->state == IBV_PORT_DOWN ? most : MIN(most, link_buffers_for_rate(&likely));
+}
+
 static int set_up(struct verbs_link *verbs, const struct runtime *runtime, struct why *why)
 {
 	struct verbs_queue *queue = &verbs->queue;
 	const char *device = queue->context->device->name;
 	struct ibv_port_attr port;
+	struct ibv_device_attr limits;
 	int err = -ibv_query_port(queue->context, queue->port_number, &port);
 
+	if (!err)
+		err = -ibv_query_device(queue->context, &limits);
 	if (err)
 		return fail(why, err, "cannot query %s port %u: %s", device, queue->port_number,
 			    strerror(-err));
 	queue->roce = port.link_layer == IBV_LINK_LAYER_ETHERNET;
+	queue->offloads_checksums = can_offload_checksums(&limits, queue->roce);
+	queue->receive_capacity =
+		MAX(queue->receive_depth,
+		    verbs->receive_by_rate ? capacity_for_rate(&limits, &port) : 0);
 	err = verbs_queue_open(queue, why);
 	if (err)
 		return err;
 	verbs->link.qpn = queue->qp->qp_num;
+	verbs->link.offloads_checksums = queue->offloads_checksums;
 	verbs->groups.qp = queue->qp;
 
 	err = watch_descriptors(verbs, runtime->events);
@@ -362,6 +404,8 @@ int verbs_link_open(const struct runtime *runtime, const char *device, uint8_t p
 	verbs->queue.log = runtime->log;
 	verbs->queue.events = runtime->events;
 	verbs->queue.port_number = port_number;
+	verbs->queue.moderated = config->moderated;
+	verbs->receive_by_rate = config->receive_by_rate;
 	verbs->queue.send_depth = MAX(config->send_depth, 1);
 	verbs->queue.receive_depth = MAX(config->receive_depth, 1) * MAX(config->receive_ratio, 1);
 

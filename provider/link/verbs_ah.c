@@ -199,9 +199,10 @@ static void request_handle(struct verbs_ah_table *ahs, struct link_ah *ah)
 	ah_request_submit(ahs->worker, &backlog->request, &attr);
 }
 
-static void queue_send(struct verbs_ah_table *ahs, struct link_ah *ah, uint32_t length)
+static void queue_send(struct verbs_ah_table *ahs, struct link_ah *ah,
+		       const struct link_buffer *buffer)
 {
-	verbs_queue_send(ahs->queue, ah->handle, ah->address.qpn, length);
+	verbs_queue_send(ahs->queue, ah->handle, ah->address.qpn, buffer);
 	ah->sends_end = ahs->queue->queued;
 }
 
@@ -216,7 +217,8 @@ static int send_backlog(struct verbs_ah_table *ahs, struct backlog *backlog)
 		if (reserved <= 0)
 			return reserved;
 		memcpy(buffer.data, held_data(ahs, slot), slot->length);
-		queue_send(ahs, backlog->ah, slot->length);
+		buffer.length = slot->length;
+		queue_send(ahs, backlog->ah, &buffer);
 		free_oldest(ahs, backlog);
 	}
 	verbs_queue_flush(ahs->queue);
@@ -269,7 +271,8 @@ static int reserve_held(struct verbs_ah_table *ahs, const struct backlog *backlo
 			slot = &pool->slots[pool->slots_used++];
 			DL_APPEND(pool->spare_slots, slot);
 		}
-		buffers[i] = (struct link_buffer){ held_data(ahs, slot), ahs->queue->binding.mtu };
+		buffers[i] = (struct link_buffer){ .data = held_data(ahs, slot),
+						   .length = ahs->queue->binding.mtu };
 	}
 	return room ? (int)count : -ENOBUFS;
 }
@@ -295,7 +298,7 @@ void verbs_ah_send(struct verbs_ah_table *ahs, struct link_ah *ah,
 		if (backlog)
 			hold(ahs, backlog, buffers[i].length);
 		else
-			queue_send(ahs, ah, buffers[i].length);
+			queue_send(ahs, ah, &buffers[i]);
 	}
 }
 

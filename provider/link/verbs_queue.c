@@ -2,26 +2,12 @@
 #include "provider/link/verbs_queue.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/ip.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "provider/base/mailbox.h"
 
-#define CACHE_LINE 64
-#define GRH_SIZE sizeof(struct ibv_grh)
-
-/*
- * A slot's IP header starts a cache line, behind the IPoIB header and the room for a GRH. It holds
- * the largest datagram whatever the group's MTU, since one that does not fit stops the queue pair.
- */
-#define SLOT_SIZE (LINK_MTU_MAX + CACHE_LINE)
-#define DATAGRAM_OFFSET (CACHE_LINE - sizeof(struct ipoib_header))
-
-#define SIGNAL_INTERVAL_MAX 64
 #define REPAIR_INTERVAL MSEC_PER_SEC
 #define WARNING_INTERVAL (10 * MSEC_PER_SEC)
 #define QKEY_CONTROLLED 0x80000000
@@ -38,161 +24,9 @@ void verbs_queue_warn(struct verbs_queue *queue, const char *what, const char *c
 	mailbox_post(queue->warnings, &warning, sizeof(warning));
 }
 
-static void log_warning(void *context, const void *message)
+static uint8_t *bytes_of(const struct ibv_sge *part)
 {
-	const struct verbs_queue *queue = context;
-	const struct why *warning = message;
-
-	log_at(queue->log, LOG_WARNING, "%s port %u: %s", queue->context->device->name,
-	       queue->port_number, warning->text);
-}
-
-/* Memory */
-
-static size_t memory_size(const struct verbs_queue *queue)
-{
-	return ((size_t)queue->send_depth + queue->receive_depth) * SLOT_SIZE;
-}
-
-static uint8_t *send_data(const struct verbs_queue *queue, uint64_t number)
-{
-	return queue->memory + number % queue->send_depth * SLOT_SIZE + DATAGRAM_OFFSET;
-}
-
-static uint8_t *receive_data(const struct verbs_queue *queue, uint64_t slot)
-{
-	return queue->memory + (queue->send_depth + slot) * SLOT_SIZE + DATAGRAM_OFFSET;
-}
-
-/* Adapters pin their queues as well as our buffers, so any step may meet the limit. */
-static int creation_failed(const struct verbs_queue *queue, const char *step, struct why *why)
-{
-	const char *device = queue->context->device->name;
-	int err = errno ? errno : EIO;
-	struct rlimit limit;
-
-	if ((err == ENOMEM || err == EPERM) && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
-	    limit.rlim_cur != RLIM_INFINITY)
-		return fail(
-			why, -err,
-			"cannot %s on %s: the locked-memory limit is %ju KiB, and each adapter "
-			"needs over %zu KiB; raise it (ulimit -l unlimited, or "
-			"LimitMEMLOCK=infinity in the systemd unit) or lower RqDepth and SqDepth",
-			step, device, (uintmax_t)limit.rlim_cur / 1024, memory_size(queue) / 1024);
-	return fail(why, -err, "cannot %s on %s: %s", step, device, strerror(err));
-}
-
-static void describe_slots(struct verbs_queue *queue)
-{
-	for (uint32_t i = 0; i < queue->send_depth; i++) {
-		struct send_slot *slot = &queue->sends[i];
-
-		slot->part.addr = (uintptr_t)send_data(queue, i);
-		slot->part.lkey = queue->region->lkey;
-		slot->request.sg_list = &slot->part;
-		slot->request.num_sge = 1;
-		slot->request.opcode = IBV_WR_SEND;
-	}
-	for (uint32_t i = 0; i < queue->receive_depth; i++) {
-		struct receive_slot *slot = &queue->receives[i];
-
-		slot->part.addr = (uintptr_t)(receive_data(queue, i) - GRH_SIZE);
-		slot->part.length = GRH_SIZE + LINK_MTU_MAX;
-		slot->part.lkey = queue->region->lkey;
-		slot->request.wr_id = i;
-		slot->request.sg_list = &slot->part;
-		slot->request.num_sge = 1;
-	}
-}
-
-static int create_buffers(struct verbs_queue *queue, struct why *why)
-{
-	size_t size = memory_size(queue);
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (memory != MAP_FAILED)
-		queue->memory = memory;
-	queue->sends = calloc(queue->send_depth, sizeof(*queue->sends));
-	queue->receives = calloc(queue->receive_depth, sizeof(*queue->receives));
-	if (!queue->memory || !queue->sends || !queue->receives)
-		return fail(why, -ENOMEM, "no memory for %zu KiB of buffers", size / 1024);
-
-	/* Before Linux 5.12, a fork by the embedding program could part us from pinned pages. */
-	madvise(memory, size, MADV_DONTFORK);
-	queue->region = ibv_reg_mr(queue->pd, memory, size, IBV_ACCESS_LOCAL_WRITE);
-	if (!queue->region)
-		return creation_failed(queue, "register buffers", why);
-	describe_slots(queue);
-	return 0;
-}
-
-static int create_queues(struct verbs_queue *queue, struct why *why)
-{
-	struct ibv_qp_init_attr attr = {
-		.qp_type = IBV_QPT_UD,
-		.cap = { .max_send_wr = queue->send_depth,
-			 .max_recv_wr = queue->receive_depth,
-			 .max_send_sge = 1,
-			 .max_recv_sge = 1 },
-	};
-
-	queue->channel = ibv_create_comp_channel(queue->context);
-	if (!queue->channel)
-		return creation_failed(queue, "create a completion channel", why);
-	fcntl(queue->channel->fd, F_SETFL, O_NONBLOCK);
-
-	/* After a failure every send completes, signalled or not. */
-	queue->send_cq =
-		ibv_create_cq(queue->context, (int)queue->send_depth, NULL, queue->channel, 0);
-	if (queue->send_cq)
-		queue->receive_cq = ibv_create_cq(queue->context, (int)queue->receive_depth, NULL,
-						  queue->channel, 0);
-	if (!queue->receive_cq)
-		return creation_failed(queue, "create a completion queue", why);
-
-	attr.send_cq = queue->send_cq;
-	attr.recv_cq = queue->receive_cq;
-	queue->qp = ibv_create_qp(queue->pd, &attr);
-	return queue->qp ? 0 : creation_failed(queue, "create a UD queue pair", why);
-}
-
-int verbs_queue_open(struct verbs_queue *queue, struct why *why)
-{
-	int err = mailbox_open(queue->events, sizeof(struct why), 1, log_warning, queue,
-			       &queue->warnings);
-
-	if (err)
-		return fail(why, err, "cannot set up a link on %s: %s",
-			    queue->context->device->name, strerror(-err));
-	queue->signal_interval = MIN(howmany(queue->send_depth, 4), SIGNAL_INTERVAL_MAX);
-	queue->pd = ibv_alloc_pd(queue->context);
-	if (!queue->pd)
-		return creation_failed(queue, "allocate a protection domain", why);
-	err = create_buffers(queue, why);
-	return err ? err : create_queues(queue, why);
-}
-
-void verbs_queue_close(struct verbs_queue *queue)
-{
-	if (queue->qp)
-		ibv_destroy_qp(queue->qp);
-	if (queue->receive_cq)
-		ibv_destroy_cq(queue->receive_cq);
-	if (queue->send_cq)
-		ibv_destroy_cq(queue->send_cq);
-	if (queue->channel)
-		ibv_destroy_comp_channel(queue->channel);
-	if (queue->region)
-		ibv_dereg_mr(queue->region);
-	if (queue->pd)
-		ibv_dealloc_pd(queue->pd);
-	if (queue->memory)
-		munmap(queue->memory, memory_size(queue));
-	free(queue->receives);
-	free(queue->sends);
-	if (queue->warnings)
-		mailbox_deliver(queue->warnings);
-	mailbox_close(queue->warnings);
+	return (uint8_t *)(uintptr_t)part->addr; // NOLINT(performance-no-int-to-ptr)
 }
 
 /* States */
@@ -327,6 +161,11 @@ static bool is_running(struct verbs_queue *queue)
 
 /* Sending */
 
+static struct send_slot *send_slot(struct verbs_queue *queue, uint64_t number)
+{
+	return &queue->sends[number % queue->send_depth];
+}
+
 static unsigned int send_room(const struct verbs_queue *queue)
 {
 	return queue->send_depth - (unsigned int)(queue->queued - queue->completed);
@@ -369,25 +208,26 @@ int verbs_queue_reserve(struct verbs_queue *queue, struct link_buffer *buffers, 
 
 	count = MIN(count, send_room(queue));
 	for (unsigned int i = 0; i < count; i++)
-		buffers[i] = (struct link_buffer){ send_data(queue, queue->queued + i),
-						   queue->binding.mtu };
+		buffers[i] = (struct link_buffer){
+			.data = bytes_of(&send_slot(queue, queue->queued + i)->part),
+			.length = queue->binding.mtu
+		};
 	return (int)count;
 }
 
-static struct send_slot *send_slot(struct verbs_queue *queue, uint64_t number)
-{
-	return &queue->sends[number % queue->send_depth];
-}
-
 void verbs_queue_send(struct verbs_queue *queue, struct ibv_ah *handle, uint32_t qpn,
-		      uint32_t length)
+		      const struct link_buffer *buffer)
 {
 	struct send_slot *slot = send_slot(queue, queue->queued);
 
-	slot->part.length = length;
+	slot->part.length = buffer->length;
 	slot->request.wr_id = queue->queued++;
 	slot->request.next = &send_slot(queue, queue->queued)->request;
 	slot->request.send_flags = queue->queued % queue->signal_interval ? 0 : IBV_SEND_SIGNALED;
+	if (buffer->length <= queue->inline_max)
+		slot->request.send_flags |= IBV_SEND_INLINE;
+	if (buffer->needs_checksum)
+		slot->request.send_flags |= IBV_SEND_IP_CSUM;
 	slot->request.wr.ud.ah = handle;
 	slot->request.wr.ud.remote_qpn = qpn;
 	slot->request.wr.ud.remote_qkey = queue->binding.qkey;
@@ -438,7 +278,7 @@ static bool holds_ipv4(const uint8_t *area, struct iphdr *header)
 
 static struct link_origin origin_of(const struct verbs_queue *queue, const struct ibv_wc *done)
 {
-	const uint8_t *area = receive_data(queue, done->wr_id) - GRH_SIZE;
+	const uint8_t *area = bytes_of(&queue->receives[done->wr_id].part);
 	struct link_origin origin = {
 		.qpn = done->src_qp,
 		.lid = queue->roce ? 0 : done->slid,
@@ -475,9 +315,10 @@ static bool take_datagram(struct verbs_queue *queue, const struct ibv_wc *done,
 	}
 	if (done->byte_len < GRH_SIZE)
 		return false;
-	datagram->data = receive_data(queue, done->wr_id);
+	datagram->data = bytes_of(&queue->receives[done->wr_id].part) + GRH_SIZE;
 	datagram->length = done->byte_len - (uint32_t)GRH_SIZE;
 	datagram->origin = origin_of(queue, done);
+	datagram->checksums_good = queue->offloads_checksums && done->wc_flags & IBV_WC_IP_CSUM_OK;
 	return !is_own_multicast(queue, &datagram->origin);
 }
 

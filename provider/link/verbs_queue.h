@@ -12,6 +12,7 @@
 #include "provider/link/link.h"
 
 #define VERBS_POLL_BATCH 64
+#define GRH_SIZE sizeof(struct ibv_grh)
 
 #define VERBS_COUNTERS(X)                                                               \
 	X(link_send_queue_full, "times that sending had to wait for the adapter")       \
@@ -49,21 +50,32 @@ struct receive_slot {
 	struct ibv_sge part;
 };
 
+/* Buffers that are registered together. */
+struct verbs_memory {
+	uint8_t *bytes;
+	size_t size;
+	struct ibv_mr *region;
+};
+
 struct verbs_queue {
 	/* The owner's to fill in before opening. */
 	struct ibv_context *context;
 	struct logger *log;
 	struct event_base *events;
 	uint8_t port_number;
-	bool roce;
+	bool roce, moderated, offloads_checksums;
 	uint32_t send_depth, receive_depth;
+	uint32_t receive_capacity; /* how far receive_depth may grow */
 
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *send_cq, *receive_cq;
 	struct ibv_qp *qp;
-	struct ibv_mr *region;
-	uint8_t *memory;
+	uint32_t inline_max;
+	struct verbs_memory
+		memory; /* the send buffers, and the receive buffers that it opens with */
+	struct verbs_memory added; /* the receive buffers that the port's rate has called for */
+	uint32_t added_count, buffers_wanted;
 
 	struct link_binding binding;
 	struct ibat_gid group_source;
@@ -89,9 +101,11 @@ struct verbs_queue {
 	struct verbs_counters counters;
 };
 
-/* Close it even if opening fails. */
+/* These two are in verbs_setup.c, with the next. Close it even if opening fails. */
 int verbs_queue_open(struct verbs_queue *queue, struct why *why);
 void verbs_queue_close(struct verbs_queue *queue);
+/* While it is stopped: adds receive buffers, towards that many in all. */
+void verbs_queue_grow(struct verbs_queue *queue, uint32_t wanted);
 
 /* group_source is the GID that our multicast comes from. Stopping ends every send. */
 int verbs_queue_start(struct verbs_queue *queue, const struct link_binding *binding,
@@ -101,7 +115,7 @@ void verbs_queue_stop(struct verbs_queue *queue);
 /* These follow struct link_ops. */
 int verbs_queue_reserve(struct verbs_queue *queue, struct link_buffer *buffers, unsigned int count);
 void verbs_queue_send(struct verbs_queue *queue, struct ibv_ah *handle, uint32_t qpn,
-		      uint32_t length);
+		      const struct link_buffer *buffer);
 void verbs_queue_flush(struct verbs_queue *queue);
 unsigned int verbs_queue_receive(struct verbs_queue *queue, struct link_datagram *datagrams,
 				 unsigned int count);

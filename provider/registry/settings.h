@@ -63,6 +63,7 @@ struct settings {
 	uint32_t receive_ratio;			  /* RecvRatio */
 	uint32_t send_checksum;			  /* SendChksum */
 	uint32_t receive_checksum;		  /* RecvChksum */
+	uint32_t interrupt_moderation;		  /* *InterruptModeration */
 	uint32_t big_tcp;			  /* BigTcp */
 	uint32_t lso;				  /* lso */
 	uint32_t lso_v1_ipv4;			  /* *LsoV1IPv4 */

@@ -300,8 +300,9 @@ void peer_broadcasts(const char *header, struct bytes packet, const char *sgid)
 {
 	struct bytes data = joined(hex(header), packet);
 
-	nic_receive(rig.nic, &(struct link_datagram){ data.data,
-						      (uint32_t)data.length,
-						      { test_gid(sgid), test_gid(BROADCAST_MGID),
-							0x49, 2, 0, true } });
+	nic_receive(rig.nic,
+		    &(struct link_datagram){ .data = data.data,
+					     .length = (uint32_t)data.length,
+					     .origin = { test_gid(sgid), test_gid(BROADCAST_MGID),
+							 0x49, 2, 0, true } });
 }

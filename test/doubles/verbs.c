@@ -38,7 +38,7 @@ struct request {
 	struct ibv_sge part;
 	struct fake_handle *handle;
 	uint32_t qpn, qkey;
-	bool signalled;
+	unsigned int flags;
 };
 
 struct fake_verbs fake;
@@ -46,7 +46,7 @@ struct fake_verbs fake;
 static struct ibv_device the_device = { .name = "fake0", .dev_name = "uverbs7" };
 static struct ibv_qp *the_qp;
 static struct ibv_qp_cap capacity;
-static struct ibv_mr *the_region;
+static struct ibv_mr *regions[2]; /* by lkey */
 static struct request sends[FAKE_QUEUE_MAX], receives[FAKE_QUEUE_MAX];
 static uint64_t sends_posted, sends_reaped; /* a slot is free only once a completion is polled */
 static int channel_pipe[2];
@@ -94,6 +94,9 @@ void fake_verbs_reset(uint8_t link_layer)
 					    .pkey_tbl_len = ARRAY_SIZE(fake.pkeys),
 					    .link_layer = link_layer };
 	fake.port_count = 1;
+	fake.device.max_qp_wr = fake.device.max_cqe = FAKE_QUEUE_MAX;
+	fake.receives_max = FAKE_QUEUE_MAX;
+	fake.lockable = SIZE_MAX;
 	fake.pkeys[0] = 0xffff;
 	fake_set_gid(0, "fe80::1", 1);
 }
@@ -143,7 +146,8 @@ void fake_complete(unsigned int count)
 		sent->qkey = send.qkey;
 		sent->length = send.part.length;
 		memcpy(&sent->tag, (void *)(uintptr_t)send.part.addr, sizeof(sent->tag));
-		if (send.signalled)
+		sent->flags = send.flags;
+		if (send.flags & IBV_SEND_SIGNALED)
 			complete(the_qp->send_cq, (struct ibv_wc){ .wr_id = send.id });
 	}
 }
@@ -178,7 +182,7 @@ void fake_deliver(struct ibv_wc done, const void *grh, uint32_t tag, uint32_t le
 	done.byte_len = (uint32_t)sizeof(struct ibv_grh) + length;
 	RULE(done.byte_len <= receive.part.length);
 	if (grh) {
-		done.wc_flags = IBV_WC_GRH;
+		done.wc_flags |= IBV_WC_GRH;
 		memcpy(buffer, grh, sizeof(struct ibv_grh));
 	}
 	memset(buffer + sizeof(struct ibv_grh), 0xee, length);
@@ -225,8 +229,10 @@ void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
 
 static void check_registered(const struct ibv_sge *part)
 {
-	RULE(part->lkey == the_region->lkey && part->addr >= (uintptr_t)the_region->addr &&
-	     part->addr + part->length <= (uintptr_t)the_region->addr + the_region->length);
+	const struct ibv_mr *region = part->lkey < ARRAY_SIZE(regions) ? regions[part->lkey] : NULL;
+
+	RULE(region && part->addr >= (uintptr_t)region->addr &&
+	     part->addr + part->length <= (uintptr_t)region->addr + region->length);
 }
 
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *send, struct ibv_send_wr **refused)
@@ -245,6 +251,8 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *send, struct ibv_sen
 		sends_posted = send->wr_id + 1;
 		RULE(sends_posted - sends_reaped <= capacity.max_send_wr);
 		check_registered(send->sg_list);
+		RULE(!(send->send_flags & IBV_SEND_INLINE) ||
+		     send->sg_list->length <= capacity.max_inline_data);
 		handle->sends++;
 		fake.signalled += signalled;
 		sends[fake.outstanding++] = (struct request){ send->wr_id,
@@ -252,7 +260,7 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *send, struct ibv_sen
 							      handle,
 							      send->wr.ud.remote_qpn,
 							      send->wr.ud.remote_qkey,
-							      signalled };
+							      send->send_flags };
 	}
 	if (fake.qp.qp_state != IBV_QPS_RTS)
 		flush(IBV_WC_WR_FLUSH_ERR);
@@ -338,7 +346,8 @@ void ibv_ack_async_event(struct ibv_async_event *event)
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
 {
-	*device_attr = (struct ibv_device_attr){ .phys_port_cnt = fake.port_count };
+	*device_attr = fake.device;
+	device_attr->phys_port_cnt = fake.port_count;
 	return 0;
 }
 
@@ -382,18 +391,21 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
-	RULE(!fake.handles && !fake.handles_waiting && !the_qp && !the_region);
+	RULE(!fake.handles && !fake.handles_waiting && !the_qp && !regions[0] && !regions[1]);
 	return destroy(pd);
 }
 
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
-	if (fake.register_error)
-		return refuse(fake.register_error);
-	RULE(!the_region && access == IBV_ACCESS_LOCAL_WRITE);
-	the_region = create(sizeof(*the_region));
-	*the_region = (struct ibv_mr){ .addr = addr, .length = length, .lkey = 0x1234 };
-	return the_region;
+	uint32_t key = !!regions[0];
+
+	if (fake.register_error || length > fake.lockable)
+		return refuse(fake.register_error ? fake.register_error : ENOMEM);
+	RULE(!regions[key] && access == IBV_ACCESS_LOCAL_WRITE);
+	fake.lockable -= length;
+	regions[key] = create(sizeof(struct ibv_mr));
+	*regions[key] = (struct ibv_mr){ .addr = addr, .length = length, .lkey = key };
+	return regions[key];
 }
 
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -404,7 +416,8 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
-	the_region = NULL;
+	regions[mr->lkey] = NULL;
+	fake.lockable += mr->length;
 	return destroy(mr);
 }
 
@@ -447,6 +460,8 @@ int ibv_destroy_cq(struct ibv_cq *cq)
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
 	capacity = qp_init_attr->cap;
+	if (capacity.max_inline_data > fake.inline_max || capacity.max_recv_wr > fake.receives_max)
+		return refuse(EINVAL);
 	the_qp = create(sizeof(*the_qp));
 	the_qp->context = pd->context;
 	the_qp->send_cq = qp_init_attr->send_cq;

@@ -19,13 +19,18 @@
 struct fake_send {
 	struct ibv_ah_attr to;
 	uint32_t qpn, qkey, length;
+	unsigned int flags;
 	uint32_t tag; /* the datagram's first four bytes, as they were when it completed */
 };
 
 struct fake_verbs {
 	/* For the test to set. */
 	struct ibv_port_attr port;
+	struct ibv_device_attr device;
 	uint8_t port_count;
+	size_t lockable;       /* bytes that may be registered */
+	uint32_t inline_max;   /* a queue pair that asks for more is refused */
+	uint32_t receives_max; /* likewise */
 	struct ibv_gid_entry gids[8];
 	_Atomic uint16_t pkeys[2];
 	_Atomic int open_error;

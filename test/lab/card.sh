@@ -55,6 +55,23 @@ for mode in 0 1; do
 done
 change h2 RecvChksum 2
 assert_tcp "RecvChksum=2 takes it" h1 h2 192.0.2.2 300000
+# 104 bytes of destination options: one header, filled with an experimental option to be skipped.
+options=x000c1e64$(printf %0200d 0)
+assert_tcp "and behind long IPv6 options" h1 h2 '[2001:db8::2]' 300000 "setsockopt-listen=41:59:$options"
+for n in 1 2; do
+	on h$n ip -batch - <<-END || tunnel=false
+		link add tunnel type vxlan id 1 remote 192.0.2.$((3 - n)) dstport 4789 dev ibe0
+		address add 198.51.100.$n/24 dev tunnel
+		link set tunnel up
+	END
+done
+if ${tunnel-true}; then
+	assert_tcp "and inside a tunnel" h1 h2 198.51.100.2 300000
+	on h1 ip link delete tunnel
+	on h2 ip link delete tunnel
+else
+	skip_check "bypassed checksums inside a tunnel" "the kernel has no VXLAN"
+fi
 change h1 SendChksum 1 RqDepth 128 SqDepth 128
 change h2 RecvChksum 1 RqDepth 128 SqDepth 128
 assert_tcp "TCP with the shortest queues" h1 h2 192.0.2.2 3000000

@@ -100,6 +100,14 @@ mlx4_proxy() { # DEVICE on|off
 	echo "$2" >"$simib_controls/$1/mcast_proxy"
 }
 
+pass_for() { # DEVICE mlx4|mlx5
+	echo "${2#mlx}" >"$simib_controls/$1/model"
+}
+
+device_count() { # DEVICE NAME
+	echo "$(<"$simib_controls/$1/$2")"
+}
+
 require_grh() { # DEVICE
 	echo "${1#simib}" >/sys/module/simib/parameters/require_grh
 }

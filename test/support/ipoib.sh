@@ -51,13 +51,13 @@ end_job() { # PID
 	wait "$1" || true
 }
 
-assert_tcp() { # WHAT FROM TO ADDRESS BYTES: random bytes arrive unchanged
+assert_tcp() { # WHAT FROM TO ADDRESS BYTES [SOCAT-OPTION]: random bytes arrive unchanged
 	local server
 	head -c "$5" /dev/urandom >"$scratch/sent"
 	start_on "$3" socat -u TCP6-LISTEN:5001,reuseaddr,ipv6only=0 "CREATE:$scratch/received"
 	server=$!
 	wait_until "$3 listens" port_open "$3" -t 5001 2>/dev/null
-	on "$2" socat -u "OPEN:$scratch/sent" "TCP:$4:5001"
+	on "$2" socat -u "OPEN:$scratch/sent" "TCP:$4:5001${6:+,$6}"
 	wait "$server"
 	assert_ok "$1" cmp "$scratch/sent" "$scratch/received"
 }

@@ -392,7 +392,9 @@ static void a_sweep_of_dead_addresses_shuts_no_live_one_out(void)
 
 static void check_queue(enum packet_class class, unsigned int places)
 {
-	struct link_datagram datagram = { (const uint8_t *)zeros, 60, { .lid = 66 } };
+	struct link_datagram datagram = { .data = (const uint8_t *)zeros,
+					  .length = 60,
+					  .origin = { .lid = 66 } };
 	struct event_base *events = event_base_new();
 	struct upcalls upcalls = { 0 };
 	unsigned int taken = 0;

@@ -52,8 +52,9 @@ static void a_connected_mode_peer_is_answered_at_its_qpn(void)
 	};
 
 	rig_start();
-	nic_receive(rig.nic,
-		    &(struct link_datagram){ request.data, (uint32_t)request.length, origin });
+	nic_receive(rig.nic, &(struct link_datagram){ .data = request.data,
+						      .length = (uint32_t)request.length,
+						      .origin = origin });
 	host_sends(PEER_MAC OUR_MAC "0806",
 		   hex("0001 0800 0604 0002" OUR_MAC "c0000201" PEER_MAC "c0000202"), NULL);
 	CHECK_EQUAL(rig.route.qpn, 0x405);
@@ -82,7 +83,9 @@ static void peer_answers(bool with_grh)
 		test_gid("fe80::2:c903:0:2"), rig.self.address.gid, 0x49, 2, 0, with_grh
 	};
 
-	nic_receive(rig.nic, &(struct link_datagram){ reply.data, (uint32_t)reply.length, origin });
+	nic_receive(rig.nic, &(struct link_datagram){ .data = reply.data,
+						      .length = (uint32_t)reply.length,
+						      .origin = origin });
 }
 
 static void a_peer_whose_unicast_has_a_grh_is_sent_one(void)
@@ -134,7 +137,9 @@ static void port_says(uint16_t port, const char *header, struct bytes packet)
 	struct bytes data = joined(hex(header), packet);
 	struct link_origin origin = { .qpn = 0x49, .lid = port };
 
-	nic_receive(rig.nic, &(struct link_datagram){ data.data, (uint32_t)data.length, origin });
+	nic_receive(rig.nic, &(struct link_datagram){ .data = data.data,
+						      .length = (uint32_t)data.length,
+						      .origin = origin });
 }
 
 static void lookup_succeeds(struct lookup *lookup, int err)

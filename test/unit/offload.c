@@ -260,8 +260,64 @@ static void the_checksum_settings_do_their_jobs(void)
 	CU_ASSERT(is_original(written));
 }
 
+static void a_checksum_that_is_left_out_can_be_finished_as_a_card_would(void)
+{
+	for (int round = 0; round < 100; round++) {
+		struct tcp_shape shape = random_shape();
+		size_t tcp_at = shape.ipv6 ? 40 : 20;
+
+		tcp_frame_build(&original, &shape, &seed);
+		REQUIRE(!cut(pieces, MTU, false));
+		for (struct bytes *packet = pieces->packets; pieces->count--; packet++) {
+			uint8_t *tcp = packet->data + tcp_at;
+
+			store_be16(tcp + TCP_CHECKSUM,
+				   (uint16_t)~plain_sum(0, tcp, packet->length - tcp_at));
+			REQUIRE(tcp_packet_is_sound(packet->data, packet->length));
+		}
+	}
+}
+
+static void a_checksum_that_a_receiver_would_not_find_is_never_left_out(void)
+{
+	const struct {
+		bool ipv6;
+		uint8_t at, value;
+	} changes[] = {
+		{ false, 9, IPPROTO_UDP },    { false, 9, IPPROTO_GRE },
+		{ false, 0, 0x46 },	      { false, 6, IP_MF >> 8 },
+		{ true, 6, IPPROTO_DSTOPTS }, { true, 6, IPPROTO_ROUTING },
+	};
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(changes); i++) {
+		struct tcp_shape shape = four_segments;
+
+		shape.ipv6 = changes[i / 2].ipv6;
+		shape.payload = i % 2 ? 4000 : 100;
+		tcp_frame_build(&original, &shape, &seed);
+		original.packet[changes[i / 2].at] = changes[i / 2].value;
+		REQUIRE(!cut(&pieces[0], MTU, true) && !cut(&pieces[1], MTU, false));
+		CHECK_BYTES(pieces[1].packets->data, pieces[1].packets->length,
+			    pieces[0].packets[0]);
+	}
+}
+
+static void what_the_adapter_has_verified_is_not_summed_again(void)
+{
+	tcp_frame_build(&original, &four_segments, &seed);
+	REQUIRE(!cut(pieces, MTU, false));
+	pieces->header.offload.flags = VIRTIO_NET_HDR_F_DATA_VALID;
+	CHECK_EQUAL(frames_after_receiving(pieces, CHECKSUM_OFFLOADED), 1);
+	CU_ASSERT(is_original(written));
+	CHECK_EQUAL(frames_after_receiving(pieces, CHECKSUM_BY_HOST), 4);
+	CHECK_EQUAL(written[0].header.offload.flags, 0);
+}
+
 UNIT_MAIN(TEST(coalescing_undoes_segmentation),
 	  TEST(flags_and_identifiers_go_to_the_right_segments), TEST(a_smaller_mtu_cuts_smaller),
 	  TEST(wrong_offload_requests_are_refused), TEST(a_damaged_segment_is_never_vouched_for),
 	  TEST(a_gap_or_a_repeat_ends_the_run), TEST(interleaved_flows_are_kept_apart),
-	  TEST(the_checksum_settings_do_their_jobs))
+	  TEST(the_checksum_settings_do_their_jobs),
+	  TEST(a_checksum_that_is_left_out_can_be_finished_as_a_card_would),
+	  TEST(a_checksum_that_a_receiver_would_not_find_is_never_left_out),
+	  TEST(what_the_adapter_has_verified_is_not_summed_again))

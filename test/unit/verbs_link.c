@@ -55,6 +55,123 @@ static void the_settings_size_the_queues(void)
 	rig_end();
 }
 
+static struct why logged;
+
+static void remember(void *context, int level, const char *message)
+{
+	why_set(&logged, "%s", message);
+}
+
+/* Opens it on a port with no link, which then comes up at that rate. */
+static unsigned int buffers_at(uint32_t rate_mbps, bool by_rate)
+{
+	struct link_config config = { .send_depth = DEPTH,
+				      .receive_depth = 128,
+				      .receive_by_rate = by_rate };
+
+	logged.text[0] = 0;
+	fake_clock.runtime.log->write = remember;
+	fake.port.state = IBV_PORT_DOWN;
+	if (!subject)
+		REQUIRE(!verbs_link_open(&fake_clock.runtime, "fake0", 1, &config, &subject, &why));
+	binding.rate_mbps = rate_mbps;
+	REQUIRE(!bind_link());
+	return fake.receives_posted;
+}
+
+static void the_receive_buffers_follow_the_ports_rate(void)
+{
+	rig_prepare(IBV_LINK_LAYER_INFINIBAND);
+	CHECK_EQUAL(buffers_at(56000, true), 855);
+	for (uint32_t tag = 0; tag < 1000; tag++) {
+		fake_deliver((struct ibv_wc){ 0 }, NULL, tag, MTU);
+		CU_ASSERT(!memcmp(receive_one().data, &tag, sizeof(tag)));
+		subject->ops->release(subject);
+	}
+	CHECK_EQUAL(buffers_at(2500, true), 128);
+	CHECK_TEXT(logged.text, "");
+	CHECK_EQUAL(buffers_at(100000, true), FAKE_QUEUE_MAX);
+	CHECK_CONTAINS(logged.text, "has 1024 receive buffers, not the 1526");
+	rig_end();
+
+	rig_prepare(IBV_LINK_LAYER_INFINIBAND);
+	CHECK_EQUAL(buffers_at(56000, false), 128);
+	rig_end();
+}
+
+static void an_adapter_makes_do_with_fewer_receive_buffers(void)
+{
+	rig_prepare(IBV_LINK_LAYER_INFINIBAND);
+	fake.lockable = 2 << 20;
+	CHECK_EQUAL(buffers_at(56000, true), 128 + (855 - 128) / 4);
+	CHECK_CONTAINS(logged.text, "locked memory is short; raise the limit (ulimit -l");
+	buffers_at(56000, true);
+	CHECK_TEXT(logged.text, "");
+	rig_end();
+
+	rig_prepare(IBV_LINK_LAYER_INFINIBAND);
+	fake.receives_max = 128;
+	CHECK_EQUAL(buffers_at(56000, true), 128);
+	CHECK_CONTAINS(logged.text, "no deeper queue could be made");
+	rig_end();
+}
+
+static unsigned int flags_of_send(uint32_t length, bool needs_checksum)
+{
+	struct link_ah *ah = ah_to(2);
+	struct link_buffer buffer;
+
+	REQUIRE(subject->ops->reserve(subject, ah, &buffer, 1) == 1 && !buffer.needs_checksum);
+	buffer.length = length;
+	buffer.needs_checksum = needs_checksum;
+	subject->ops->send(subject, ah, &buffer, 1);
+	subject->ops->flush(subject);
+	await_sent(fake.sent_count + 1);
+	return fake.sent[fake.sent_count - 1].flags & ~(unsigned int)IBV_SEND_SIGNALED;
+}
+
+static void small_datagrams_go_inline_where_they_can(void)
+{
+	for (uint32_t offered = 0; offered <= 256; offered += 256) {
+		rig_prepare(IBV_LINK_LAYER_INFINIBAND);
+		fake.inline_max = offered;
+		REQUIRE(!try_open() && !bind_link());
+		CHECK_EQUAL(flags_of_send(128, false), offered ? IBV_SEND_INLINE : 0);
+		CHECK_EQUAL(flags_of_send(129, false), 0);
+		rig_end();
+	}
+}
+
+static void only_mlx4_on_infiniband_is_trusted_with_checksums(void)
+{
+	const struct {
+		uint32_t vendor, part;
+		bool capable, roce, trusted;
+	} devices[] = {
+		{ 0x02c9, 4099, true, false, true },   { 0x02c9, 26428, true, false, true },
+		{ 0x02c9, 4099, false, false, false }, { 0x02c9, 4099, true, true, false },
+		{ 0x02c9, 4113, true, false, false },  { 0x02c9, 4129, true, false, false },
+		{ 0x02c9, 41686, true, false, false }, { 0x02c9, 25204, true, false, false },
+		{ 0x1175, 4099, true, false, false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
+		rig_prepare(devices[i].roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND);
+		fake.device.vendor_id = devices[i].vendor;
+		fake.device.vendor_part_id = devices[i].part;
+		fake.device.device_cap_flags = devices[i].capable ? IBV_DEVICE_UD_IP_CSUM : 0;
+		REQUIRE(!try_open() && !bind_link());
+		CHECK_EQUAL(subject->offloads_checksums, devices[i].trusted);
+		fake_deliver((struct ibv_wc){ .wc_flags = IBV_WC_IP_CSUM_OK }, NULL, 0, 100);
+		fake_deliver((struct ibv_wc){ 0 }, NULL, 0, 100);
+		CHECK_EQUAL(receive_one().checksums_good, devices[i].trusted);
+		CU_ASSERT(!receive_one().checksums_good);
+		if (devices[i].trusted)
+			CHECK_EQUAL(flags_of_send(1000, true), IBV_SEND_IP_CSUM);
+		rig_end();
+	}
+}
+
 static void a_full_send_queue_wakes_the_sender(void)
 {
 	struct link_ah *ah;
@@ -271,6 +388,10 @@ static void failures_name_their_remedy(void)
 }
 
 UNIT_MAIN(TEST(a_batch_is_one_post_with_few_signals), TEST(the_settings_size_the_queues),
+	  TEST(the_receive_buffers_follow_the_ports_rate),
+	  TEST(an_adapter_makes_do_with_fewer_receive_buffers),
+	  TEST(small_datagrams_go_inline_where_they_can),
+	  TEST(only_mlx4_on_infiniband_is_trusted_with_checksums),
 	  TEST(a_full_send_queue_wakes_the_sender), TEST(random_traffic_arrives_whole_and_in_order),
 	  TEST(a_send_error_costs_no_receives), TEST(the_error_state_is_left_once_buffers_are_back),
 	  TEST(a_refused_post_leaks_no_slots), TEST(a_queue_pair_beyond_repair_drops_and_sleeps),

@@ -109,8 +109,9 @@ static void pass_datagram(void *context, const struct link_datagram *datagram)
 {
 	uint8_t *copy = exact_copy(datagram->data, datagram->length);
 
-	card.events.datagram(context,
-			     &(struct link_datagram){ copy, datagram->length, datagram->origin });
+	card.events.datagram(context, &(struct link_datagram){ .data = copy,
+							       .length = datagram->length,
+							       .origin = datagram->origin });
 	free(copy);
 }
 

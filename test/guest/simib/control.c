@@ -35,6 +35,33 @@ static int fail_qps(void *device, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(fail_qps_fops, NULL, fail_qps, "%llu\n");
 
+/* Linux's IPoIB has looked at the device already, so only programs see the change. */
+static int set_model(void *context, u64 value)
+{
+	struct simib_device *device = context;
+
+	if (value != MODEL_MLX4 && value != MODEL_MLX5)
+		return -EINVAL;
+	device->model = value;
+	simib_model_describe(device, &device->ib.attrs);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(model_fops, NULL, set_model, "%llu\n");
+
+static int count_receives(void *context, u64 *value)
+{
+	struct simib_device *device = context;
+	struct simib_qp *qp;
+
+	*value = 0;
+	spin_lock_irq(&simib_lock);
+	list_for_each_entry(qp, &device->qps, node)
+		*value += qp->user ? qp->receive_count : 0;
+	spin_unlock_irq(&simib_lock);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(receives_posted_fops, count_receives, NULL, "%llu\n");
+
 static void show_ah(struct seq_file *file, const struct simib_ah *ah)
 {
 	const struct rdma_ah_attr *attr = &ah->attr;
@@ -78,6 +105,13 @@ void simib_control_add(struct simib_device *device)
 	debugfs_create_u32("sends_to_fail", 0600, directory, &device->sends_to_fail);
 	debugfs_create_u32("sa_requests", 0400, directory, &device->sa_requests);
 	debugfs_create_u32("cq_overruns", 0400, directory, &device->cq_overruns);
+	debugfs_create_u32("inline_sends", 0400, directory, &device->inline_sends);
+	debugfs_create_u32("checksums_filled", 0400, directory, &device->checksums_filled);
+	debugfs_create_u32("checksums_verified", 0400, directory, &device->checksums_verified);
+	debugfs_create_u32("events_moderated", 0400, directory, &device->events_moderated);
+	debugfs_create_file_unsafe("receives_posted", 0400, directory, device,
+				   &receives_posted_fops);
+	debugfs_create_file_unsafe("model", 0200, directory, device, &model_fops);
 	debugfs_create_file_unsafe("stall_sends", 0200, directory, device, &stall_sends_fops);
 	debugfs_create_file_unsafe("fail_qps", 0200, directory, device, &fail_qps_fops);
 	debugfs_create_file("address_handles", 0400, directory, device, &address_handles_fops);

@@ -15,6 +15,45 @@ static void cq_notify(struct tasklet_struct *tasklet)
 		cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
 }
 
+static void raise_event(struct simib_cq *cq)
+{
+	cq->armed = 0;
+	cq->unreported = 0;
+	tasklet_schedule(&cq->notify);
+}
+
+static enum hrtimer_restart on_moderation_timer(struct hrtimer *timer)
+{
+	struct simib_cq *cq = container_of(timer, struct simib_cq, moderation_timer);
+	unsigned long flags;
+
+	spin_lock_irqsave(&simib_lock, flags);
+	if (cq->unreported)
+		raise_event(cq);
+	spin_unlock_irqrestore(&simib_lock, flags);
+	return HRTIMER_NORESTART;
+}
+
+static void moderate_event(struct simib_cq *cq)
+{
+	if (++cq->unreported >= cq->moderation_count || !cq->moderation_us) {
+		raise_event(cq);
+	} else if (cq->unreported == 1) {
+		TO(simib_device, cq->ib.device)->events_moderated++;
+		hrtimer_start(&cq->moderation_timer, (u64)cq->moderation_us * NSEC_PER_USEC,
+			      HRTIMER_MODE_REL_SOFT);
+	}
+}
+
+static int modify_cq(struct ib_cq *ib, u16 count, u16 period_us)
+{
+	if (TO(simib_device, ib->device)->model == MODEL_PLAIN)
+		return -EOPNOTSUPP;
+	TO(simib_cq, ib)->moderation_count = count;
+	TO(simib_cq, ib)->moderation_us = period_us;
+	return 0;
+}
+
 static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struct ib_udata *udata)
 {
 	struct simib_cq *cq = TO(simib_cq, ib);
@@ -26,11 +65,14 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struc
 	ib->cqe = cq->size = attr->cqe;
 	cq->entries = kvcalloc(cq->size, sizeof(*cq->entries), GFP_KERNEL);
 	tasklet_setup(&cq->notify, cq_notify);
+	hrtimer_init(&cq->moderation_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	cq->moderation_timer.function = on_moderation_timer;
 	return cq->entries ? 0 : -ENOMEM;
 }
 
 static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 {
+	hrtimer_cancel(&TO(simib_cq, ib)->moderation_timer);
 	tasklet_kill(&TO(simib_cq, ib)->notify);
 	kvfree(TO(simib_cq, ib)->entries);
 	return 0;
@@ -63,10 +105,8 @@ bool simib_cq_add(struct ib_cq *ib, const struct simib_cqe *entry)
 	if (cq->overrun)
 		return false;
 	*cq_entry(cq, cq->count++) = *entry;
-	if (cq->armed & IB_CQ_NEXT_COMP || (cq->armed && entry->wc.status)) {
-		cq->armed = 0;
-		tasklet_schedule(&cq->notify);
-	}
+	if (cq->armed & IB_CQ_NEXT_COMP || (cq->armed && entry->wc.status))
+		moderate_event(cq);
 	return true;
 }
 
@@ -117,6 +157,7 @@ static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags notify)
 
 const struct ib_device_ops simib_cq_ops = {
 	.create_cq = create_cq,
+	.modify_cq = modify_cq,
 	.destroy_cq = destroy_cq,
 	.poll_cq = poll_cq,
 	.req_notify_cq = req_notify_cq,

@@ -58,6 +58,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 		.max_total_mcast_qp_attach = 65536,
 		.max_pkeys = SIMIB_PKEYS,
 	};
+	simib_model_describe(TO(simib_device, ib), attr);
 	return 0;
 }
 

@@ -126,6 +126,8 @@ void simib_qp_receive(struct simib_qp *qp, const struct simib_packet *packet)
 		.sl = packet->sl,
 		.port_num = 1,
 	};
+	if (qp->user && simib_checksums_good(TO(simib_device, qp->ib.device), packet))
+		entry.wc.wc_flags |= IB_WC_IP_CSUM_OK;
 	if (packet->dlid < LID_MULTICAST_BASE)
 		entry.wc.dlid_path_bits = packet->dlid & port_path_mask(port);
 	if (!simib_cq_add(qp->ib.recv_cq, &entry))
@@ -186,7 +188,7 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 		return -EOPNOTSUPP;
 	if (cap->max_recv_wr > SIMIB_MAX_WR || cap->max_send_wr > SIMIB_MAX_WR ||
 	    cap->max_recv_sge > SIMIB_MAX_SGE || cap->max_send_sge > SIMIB_MAX_SGE ||
-	    cap->max_inline_data)
+	    cap->max_inline_data > (device->model == MODEL_PLAIN ? 0 : SIMIB_MAX_INLINE))
 		return -EINVAL;
 	qp->receives = kvcalloc(cap->max_recv_wr, sizeof(*qp->receives), GFP_KERNEL);
 	qp->sends = kvcalloc(cap->max_send_wr, sizeof(*qp->sends), GFP_KERNEL);

@@ -24,7 +24,11 @@ static enum ib_wc_status gather(struct simib_qp *qp, const struct simib_send *se
 {
 	u32 mtu = ib_mtu_enum_to_int(port_active_mtu(TO(simib_device, qp->ib.device)->port));
 
-	packet->length = 0;
+	packet->length = send->inline_length;
+	if (send->is_inline) {
+		memcpy(packet->payload, send->inline_data, packet->length);
+		return IB_WC_SUCCESS;
+	}
 	for (int i = 0; i < send->num_sge; i++) {
 		const struct ib_sge *sge = &send->sge[i];
 		void *bytes = simib_sge_bytes(qp, sge, 0);
@@ -87,6 +91,8 @@ static enum ib_wc_status execute(struct simib_qp *qp, const struct simib_send *s
 	if (status)
 		return status;
 	build_headers(qp, send, packet);
+	if (send->needs_checksum)
+		simib_fill_checksums(device, packet);
 
 	/* Nobody tells the sender of a datagram that it was lost. Only a QP0 reaches a QP0. */
 	if (smi != !packet->destination_qpn || (!smi && device_state(device) != IB_PORT_ACTIVE))
@@ -160,6 +166,22 @@ void simib_sends_schedule(struct simib_qp *qp)
 			      HRTIMER_MODE_REL_SOFT);
 }
 
+/* Inline data is read during the post. Unlike hardware, we can read only registered memory. */
+static int copy_inline(struct simib_qp *qp, struct simib_send *send)
+{
+	for (int i = 0; i < send->num_sge; i++) {
+		const struct ib_sge *sge = &send->sge[i];
+		void *bytes = simib_sge_bytes(qp, sge, 0);
+
+		if (!bytes || sge->length > qp->cap.max_inline_data - send->inline_length)
+			return -ENOMEM;
+		memcpy(send->inline_data + send->inline_length, bytes, sge->length);
+		send->inline_length += sge->length;
+	}
+	TO(simib_device, qp->ib.device)->inline_sends++;
+	return 0;
+}
+
 static int queue_send(struct simib_qp *qp, const struct ib_send_wr *wr)
 {
 	const struct ib_ud_wr *ud = ud_wr(wr);
@@ -172,7 +194,7 @@ static int queue_send(struct simib_qp *qp, const struct ib_send_wr *wr)
 	if (qp->sends_posted - qp->sends_retired == qp->cap.max_send_wr)
 		return -ENOMEM;
 
-	send = send_slot(qp, qp->sends_posted++);
+	send = send_slot(qp, qp->sends_posted);
 	*send = (struct simib_send){
 		.wr_id = wr->wr_id,
 		.num_sge = wr->num_sge,
@@ -182,9 +204,14 @@ static int queue_send(struct simib_qp *qp, const struct ib_send_wr *wr)
 		.pkey_index = qp->ib.qp_type == IB_QPT_GSI ? ud->pkey_index : qp->pkey_index,
 		.signaled = qp->signal_all || wr->send_flags & IB_SEND_SIGNALED,
 		.has_immediate = has_immediate,
+		.needs_checksum = wr->send_flags & IB_SEND_IP_CSUM,
+		.is_inline = wr->send_flags & IB_SEND_INLINE,
 		.immediate = has_immediate ? wr->ex.imm_data : 0,
 	};
 	memcpy(send->sge, wr->sg_list, wr->num_sge * sizeof(*send->sge));
+	if (send->is_inline && copy_inline(qp, send))
+		return -ENOMEM;
+	qp->sends_posted++;
 	TO(simib_ah, ud->ah)->sends++;
 	return 0;
 }

@@ -29,6 +29,7 @@
 #define SIMIB_MAX_WR 16384
 #define SIMIB_MAX_CQE (1 << 20)
 #define SIMIB_MAX_MTU 4096
+#define SIMIB_MAX_INLINE 188
 #define SIMIB_GUID_BASE 0x0200000000000000ull
 
 #define LID_PERMISSIVE 0xffff
@@ -52,6 +53,13 @@ struct simib_port {
 	struct delayed_work register_guids;
 };
 
+/* Whose offloads a device has. The first has none. */
+enum simib_model {
+	MODEL_PLAIN = 0,
+	MODEL_MLX4 = 4,
+	MODEL_MLX5 = 5,
+};
+
 /* A function of an adapter, which Linux sees as a device with one port. */
 struct simib_device {
 	struct ib_device ib;
@@ -64,6 +72,8 @@ struct simib_device {
 	/* What control.c lets a test set and read. */
 	bool mcast_proxy, sends_stalled;
 	u32 send_delay_us, sends_to_fail, sa_requests, cq_overruns;
+	enum simib_model model;
+	u32 inline_sends, checksums_filled, checksums_verified, events_moderated;
 };
 
 struct simib_pd {
@@ -103,6 +113,8 @@ struct simib_cq {
 	enum ib_cq_notify_flags armed;
 	bool overrun;
 	struct tasklet_struct notify;
+	u16 moderation_count, moderation_us, unreported;
+	struct hrtimer moderation_timer;
 };
 
 struct simib_receive {
@@ -118,8 +130,10 @@ struct simib_send {
 	struct rdma_ah_attr address;
 	u32 remote_qpn, remote_qkey;
 	u16 pkey_index;
-	bool signaled, has_immediate;
+	bool signaled, has_immediate, needs_checksum, is_inline;
 	__be32 immediate;
+	u32 inline_length;
+	u8 inline_data[SIMIB_MAX_INLINE];
 };
 
 struct simib_group {
@@ -223,6 +237,11 @@ extern spinlock_t simib_lock;
 /* memory.c */
 extern const struct ib_device_ops simib_memory_ops;
 void *simib_sge_bytes(struct simib_qp *qp, const struct ib_sge *sge, int access);
+
+/* model.c */
+void simib_model_describe(const struct simib_device *device, struct ib_device_attr *attr);
+void simib_fill_checksums(struct simib_device *device, struct simib_packet *packet);
+bool simib_checksums_good(struct simib_device *device, const struct simib_packet *packet);
 
 /* port.c */
 void simib_port_send(struct simib_port *port, struct simib_packet *packet);
