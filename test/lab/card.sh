@@ -56,8 +56,8 @@ done
 change h2 RecvChksum 2
 assert_tcp "RecvChksum=2 takes it" h1 h2 192.0.2.2 300000
 # 104 bytes of destination options: one header, filled with an experimental option to be skipped.
-options=x000c1e64$(printf %0200d 0)
-assert_tcp "and behind long IPv6 options" h1 h2 '[2001:db8::2]' 300000 "setsockopt-listen=41:59:$options"
+long_options=x000c1e64$(printf %0200d 0)
+assert_tcp "and behind long IPv6 options" h1 h2 '[2001:db8::2]' 300000 "setsockopt-listen=41:59:$long_options"
 for n in 1 2; do
 	on h$n ip -batch - <<-END || tunnel=false
 		link add tunnel type vxlan id 1 remote 192.0.2.$((3 - n)) dstport 4789 dev ibe0

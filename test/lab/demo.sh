@@ -21,3 +21,6 @@ output=$("$source_dir/tools/bench/bench" --rounds 1 --seconds 1 tcp)
 for row in 'MTU 2044 \| ibat' 'MTU 4092 \| ibat' '\| veth' '\| socat'; do
 	assert_match "the benchmark has a row for ${row//\\| /}" "$row \| [0-9.]+ Gb/s" "$output"
 done
+for unit in % 'Gb/s per core' 'of the sum' MiB; do
+	assert_match "and a figure in $unit" "\| ibat \| [0-9.]+ $unit \|" "$output"
+done
