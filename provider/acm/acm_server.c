@@ -507,6 +507,13 @@ static int start_listening(struct acm_server *server, const char *directory, str
 	return 0;
 }
 
+static void apply_to_queries(struct acm_server *server, const struct settings *service)
+{
+	server->service.path_source = service->ibacm_path_source;
+	server->service.ignore_service_id = service->ignore_service_id;
+	server->serves_kernel = service->serve_kernel;
+}
+
 void acm_server_apply(struct acm_server *server, const struct settings *service)
 {
 	const char *directory =
@@ -514,9 +521,7 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 	struct logger *log = server->set->runtime->log;
 	struct why why = { "" };
 
-	server->service.path_source = service->ibacm_path_source;
-	server->service.ignore_service_id = service->ignore_service_id;
-	server->serves_kernel = service->serve_kernel;
+	apply_to_queries(server, service);
 	ls_server_enable(server->kernel, service->serve_kernel);
 	if (service->serve_ibacm && !strcmp(directory, server->directory))
 		return;
@@ -537,6 +542,7 @@ void acm_server_save(const struct acm_server *server, struct handover_writer *wr
 {
 	const struct acm_client *client;
 
+	ls_server_save(server->kernel, writer);
 	if (*server->directory)
 		acm_sockets_save(&server->sockets, server->directory, writer);
 	DL_FOREACH(server->clients, client) {
@@ -582,6 +588,8 @@ static void restore_client(struct acm_server *server, struct handover_section se
 void acm_server_resume(struct acm_server *server, const struct settings *service,
 		       struct handover_section state)
 {
+	apply_to_queries(server, service);
+	ls_server_restore(server->kernel, state);
 	server->inherited = state;
 	acm_server_apply(server, service);
 	server->inherited = (struct handover_section){ 0 };

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "provider/acm/ls_socket.h"
@@ -40,6 +41,8 @@ struct ls_call {
 	uint32_t adapter;
 	struct timer deadline;
 	struct ls_call *prev, *next;
+	size_t length;
+	uint8_t message[]; /* for the next provider, should there be a restart before the reply */
 };
 
 struct ls_server {
@@ -111,7 +114,8 @@ static bool serves(struct adapter *adapter, const struct ls_request *request)
 	       info.port_number == request->port && !strcmp(info.device, request->device);
 }
 
-static int start_call(struct ls_server *server, const struct ls_request *request)
+static int start_call(struct ls_server *server, const struct ls_request *request,
+		      const void *message, size_t length)
 {
 	struct adapter *adapter;
 	struct ls_call *call;
@@ -130,7 +134,7 @@ static int start_call(struct ls_server *server, const struct ls_request *request
 	if (adapter->ops->catch_up)
 		adapter->ops->catch_up(adapter);
 
-	call = server->call_count < CALLS_MAX ? malloc(sizeof(*call)) : NULL;
+	call = server->call_count < CALLS_MAX ? malloc(sizeof(*call) + length) : NULL;
 	if (!call)
 		return -ENOBUFS;
 	*call = (struct ls_call){
@@ -142,7 +146,9 @@ static int start_call(struct ls_server *server, const struct ls_request *request
 		.server = server,
 		.adapter = adapter->number,
 		.deadline.fire = on_deadline,
+		.length = length,
 	};
+	memcpy(call->message, message, length);
 	acm_service_apply_settings(server->service, &call->lookup.query);
 	DL_APPEND(server->calls, call);
 	server->call_count++;
@@ -151,22 +157,28 @@ static int start_call(struct ls_server *server, const struct ls_request *request
 	return 0;
 }
 
+static void serve(struct ls_server *server, const void *message, size_t length, bool serving)
+{
+	struct ls_request request;
+	int err = ls_read_request(message, length, &request);
+
+	if (err == -ENOMSG)
+		server->counters.kernel_messages_ignored++;
+	else if (err || !serving || start_call(server, &request, message, length))
+		decline(server, &request);
+}
+
 /* False once there is none. */
 static bool take_message(struct ls_server *server, bool serving)
 {
 	_Alignas(struct nlmsghdr) uint8_t message[REQUEST_SIZE_MAX];
 	ssize_t length = ls_socket_receive(server->fd, message, sizeof(message));
-	struct ls_request request;
-	int err;
 
-	if (length < 0 && length != -EPERM)
-		return length == -ENOBUFS;
-	err = length < 0 ? -ENOMSG : ls_read_request(message, (size_t)length, &request);
-	if (err == -ENOMSG)
+	if (length == -EPERM)
 		server->counters.kernel_messages_ignored++;
-	else if (err || !serving || start_call(server, &request))
-		decline(server, &request);
-	return true;
+	else if (length >= 0)
+		serve(server, message, (size_t)length, serving);
+	return length >= 0 || length == -EPERM || length == -ENOBUFS;
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -192,10 +204,9 @@ static void stop_listening(struct ls_server *server)
 	server->fd = -1;
 }
 
-static int start_listening(struct ls_server *server, struct why *why)
+/* fd may be the error of opening it. */
+static int start_listening(struct ls_server *server, int fd, struct why *why)
 {
-	int fd = ls_socket_open(why);
-
 	if (fd < 0)
 		return fd;
 	server->fd = fd;
@@ -216,7 +227,7 @@ static void review(struct timer *timer)
 	int err = ls_socket_check_alone(server->fd, &why);
 
 	if (!err && server->fd < 0)
-		err = start_listening(server, &why);
+		err = start_listening(server, ls_socket_open(&why), &why);
 	if (err)
 		stop_listening(server);
 	if (err && strcmp(why.text, server->refusal.text) != 0)
@@ -235,6 +246,35 @@ void ls_server_enable(struct ls_server *server, bool enabled)
 	timer_cancel(server->runtime->clock, &server->review);
 	stop_listening(server);
 	*server->refusal.text = '\0';
+}
+
+void ls_server_save(const struct ls_server *server, struct handover_writer *writer)
+{
+	handover_fd_t fd = handover_put_fd(writer, server->fd);
+	size_t section = handover_begin(writer, HANDOVER_LS_SOCKET, &fd, sizeof(fd));
+	const struct ls_call *call;
+
+	DL_FOREACH(server->calls, call)
+		handover_put(writer, HANDOVER_LS_REQUEST, call->message, call->length);
+	handover_end(writer, section);
+}
+
+void ls_server_restore(struct ls_server *server, struct handover_section state)
+{
+	struct handover_section socket = handover_find(state, HANDOVER_LS_SOCKET);
+	_Alignas(struct nlmsghdr) uint8_t message[REQUEST_SIZE_MAX];
+	handover_fd_t fd;
+	struct why why;
+
+	handover_read(socket, &fd, sizeof(fd));
+	if (start_listening(server, handover_take_fd(socket, fd), &why)) {
+		stop_listening(server);
+		return;
+	}
+	HANDOVER_FOREACH(request, socket, HANDOVER_LS_REQUEST) {
+		handover_read(request, message, sizeof(message));
+		serve(server, message, MIN(request.body_length, sizeof(message)), true);
+	}
 }
 
 const char *ls_server_refusal(const struct ls_server *server)

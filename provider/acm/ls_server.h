@@ -14,6 +14,10 @@ void ls_server_destroy(struct ls_server *server);
 
 /* While it is enabled, it listens whenever it can and nobody else does. */
 void ls_server_enable(struct ls_server *server, bool enabled);
+/* The socket stays in its group, so the kernel's requests wait for the next provider. */
+void ls_server_save(const struct ls_server *server, struct handover_writer *writer);
+/* Before the first ls_server_enable(). */
+void ls_server_restore(struct ls_server *server, struct handover_section state);
 /* Why it is enabled but does not listen, or "". */
 const char *ls_server_refusal(const struct ls_server *server);
 

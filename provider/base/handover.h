@@ -43,6 +43,9 @@ enum handover_type {
 	HANDOVER_PEER_PATH = 18,      /* in a peer's interface */
 	HANDOVER_NIC = 19,	      /* in an adapter */
 	HANDOVER_NAME = 20,	      /* in anything that is known by a path: its text */
+	HANDOVER_PORT_EVENTS = 21,    /* in a port */
+	HANDOVER_LS_SOCKET = 22,
+	HANDOVER_LS_REQUEST = 23, /* in that socket: one that has no reply yet */
 };
 
 /*

@@ -478,8 +478,6 @@ static void on_polled(struct sa_request *request, int err, const union sa_record
 	struct group_table *table = container_of(request, struct group_table, poll_request);
 	struct group *group = NULL;
 
-	if (!err || err == -ENOENT)
-		table->unwatched = false;
 	if (err == -ENOENT)
 		table->port->memberships_lost(table->port);
 	if (!err)
@@ -520,7 +518,7 @@ static void on_poll_timer(struct timer *timer)
 			schedule(group, 0);
 		}
 	}
-	if ((table->port->eventless || table->unwatched) && oldest)
+	if (table->port->eventless && oldest)
 		poll_membership(table, oldest);
 	timer_arm(table->clock, timer, clock_jitter(table->clock, POLL_PERIOD));
 }

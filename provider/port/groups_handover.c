@@ -35,7 +35,6 @@ void group_table_save(const struct group_table *table, struct handover_writer *w
 
 void group_table_restore(struct group_table *table, struct handover_section port)
 {
-	table->unwatched = true;
 	HANDOVER_FOREACH(section, port, HANDOVER_GROUP) {
 		struct saved_group saved;
 		struct group *group;

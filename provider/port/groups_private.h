@@ -35,7 +35,6 @@ struct group_table {
 	struct group *groups;
 	bool never_leaves;
 	unsigned int polls;
-	bool unwatched; /* events may have been missed since the last poll */
 	struct timer poll_timer;
 	unsigned int rechecks;
 	struct timer recheck_timer;

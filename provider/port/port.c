@@ -22,6 +22,7 @@ struct port {
 	struct port_identity identity;
 	struct port_attr attr;
 	struct port_attr *found; /* what the driver read, while attr is what was handed over */
+	bool missed_event;	 /* during the handover */
 	struct port_driver *driver;
 	struct sa_transport transport;
 	struct sa_client *sa;
@@ -204,6 +205,8 @@ void port_save(const struct port *port, struct handover_writer *writer)
 
 	handover_put_name(writer, port->identity.device);
 	handover_put(writer, HANDOVER_PKEYS, attr->pkeys, attr->pkey_count * sizeof(*attr->pkeys));
+	if (port->driver->save)
+		port->driver->save(port->driver, writer);
 	group_table_save(port->groups, writer);
 	handover_end(writer, section);
 }
@@ -241,6 +244,8 @@ void port_restore(struct port *port, struct handover_section state)
 		if (!port->found)
 			return;
 		*port->found = port->attr;
+		port->missed_event = port->driver->missed_event &&
+				     port->driver->missed_event(port->driver, section);
 		restore_attr(&port->attr, &saved, handover_find(section, HANDOVER_PKEYS));
 		group_table_restore(port->groups, section);
 		return;
@@ -252,7 +257,8 @@ void port_catch_up(struct port *port)
 	struct port_attr *found = port->found;
 
 	port->found = NULL;
-	if (found && found->state != PORT_UNKNOWN && !port_attr_equal(found, &port->attr))
-		port_update(port, found, false);
+	if (found && found->state != PORT_UNKNOWN &&
+	    (port->missed_event || !port_attr_equal(found, &port->attr)))
+		port_update(port, found, port->missed_event);
 	free(found);
 }

@@ -24,6 +24,9 @@ struct port_driver {
 	bool (*kernel_uses)(struct port_driver *driver, uint16_t pkey);
 	/* NULL, or whether the hardware has raised an event that port_update() has yet to bring. */
 	bool (*event_pending)(struct port_driver *driver);
+	/* Both or neither. The second: whether an event has come since the first, or may have. */
+	void (*save)(struct port_driver *driver, struct handover_writer *writer);
+	bool (*missed_event)(struct port_driver *driver, struct handover_section saved_port);
 	void (*close)(struct port_driver *driver);
 	/* It cannot tell when an SM restarts, so the port must poll one of its memberships. */
 	bool eventless;

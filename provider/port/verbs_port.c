@@ -43,8 +43,10 @@ struct verbs_port {
 
 	/* Held while an event moves from the descriptor to the count, which the watcher writes. */
 	pthread_mutex_t event_lock;
-	int event_fd;
+	int event_fd, command_fd;
 	uint64_t events_taken;
+	bool handing_over; /* events stay in the descriptor, for the next provider to find */
+	struct timer not_replaced;
 
 	/* The watcher's. */
 	struct ibv_context *context; /* NULL while the device is gone */
@@ -202,10 +204,11 @@ static bool is_invalidated(const struct verbs_port *verbs)
 	return verbs->in_sysfs && access(verbs->context->device->dev_path, F_OK) && errno == ENOENT;
 }
 
-static void set_event_fd(struct verbs_port *verbs, int fd)
+static void share_fds(struct verbs_port *verbs, const struct ibv_context *context)
 {
 	pthread_mutex_lock(&verbs->event_lock);
-	verbs->event_fd = fd;
+	verbs->event_fd = context ? context->async_fd : -1;
+	verbs->command_fd = context ? context->cmd_fd : -1;
 	pthread_mutex_unlock(&verbs->event_lock);
 }
 
@@ -214,7 +217,7 @@ static int open_device(struct verbs_port *verbs, struct why *why)
 	int err = verbs_device_open(verbs->report.device.chars, &verbs->context, why);
 
 	verbs->in_sysfs = verbs->context && !access(verbs->context->device->dev_path, F_OK);
-	set_event_fd(verbs, verbs->context ? verbs->context->async_fd : -1);
+	share_fds(verbs, verbs->context);
 	return err;
 }
 
@@ -224,6 +227,10 @@ static void take_events(struct verbs_port *verbs)
 	int err;
 
 	pthread_mutex_lock(&verbs->event_lock);
+	if (verbs->handing_over) {
+		pthread_mutex_unlock(&verbs->event_lock);
+		return;
+	}
 	while (!(err = verbs_device_event(verbs->context, &event))) {
 		if (event.element.port_num != verbs->identity.number)
 			continue;
@@ -236,7 +243,7 @@ static void take_events(struct verbs_port *verbs)
 		return;
 	log_at(verbs->runtime->log, LOG_ERR, "%s has failed or been removed",
 	       verbs->report.device.chars);
-	set_event_fd(verbs, -1);
+	share_fds(verbs, NULL);
 	ibv_close_device(verbs->context);
 	verbs->context = NULL;
 }
@@ -336,6 +343,52 @@ static bool has_pending_event(struct port_driver *driver)
 	return pending;
 }
 
+/* The context lives on without its program for as long as these are open, and queues events. */
+struct saved_events {
+	handover_fd_t event_fd, command_fd;
+};
+
+static void on_not_replaced(struct timer *timer)
+{
+	struct verbs_port *verbs = container_of(timer, struct verbs_port, not_replaced);
+
+	pthread_mutex_lock(&verbs->event_lock);
+	verbs->handing_over = false;
+	pthread_mutex_unlock(&verbs->event_lock);
+}
+
+static void save_events(struct port_driver *driver, struct handover_writer *writer)
+{
+	struct verbs_port *verbs = verbs_of(driver);
+	struct saved_events saved = { 0 };
+
+	pthread_mutex_lock(&verbs->event_lock);
+	verbs->handing_over = true;
+	if (verbs->events_taken == verbs->events_applied) {
+		saved.event_fd = handover_put_fd(writer, verbs->event_fd);
+		saved.command_fd = handover_put_fd(writer, verbs->command_fd);
+	}
+	pthread_mutex_unlock(&verbs->event_lock);
+	handover_put(writer, HANDOVER_PORT_EVENTS, &saved, sizeof(saved));
+	timer_arm(verbs->runtime->clock, &verbs->not_replaced, 0);
+}
+
+/* Our own context is open by now, so between the two no event is lost. */
+static bool missed_event(struct port_driver *driver, struct handover_section saved_port)
+{
+	struct saved_events saved;
+	bool missed;
+	int fd;
+
+	handover_read(handover_find(saved_port, HANDOVER_PORT_EVENTS), &saved, sizeof(saved));
+	fd = handover_take_fd(saved_port, saved.event_fd);
+	if (fd < 0)
+		return true;
+	missed = poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0);
+	close(fd);
+	return missed;
+}
+
 static int send_mad(struct port_driver *driver, const struct port_attr *attr,
 		    const struct umad_sa_packet *mad, msec_t timeout)
 {
@@ -353,6 +406,7 @@ static void close_driver(struct port_driver *driver)
 {
 	struct verbs_port *verbs = verbs_of(driver);
 
+	timer_cancel(verbs->runtime->clock, &verbs->not_replaced);
 	if (verbs->watching) {
 		eventfd_write(verbs->stop, 1);
 		pthread_join(verbs->watcher, NULL);
@@ -419,6 +473,9 @@ static int open_port(const struct runtime *runtime, const struct port_identity *
 	verbs->stop = -1;
 	pthread_mutex_init(&verbs->event_lock, NULL);
 	verbs->driver.event_pending = has_pending_event;
+	verbs->not_replaced.fire = on_not_replaced;
+	verbs->driver.save = save_events;
+	verbs->driver.missed_event = missed_event;
 	verbs->driver.close = close_driver;
 	if (with_sa) {
 		verbs->driver.send_mad = send_mad;

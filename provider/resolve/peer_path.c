@@ -147,20 +147,35 @@ void peer_path_note_bulk(struct peer_interface *interface)
 		search(path);
 }
 
-const struct ibat_path_record *peer_path_record(const struct peer_interface *interface)
+struct saved_peer_path {
+	struct ibat_path_record record;
+	uint64_t bulk_until;
+};
+
+void peer_path_save(const struct peer_interface *interface, struct handover_writer *writer)
 {
-	return peer_path_usable(interface) ? &interface->path->record : NULL;
+	const struct peer_path *path = interface->path;
+
+	if (peer_path_usable(interface))
+		handover_put(writer, HANDOVER_PEER_PATH,
+			     &(struct saved_peer_path){ path->record, path->bulk_until },
+			     sizeof(struct saved_peer_path));
 }
 
 void peer_path_restore(struct resolver *resolver, struct peer_interface *interface,
-		       const struct ibat_path_record *record)
+		       struct handover_section saved_interface)
 {
+	struct handover_section section = handover_find(saved_interface, HANDOVER_PEER_PATH);
 	const struct neighbour_backend *backend = resolver->config.backend;
-	struct peer_path *path = backend && backend->set_path ? create(resolver, interface) : NULL;
+	struct saved_peer_path saved;
+	struct peer_path *path = NULL;
 
+	if (handover_read(section, &saved, sizeof(saved)) && backend && backend->set_path)
+		path = create(resolver, interface);
 	if (!path)
 		return;
-	path->record = *record;
+	path->record = saved.record;
+	path->bulk_until = saved.bulk_until;
 	path->has_record = true;
 	path->recheck_at = MSEC_NEVER;
 }

@@ -6,16 +6,16 @@
 #ifndef PROVIDER_RESOLVE_PEER_PATH_H
 #define PROVIDER_RESOLVE_PEER_PATH_H
 
+#include "provider/base/handover.h"
 #include "provider/resolve/resolver_state.h"
 
 /* There is a packet for it. -EHOSTUNREACH if no path was found a moment ago. */
 int peer_path_need(struct resolver *resolver, struct peer_interface *interface);
 bool peer_path_usable(const struct peer_interface *interface);
-/* NULL unless it is usable. */
-const struct ibat_path_record *peer_path_record(const struct peer_interface *interface);
-/* The path that the provider before this one used. The backend gets it once it is marked stale. */
+void peer_path_save(const struct peer_interface *interface, struct handover_writer *writer);
+/* The backend gets the path once it is marked stale. */
 void peer_path_restore(struct resolver *resolver, struct peer_interface *interface,
-		       const struct ibat_path_record *record);
+		       struct handover_section saved_interface);
 
 /* Much is being sent to it. */
 void peer_path_note_bulk(struct peer_interface *interface);

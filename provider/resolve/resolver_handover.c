@@ -153,7 +153,6 @@ static void restore_address(struct resolver *resolver, struct peer_interface *in
 static void save_interface(const struct resolver *resolver, const struct peer_interface *interface,
 			   struct handover_writer *writer)
 {
-	const struct ibat_path_record *path = peer_path_record(interface);
 	const struct peer_address *address = interface->addresses;
 	struct saved_interface saved = {
 		.used_at = interface->used_at,
@@ -174,8 +173,7 @@ static void save_interface(const struct resolver *resolver, const struct peer_in
 		if (address == interface->addresses)
 			break;
 	}
-	if (path)
-		handover_put(writer, HANDOVER_PEER_PATH, path, sizeof(*path));
+	peer_path_save(interface, writer);
 	handover_end(writer, section);
 }
 
@@ -184,7 +182,6 @@ static void restore_interface(struct resolver *resolver, const struct peer_entry
 {
 	struct peer_interface *interface;
 	struct saved_interface saved;
-	struct ibat_path_record path;
 
 	handover_read(section, &saved, sizeof(saved));
 	interface = peer_interface_restore(&resolver->peers, peer, saved.qpn & QPN_MULTICAST,
@@ -196,8 +193,7 @@ static void restore_interface(struct resolver *resolver, const struct peer_entry
 	interface->superseded = saved.superseded;
 	HANDOVER_FOREACH(address, section, HANDOVER_PEER_ADDRESS)
 		restore_address(resolver, interface, address);
-	if (handover_read(handover_find(section, HANDOVER_PEER_PATH), &path, sizeof(path)))
-		peer_path_restore(resolver, interface, &path);
+	peer_path_restore(resolver, interface, section);
 }
 
 static void save_peer(const struct resolver *resolver, const struct peer_entry *peer,

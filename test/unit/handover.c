@@ -180,17 +180,20 @@ static void a_change_of_the_port_meanwhile_is_an_event(void)
 	fake_subnet_destroy(subnet);
 }
 
-static void an_sm_restart_that_went_unheard_is_found_by_one_poll(void)
+static bool has_missed_one(struct port_driver *driver, struct handover_section saved_port)
+{
+	return true;
+}
+
+static void so_is_an_event_that_left_the_port_as_it_was(void)
 {
 	struct fake_subnet *subnet = with_a_path(MEMBER_BROADCAST);
 
-	restart(subnet);
-	fake_subnet_run(subnet, 3600000);
-	CHECK_EQUAL(subnet->mads, 1);
-
 	fake_subnet_restart_sm(subnet);
+	subnet->driver.missed_event = has_missed_one;
+	subnet->hosts[2].lid = 77;
 	restart(subnet);
-	fake_subnet_run(subnet, 23000);
+	CHECK_EQUAL(be16toh(path_to(subnet, 2).record.dlid), 77);
 	CHECK_EQUAL(subnet->groups[0].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
 	fake_subnet_destroy(subnet);
 }
@@ -283,7 +286,7 @@ UNIT_MAIN(TEST(another_releases_sections_are_read_as_far_as_they_are_known),
 	  TEST(an_unknown_version_is_dropped_with_its_descriptors),
 	  TEST(a_restart_sends_nothing_and_paths_keep_their_age), TEST(what_was_stale_stays_so),
 	  TEST(a_change_of_the_port_meanwhile_is_an_event),
-	  TEST(an_sm_restart_that_went_unheard_is_found_by_one_poll),
+	  TEST(so_is_an_event_that_left_the_port_as_it_was),
 	  TEST(a_membership_is_taken_up_or_else_left),
 	  TEST(the_datapath_keeps_its_last_path_without_an_sa),
 	  TEST(any_table_comes_back_as_it_was))

@@ -333,7 +333,38 @@ static void it_gives_way_to_another_listener_and_leaves_nobody_waiting(void)
 	end();
 }
 
-UNIT_MAIN(TEST(each_service_and_class_has_its_own_path),
+static void the_next_provider_answers_what_was_waiting_and_what_came_meanwhile(void)
+{
+	struct handover_writer saved = { 0 };
+	struct ls_request meanwhile;
+	struct handover handover;
+	struct why why;
+
+	begin();
+	CHECK_EQUAL(ask_at_once(from_ipoib(2)), NO_REPLY);
+	ls_server_save(server, &saved);
+	saved.fds[0] = dup(saved.fds[0]); /* NOLINT(android-cloexec-dup) */
+	REQUIRE(!handover_open(&handover, handover_write(&saved), &why));
+	handover_writer_free(&saved);
+	ls_server_destroy(server);
+	CHECK_EQUAL(next_reply(), DECLINED); /* which an exec would not have sent */
+	meanwhile = from_ipoib(3);
+	post(ls_request_bytes(&meanwhile));
+
+	server = ls_server_create(&service);
+	ls_server_restore(server, handover.top);
+	handover_close(&handover);
+	ls_server_enable(server, true);
+	fake_subnet_run(subnet, 10);
+	CHECK_EQUAL(next_reply(), 2);
+	take_turn();
+	fake_subnet_run(subnet, 10);
+	CHECK_EQUAL(next_reply(), 3);
+	end();
+}
+
+UNIT_MAIN(TEST(the_next_provider_answers_what_was_waiting_and_what_came_meanwhile),
+	  TEST(each_service_and_class_has_its_own_path),
 	  TEST(an_ignored_service_id_shares_the_plain_path_but_a_class_does_not),
 	  TEST(a_limited_member_gets_the_pkey_that_it_asked_with),
 	  TEST(what_is_not_served_is_declined_at_once),

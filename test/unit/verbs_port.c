@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <infiniband/umad.h>
+#include <unistd.h>
 
 #include "provider/port/drivers.h"
 #include "provider/registry/settings.h"
@@ -161,6 +162,61 @@ static void an_event_is_pending_until_the_listeners_have_it(void)
 	end();
 }
 
+/* The copies stand for what outlives an exec. */
+static void take_over(struct handover_writer *saved)
+{
+	struct handover handover;
+
+	for (size_t i = 0; i < saved->fd_count; i++)
+		saved->fds[i] = dup(saved->fds[i]); /* NOLINT(android-cloexec-dup) */
+	REQUIRE(!handover_open(&handover, handover_write(saved), &why));
+	handover_writer_free(saved);
+	end();
+	begin();
+	port_restore(port, handover.top);
+	port_catch_up(port);
+	handover_close(&handover);
+}
+
+static void an_event_on_either_side_of_a_handover_is_not_lost(void)
+{
+	enum {
+		NEVER,
+		BEFORE,
+		AFTER
+	};
+
+	for (int when = NEVER; when <= AFTER; when++) {
+		struct handover_writer saved = { 0 };
+
+		fake_verbs_reset(IBV_LINK_LAYER_ETHERNET);
+		begin();
+		if (when == BEFORE)
+			fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
+		port_save(port, &saved);
+		if (when == AFTER)
+			fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
+		take_over(&saved);
+		CHECK_EQUAL(doubts, when != NEVER);
+		end();
+	}
+}
+
+static void events_go_on_after_a_handover_that_failed(void)
+{
+	struct handover_writer saved = { 0 };
+
+	fake_verbs_reset(IBV_LINK_LAYER_ETHERNET);
+	begin();
+	port_save(port, &saved);
+	handover_writer_free(&saved);
+	fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
+	fake_clock_advance(&fake_clock, 1);
+	await_change();
+	CHECK_EQUAL(doubts, 1);
+	end();
+}
+
 static void a_device_that_fails_is_down_until_it_returns(void)
 {
 	fake_verbs_reset(IBV_LINK_LAYER_ETHERNET);
@@ -203,7 +259,9 @@ static void a_virtual_function_reaches_the_sa_by_its_gid(void)
 	CHECK_BYTES(sent_to.gid, sizeof(sent_to.gid), hex("fec0000000000007 0200000000000002"));
 }
 
-UNIT_MAIN(TEST(a_virtual_function_reaches_the_sa_by_its_gid), TEST(the_link_layer_is_the_ports),
+UNIT_MAIN(TEST(an_event_on_either_side_of_a_handover_is_not_lost),
+	  TEST(events_go_on_after_a_handover_that_failed),
+	  TEST(a_virtual_function_reaches_the_sa_by_its_gid), TEST(the_link_layer_is_the_ports),
 	  TEST(a_failed_search_names_the_ports), TEST(width_and_speed_give_the_rate),
 	  TEST(an_event_has_the_port_read_again),
 	  TEST(an_event_is_pending_until_the_listeners_have_it),
