@@ -27,7 +27,7 @@ wait_until "a group of five members is read" \
 
 # An OpenSM that does not cut its tables into segments.
 sm stop
-ln -sf /dev/null "$lab/live/rmpp.so"
+ln -sf /dev/null "$lab/live/preload.so"
 sm start
 assert_fails "a table that ibsim has cut is refused" 'no table: Value too large' \
 	umad_on h1 sa_table ibsim 1

@@ -2,17 +2,17 @@
 set(lab_dir ${CMAKE_INSTALL_DATADIR}/ibat/lab)
 file(RELATIVE_PATH ibat_bin_to_lab ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/ibat/lab)
 
-set(rmpp_dir ${CMAKE_INSTALL_LIBDIR}/ibat)
-file(RELATIVE_PATH ibat_bin_to_rmpp ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ibat)
+set(preload_dir ${CMAKE_INSTALL_LIBDIR}/ibat)
+file(RELATIVE_PATH ibat_bin_to_preload ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/ibat)
 
 # It is loaded into OpenSM, which has no sanitizer's runtime.
-add_library(ibat-lab-rmpp MODULE rmpp.c)
-set_target_properties(ibat-lab-rmpp PROPERTIES C_VISIBILITY_PRESET default INSTALL_RPATH ""
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${ibat_bin_to_rmpp})
-target_compile_options(ibat-lab-rmpp PRIVATE -fno-sanitize=all)
-target_link_options(ibat-lab-rmpp PRIVATE -fno-sanitize=all LINKER:--as-needed)
-target_link_libraries(ibat-lab-rmpp PRIVATE PkgConfig::IBAT_DEPS Threads::Threads ${CMAKE_DL_LIBS})
-install(TARGETS ibat-lab-rmpp DESTINATION ${rmpp_dir})
+add_library(ibat-lab-preload MODULE exec.c rmpp.c)
+set_target_properties(ibat-lab-preload PROPERTIES C_VISIBILITY_PRESET default INSTALL_RPATH ""
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${ibat_bin_to_preload})
+target_compile_options(ibat-lab-preload PRIVATE -fno-sanitize=all)
+target_link_options(ibat-lab-preload PRIVATE -fno-sanitize=all LINKER:--as-needed)
+target_link_libraries(ibat-lab-preload PRIVATE PkgConfig::IBAT_DEPS Threads::Threads ${CMAKE_DL_LIBS})
+install(TARGETS ibat-lab-preload DESTINATION ${preload_dir})
 
 foreach(program ibat-lab ibat-demo)
   configure_file(${program} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program} @ONLY)

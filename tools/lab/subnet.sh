@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash disable=SC2154 # $dir, $live, $data_dir and $rmpp_library are ibat-lab's
+# shellcheck shell=bash disable=SC2154 # $dir, $live, $data_dir and $lab_preload are ibat-lab's
 # The management side: ibsim simulates the switches and ports, and a real OpenSM manages them.
 
 sm_prompt='OpenSM $ '
@@ -15,7 +15,7 @@ subnet_check_tools() {
 	local opensm
 	need ibsim ibsim-utils
 	find_preload >/dev/null || die "libumad2sim.so is missing; Debian has it in libumad2sim0"
-	[[ -r $rmpp_library ]] || die "$rmpp_library is missing"
+	[[ -r $lab_preload ]] || die "$lab_preload is missing"
 	opensm=$(find_opensm) && [[ $(ldd "$opensm" 2>&1) != *'not found'* ]] && return
 	die "OpenSM is missing. Do not install the package opensm, which starts a subnet manager on" \
 		"every port of this machine. Install its libraries and unpack it instead:
@@ -75,7 +75,7 @@ attaching() {
 	preload=$(find_preload)
 	entering lab
 	attach=("${enter[@]}" env IBSIM_SOCKNAME=ibat-lab "SIM_HOST=$1"
-		"LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}$live/rmpp.so:${preload%%$'\n'*}"
+		"LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}$live/preload.so:${preload%%$'\n'*}"
 		"ASAN_OPTIONS=verify_asan_link_order=0:suppressions='$data_dir/asan.supp':${ASAN_OPTIONS-}"
 		"TSAN_OPTIONS=suppressions='$data_dir/tsan.supp':${TSAN_OPTIONS-}")
 }
@@ -189,7 +189,7 @@ subnet_up() { # PARTITIONS QOS
 	local errors
 	rm -rf -- "$dir"/opensm{,-*}.{cache,log}
 	# LD_PRELOAD cannot hold a path with a space or a colon.
-	ln -s -- "$rmpp_library" "$live/rmpp.so"
+	ln -s -- "$lab_preload" "$live/preload.so"
 	sm_configure "$1" "$2"
 	ibsim_start
 	# Logging the first sweep of a large fabric in full would take longer than the sweep.
