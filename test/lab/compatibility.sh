@@ -64,6 +64,11 @@ show_settings() {
 	"$old_ibatctl" reg export - | iconv -f UTF-16 -t UTF-8
 }
 
+refuses_the_release() {
+	ln -sf "$release/bin/ibatd" "$scratch/ibatd"
+	assert_fails "today's ibatd does not hand over to the release" 'older release' ibatctl restart
+}
+
 check_settings() {
 	local before
 	stored=$scratch/ibat.reg
@@ -78,6 +83,8 @@ check_settings() {
 	assert_loads "$release/bin/ibatd" "$build_dir/lib"
 	assert_eq "and so does the release's, on today's library" "$before" \
 		"$(with_daemon show_settings env "LD_LIBRARY_PATH=$build_dir/lib" "$release/bin/ibatd")"
+	ln -s "$build_dir/bin/ibatd" "$scratch/ibatd"
+	with_daemon refuses_the_release "$scratch/ibatd"
 	assert_ok "the file is untouched" cmp "$stored" "$scratch/as-stored.reg"
 }
 
@@ -110,6 +117,9 @@ check_clients() { # WHAT KIND [LIBRARY-DIRECTORY]
 		assert_eq "$1: $call" '12 0' "$(client ask "$call")"
 		wait_until "$1: and from the table, with no system call" prints '12 0' ask_then_peek "$call"
 	done
+	on h1 ibatctl restart >/dev/null
+	assert_eq "$1: its connection and its table come through a restart" '12 0' "$(client ask ip 192.0.2.2)"
+	wait_until "$1: and it moves to the new table" prints '12 0' ask_then_peek 'ip 192.0.2.2'
 	assert_eq "$1: a queue takes lookups" ok "$(client submit 2000 192.0.2.1 2)"
 	assert_eq "$1: and answers them" ok:2 "$(client collect 2)"
 	assert_eq "$1: an error keeps its number" "$off_link" "$(client ask ip 203.0.113.1)"
@@ -161,6 +171,7 @@ ibat-lab umad "$lab" h1 env "IBAT_RUNTIME_DIR=$(realpath "$lab/h1/run")" "$relea
 	--config "$lab/h1/ibat.reg" 2>"$scratch/old.log" &
 old_daemon=$!
 wait_until "the release's ibatd carries traffic to today's" reaches h1 192.0.2.2
+assert_eq "it cannot hand over, and an upgrade is told so" 3 "$(on h1 ibatctl restart || echo $?)"
 old_names=$(reported_names "$old_ibatctl")
 off_link=$(on h1 "$release/static/long_client" <<<'ask ip 203.0.113.1')
 assert_match "an address off the link is an error" '^error [0-9]+$' "$off_link"
