@@ -190,6 +190,7 @@ const struct command command_reg = {
 		"Examples:\n"
 		"  ibatctl reg set PathRecordSource SA\n"
 		"  ibatctl reg get PayloadMtu --adapter ibe0\n"
+		"  ibatctl reg import old-server.reg --adapter ib0\n"
 		"  ibatctl reg import --encoding CP1252 old-server.reg\n",
 	.run = run,
 };

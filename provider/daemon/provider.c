@@ -145,18 +145,16 @@ static void apply_settings(void *context, struct logger *reply_log)
 	provider->adapters.reply_log = NULL;
 }
 
-static int find_interface(void *context, const char *interface, uint32_t *number)
+static size_t list_running(void *context, uint32_t *numbers, size_t capacity)
 {
 	const struct ibat_provider *provider = context;
 	const struct adapter *adapter;
+	size_t count = 0;
 
-	DL_FOREACH(provider->adapters.adapters, adapter) {
-		if (!strcmp(adapter->settings.interface, interface)) {
-			*number = adapter->number;
-			return 0;
-		}
-	}
-	return -ENODEV;
+	DL_FOREACH(provider->adapters.adapters, adapter)
+		if (count < capacity)
+			numbers[count++] = adapter->number;
+	return count;
 }
 
 static const struct settings *running_settings(void *context, uint32_t number)
@@ -303,8 +301,7 @@ static int open_loop(struct ibat_provider *provider, struct why *why)
 static int open_parts(struct ibat_provider *provider, struct handover_section state,
 		      struct why *why)
 {
-	struct registry_hooks hooks = { apply_settings, find_interface, running_settings,
-					provider };
+	struct registry_hooks hooks = { apply_settings, list_running, running_settings, provider };
 	const char *directory = provider->options.runtime_dir;
 	int err = open_loop(provider, why);
 

@@ -9,4 +9,5 @@ ibat_layer(registry
   setting_table.c
   setting_value.c
   store.c
+  windows_values.c
 )

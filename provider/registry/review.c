@@ -4,11 +4,14 @@
 #include <errno.h>
 
 #include "provider/registry/keys.h"
+#include "provider/registry/windows_values.h"
 
 #define BUS_PATH CONTROL_SET_PATH "\\Services\\ibbus\\Parameters"
 
 struct review {
 	const struct store *store;
+	uint32_t (*link_of)(void *context, uint32_t adapter);
+	void *context;
 	struct logger *log;
 	size_t warnings;
 	struct why *first_invalid; /* optional */
@@ -21,11 +24,12 @@ static void warn(struct review *review, const struct reg_entry *entry, const str
 		       why->text);
 }
 
-static bool fault_in_setting(const struct store *store, uint32_t adapter,
+static bool fault_in_setting(const struct review *review, uint32_t adapter,
 			     const struct setting *setting, const struct reg_entry *entry,
 			     struct why *why)
 {
-	struct setting_value value, link;
+	const struct store *store = review->store;
+	struct setting_value value;
 	const char *reason;
 
 	if (keys_check_scope(setting, adapter, why)) {
@@ -41,9 +45,10 @@ static bool fault_in_setting(const struct store *store, uint32_t adapter,
 			why_set(why, "%s, %s", why->text, setting_format(setting, &value).chars);
 		return true;
 	}
-	keys_value(store, adapter, setting_find("Link"), &link);
 	reason = setting_no_effect(setting, &value,
-				   adapter == CONFIG_SERVICE ? SETTING_UNSET : link.number);
+				   adapter == CONFIG_SERVICE
+					   ? SETTING_UNSET
+					   : review->link_of(review->context, adapter));
 	if (reason)
 		why_set(why, "%s has no effect: %s", setting->name, reason);
 	else if (entry->same_value)
@@ -53,14 +58,23 @@ static bool fault_in_setting(const struct store *store, uint32_t adapter,
 }
 
 /* In another card's key, only a slip for one of our own names is suspect. */
-static bool fault_in_name(const struct reg_entry *entry, bool ours, struct why *why)
+static bool fault_in_name(const struct store_key *key, const struct reg_entry *entry, bool ours,
+			  struct why *why)
 {
 	const struct setting *meant = setting_resembling(entry->name);
+	const char *counterpart = windows_value_counterpart(entry->name);
+	int length = (int)strcspn(entry->name, "\r\n");
 
-	if (!meant || (!ours && meant->flags & SETTING_COMMON_NAME))
+	if (meant && (ours || !(meant->flags & SETTING_COMMON_NAME)))
+		why_set(why, "\"%.*s\" is not a setting; did you mean %s?", length, entry->name,
+			meant->name);
+	else if (ours && counterpart)
+		why_set(why, "\"%.*s\" has no effect: use %s", length, entry->name, counterpart);
+	else if (ours && windows_value_is_setting(key, entry))
+		why_set(why, "\"%.*s\" has no effect: ibat has no such setting", length,
+			entry->name);
+	else
 		return false;
-	why_set(why, "\"%.*s\" is not a setting; did you mean %s?",
-		(int)strcspn(entry->name, "\r\n"), entry->name, meant->name);
 	return true;
 }
 
@@ -85,8 +99,8 @@ static void review_settings(struct review *review, const struct store_key *key, 
 		const struct reg_entry *entry = value->entry;
 		const struct setting *setting = setting_find(entry->name);
 
-		if (setting ? ours && fault_in_setting(review->store, adapter, setting, entry, &why)
-			    : fault_in_name(entry, ours, &why))
+		if (setting ? ours && fault_in_setting(review, adapter, setting, entry, &why)
+			    : fault_in_name(key, entry, ours, &why))
 			warn(review, entry, &why);
 		if (setting && ours)
 			note_if_invalid(review, setting, entry);
@@ -148,9 +162,13 @@ static void review_key(struct review *review, const struct store_key *key)
 		review_key(review, subkey);
 }
 
-void review_store(const struct store *store, struct logger *log)
+void review_store_on(const struct store *store,
+		     uint32_t (*link_of)(void *context, uint32_t adapter), void *context,
+		     struct logger *log)
 {
-	struct review review = { .store = store, .log = log };
+	struct review review = {
+		.store = store, .link_of = link_of, .context = context, .log = log
+	};
 
 	review_key(&review, store->root);
 	if (review.warnings > REVIEW_WARNINGS_MAX)
@@ -158,9 +176,24 @@ void review_store(const struct store *store, struct logger *log)
 		       review.warnings - REVIEW_WARNINGS_MAX);
 }
 
+static uint32_t link_in_store(void *store, uint32_t adapter)
+{
+	struct setting_value link;
+
+	keys_value(store, adapter, setting_find("Link"), &link);
+	return link.number;
+}
+
+void review_store(const struct store *store, struct logger *log)
+{
+	review_store_on(store, link_in_store, (void *)store, log);
+}
+
 int review_values(const struct store *store, struct why *why)
 {
 	struct review review = { .store = store,
+				 .link_of = link_in_store,
+				 .context = (void *)store,
 				 .log = &(struct logger){ 0 },
 				 .first_invalid = why };
 

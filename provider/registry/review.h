@@ -13,4 +13,9 @@ void review_store(const struct store *store, struct logger *log);
 /* -EINVAL, naming the first, if any setting has a value that it cannot take. */
 int review_values(const struct store *store, struct why *why);
 
+/* The same for a file whose adapters' links are known better from elsewhere. */
+void review_store_on(const struct store *store,
+		     uint32_t (*link_of)(void *context, uint32_t adapter), void *context,
+		     struct logger *log);
+
 #endif

@@ -29,7 +29,7 @@ static void fold(char *folded, const char *name, size_t length)
 			(char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] - 'A' + 'a' : name[i]);
 }
 
-static struct store_key *store_subkey(const struct store_key *key, const char *name)
+struct store_key *store_subkey(const struct store_key *key, const char *name)
 {
 	struct store_key *subkey = NULL;
 	size_t length = strlen(name);

@@ -44,6 +44,7 @@ void store_close(struct store *store);
 
 /* These return NULL if there is none, and take NULL for a key that has nothing. */
 struct store_key *store_find(const struct store *store, const char *path);
+struct store_key *store_subkey(const struct store_key *key, const char *name);
 const struct reg_entry *store_value(const struct store_key *key, const char *name);
 
 /* Finds or makes a key, without putting it in the file. */

@@ -5,6 +5,7 @@ ibat_layer(server
   operations.c
   prefetch_requests.c
   publisher.c
+  registry_interfaces.c
   registry_keys.c
   registry_requests.c
   registry_settings.c

@@ -24,6 +24,13 @@ struct registry_call {
 	uint32_t adapter;
 	const struct setting *setting;
 	char discovered[IBAT_INTERFACE_NAME_SIZE]; /* the interface of an adapter with no key */
+	bool keeps_interface; /* the scope names one of the kernel's, which an import must not
+				 replace */
+	struct store *imported;
+
+	/* The running adapters before its change took effect. */
+	struct running_adapter *before;
+	size_t before_count;
 
 	/* Sentences for the user. Whatever is logged to reply_log joins them. */
 	json_t *notes;

@@ -5,6 +5,7 @@
 
 #include "provider/base/mailbox.h"
 #include "provider/base/thread.h"
+#include "provider/server/registry_interfaces.h"
 #include "provider/server/registry_keys.h"
 #include "provider/server/registry_settings.h"
 
@@ -48,6 +49,8 @@ static void add_note(void *context, int level, const char *message)
 static void free_call(struct registry_call *call)
 {
 	json_decref(call->notes);
+	store_close(call->imported);
+	free(call->before);
 	free(call->scope);
 	free(call->name);
 	free(call->data.bytes.data);
@@ -134,8 +137,10 @@ static void on_saved(void *context, const void *message)
 
 	pthread_join(requests->saver, NULL);
 	call = end_change(requests);
-	if (!outcome.err)
+	if (!outcome.err) {
+		interfaces_remember(call);
 		requests->hooks.apply(requests->hooks.context, &call->reply_log);
+	}
 	end_call(call, outcome.err, &outcome.why);
 	start_next(requests);
 }

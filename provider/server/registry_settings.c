@@ -4,9 +4,7 @@
 #include <errno.h>
 
 #include "provider/registry/review.h"
-
-/* Notes and lookups by interface consider this many; the provider runs far fewer. */
-#define ADAPTERS_CONSIDERED 1024
+#include "provider/server/registry_interfaces.h"
 
 struct adapter_list {
 	size_t count;
@@ -44,10 +42,27 @@ static const struct settings *running(const struct registry_call *call, uint32_t
 					 : call->hooks->running(call->hooks->context, adapter);
 }
 
+static bool find_running_by_interface(struct registry_call *call)
+{
+	struct adapter_list list;
+
+	list.count =
+		call->hooks->list_running(call->hooks->context, list.numbers, ADAPTERS_CONSIDERED);
+	for (size_t i = 0; i < list.count; i++) {
+		const struct settings *settings = running(call, list.numbers[i]);
+
+		if (!strcmp(settings->interface, call->scope)) {
+			call->adapter = list.numbers[i];
+			call->keeps_interface = settings->link == IBAT_LINK_KERNEL;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* A number need not have a key yet. */
 static int resolve_scope(struct registry_call *call, struct why *why)
 {
-	const struct registry_hooks *hooks = call->hooks;
 	size_t digits = strspn(call->scope, "0123456789");
 	const struct settings *settings;
 
@@ -56,7 +71,7 @@ static int resolve_scope(struct registry_call *call, struct why *why)
 		return 0;
 	if (!call->scope[digits] && digits <= 9)
 		call->adapter = (uint32_t)strtoul(call->scope, NULL, 10);
-	else if (hooks->find_interface(hooks->context, call->scope, &call->adapter) &&
+	else if (!find_running_by_interface(call) &&
 		 !find_key_by_interface(config_store(call->config), call->scope, &call->adapter))
 		return fail(why, -ENODEV, "no adapter has the interface \"%.40s\"", call->scope);
 	if (call->adapter < IBAT_ADAPTER_DISCOVERED)
@@ -246,12 +261,26 @@ static int edit_delete(struct registry_call *call, struct store *store, struct w
 	return 0;
 }
 
+/* Otherwise the key of another node's TAP would turn the kernel's interface's key into a TAP's. */
+static void drop_interface(struct registry_call *call, struct store_key *key)
+{
+	static const char *const names[] = { "Link", "Interface", "NetNamespace" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (store_value(key, names[i]))
+			log_at(&call->reply_log, LOG_NOTICE,
+			       "left out the file's %s, so that the key stays %s's", names[i],
+			       call->scope);
+		store_delete_value(key, names[i]);
+	}
+}
+
 static int import_adapter(struct registry_call *call, struct store *store,
 			  const struct store *imported, struct why *why)
 {
 	uint32_t number;
 	size_t count = keys_adapters(imported, &number, 1);
-	struct store_key *key;
+	struct store_key *key, *source;
 	int err;
 
 	if (count != 1)
@@ -263,26 +292,24 @@ static int import_adapter(struct registry_call *call, struct store *store,
 		return err;
 	log_at(&call->reply_log, LOG_NOTICE, "took only key %04u of %s, as adapter %u", number,
 	       imported->name, call->adapter);
-	return store_graft(store, keys_path(call->adapter).chars, keys_find(imported, number), why);
+	source = keys_find(imported, number);
+	if (call->keeps_interface)
+		drop_interface(call, source);
+	return store_graft(store, keys_path(call->adapter).chars, source, why);
 }
 
 static int edit_import(struct registry_call *call, struct store *store, struct why *why)
 {
 	const char *encoding = *call->header.encoding ? call->header.encoding : NULL;
-	struct store *imported;
-	int err = store_open(call->name, &call->data.bytes, encoding, &imported, why);
+	int err = store_open(call->name, &call->data.bytes, encoding, &call->imported, why);
 
 	if (err)
 		return err;
-	review_store(imported, &call->reply_log);
-	if (!imported->file.version)
-		err = fail(why, -EINVAL, "%s is empty", call->name);
-	else if (call->adapter == CONFIG_SERVICE)
-		err = store_import(store, imported, why);
-	else
-		err = import_adapter(call, store, imported, why);
-	store_close(imported);
-	return err;
+	if (!call->imported->file.version)
+		return fail(why, -EINVAL, "%s is empty", call->name);
+	if (call->adapter == CONFIG_SERVICE)
+		return store_import(store, call->imported, why);
+	return import_adapter(call, store, call->imported, why);
 }
 
 static uint32_t link_of(const struct registry_call *call, uint32_t adapter)
@@ -378,8 +405,24 @@ static int answer(struct registry_call *call, struct bytes *reply, struct why *w
 
 	if (call->setting)
 		note_effect(call);
+	if (call->before)
+		json_object_set_new(object, "interfaces", interfaces_report(call));
 	json_object_set(object, "notes", call->notes);
 	return reply_json(object, reply);
+}
+
+static uint32_t link_of_imported(void *context, uint32_t adapter)
+{
+	const struct registry_call *call = context;
+
+	return link_of(call, call->adapter == CONFIG_SERVICE ? adapter : call->adapter);
+}
+
+/* Only now is it known which link each of the file's keys has ended up on. */
+static int answer_import(struct registry_call *call, struct bytes *reply, struct why *why)
+{
+	review_store_on(call->imported, link_of_imported, call, &call->reply_log);
+	return answer(call, reply, why);
 }
 
 static int answer_list(struct registry_call *call, struct bytes *reply, struct why *why)
@@ -409,7 +452,7 @@ const struct registry_handler setting_handlers[] = {
 	{ OP_SETTING_GET, check_get, NULL, answer },
 	{ OP_SETTING_SET, check_set, edit_set, answer },
 	{ OP_SETTING_DELETE, check_delete, edit_delete, answer },
-	{ OP_SETTINGS_IMPORT, resolve_scope, edit_import, answer },
+	{ OP_SETTINGS_IMPORT, resolve_scope, edit_import, answer_import },
 	{ OP_SETTINGS_EXPORT, resolve_existing, NULL, answer_export },
 	{ 0 },
 };

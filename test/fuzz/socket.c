@@ -58,6 +58,9 @@ static void seed_queries(const struct ibat_path *path)
 	seed(OP_PREFETCH, &(struct prefetch_request){ .peers = 20, .query = query },
 	     sizeof(struct prefetch_request));
 	seed(OP_FORGET, &query, sizeof(query));
+	query.by = IBAT_BY_IP;
+	seed(OP_MONITOR, "", 0);
+	seed(OP_WATCH, &(struct watch_request){ .query = query }, sizeof(struct watch_request));
 }
 
 void fuzz_start(void)

@@ -15,8 +15,19 @@ adapters() {
 # With Link set for the whole service, no adapter goes looking for this machine's own devices.
 lab_up --no-sm --hosts h1 --set Link=soft
 
-assert_silent "PartitionKey adds an adapter" reg set PartitionKey ffff --adapter 2
+assert_eq "PartitionKey adds an adapter" "ibatctl: note: created ibe1 (adapter 2, Link=soft)" \
+	"$(reg set PartitionKey ffff --adapter 2)"
 wait_until "which comes up" prints "0:ibe0:up 2:ibe1:up" adapters
+changes() {
+	json '.interfaces | map("\(.change) \(.interface)") | join(", ")' reg "$@" --json
+}
+assert_eq "set names the interfaces that follow it" "changed ibe0, changed ibe1" "$(changes set SaRetries 7)"
+assert_eq "and no other" "changed ibe1" "$(changes set SaRetries 8 --adapter 2)"
+assert_eq "nor one that overrides it" "changed ibe0" "$(changes set SaRetries 9)"
+assert_eq "nor one that it has no effect on" "" "$(changes set ArpProbes 1)"
+assert_match "the same value again" 'no interface has changed' "$(reg set SaRetries 8 --adapter 2)"
+assert_eq "an interface that goes" "removed ibe1" "$(changes set Enabled 0 --adapter 2)"
+assert_eq "and comes back" "created ibe1" "$(changes delete Enabled --adapter 2)"
 assert_match "a renaming is pointed out" "adapter 2 is now ibe2; ibe1's addresses are gone" \
 	"$(reg set Link soft --adapter 1)"
 assert_match "so is an adapter that cannot start" 'note: ibe. is down: .*nowhere' \

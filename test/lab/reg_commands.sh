@@ -76,6 +76,12 @@ assert_match "one adapter of a file" 'took only key 0012' \
 	"$(reg import "$source_dir/test/data/adapter.reg" --adapter 1)"
 assert_eq "an import can renumber" 4092 "$(reg get PayloadMtu --adapter 1)"
 reg import "$source_dir/test/data/adapter.reg"
+notes=$(json '.notes[]' reg import "$source_dir/test/data/old-server.reg" --adapter 1 --json)
+assert_eq "values that look like settings are reported, and what Windows keeps for itself is not" \
+	'*JumboPacket *RSS *TCPChecksumOffloadIPv4 LSOSize Profile' \
+	"$(sed -n 's/.*reg:[0-9]*: "\(.*\)" has no effect.*/\1/p' <<<"$notes" | xargs)"
+assert_match "with their counterparts" 'reg:5: ".JumboPacket" has no effect: use PayloadMtu' "$notes"
+assert_match "a disabled adapter has no interface to change" 'no interface has changed' "$notes"
 assert_fails "an Ethernet card is no adapter" 'no adapter 3' ibatctl reg get Link --adapter 3
 assert_fails "nor made into one" 'another network card' ibatctl reg set Link soft --adapter 3
 reg set SaRetries 26 --adapter 12
