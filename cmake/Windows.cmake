@@ -14,7 +14,9 @@ target_compile_definitions(ibat PRIVATE IBAT_IOCTL_VERSION=6 WIN32_LEAN_AND_MEAN
 ibat_pkg_config(ibat-win32 "WinOF's IBAT API" "-I\${includedir}/ibat/win32"
   "-libat -lws2_32 -liphlpapi")
 
-add_library(ibatlink SHARED ioctl-shim/wine/link.c ioctl-shim/wine/link.def)
+add_library(ibatlink SHARED ioctl-shim/wine/link.c ioctl-shim/wine/link.def
+  ioctl-shim/wine/mirror.c)
+target_compile_definitions(ibatlink PRIVATE WIN32_LEAN_AND_MEAN)
 target_link_libraries(ibatlink PRIVATE ws2_32)
 
 find_path(IBAT_DDK_DIR ntddk.h PATH_SUFFIXES ddk REQUIRED)

@@ -11,6 +11,11 @@
 
 #include "common/protocol.h"
 
+/* The service's key, and the one above every network card's. */
+#define CONTROL_SET_PATH "HKEY_LOCAL_MACHINE\\SYSTEM\\CurrentControlSet"
+#define SERVICE_PATH CONTROL_SET_PATH "\\Services\\ipoib\\Parameters"
+#define CLASS_PATH CONTROL_SET_PATH "\\Control\\Class\\{4D36E972-E325-11CE-BFC1-08002BE10318}"
+
 /* The largest .reg file. */
 #define REGISTRY_FILE_MAX (8U << 20)
 
@@ -38,6 +43,18 @@ enum registry_operation {
 
 	/* Does nothing, but is privileged. */
 	OP_MAY_CHANGE = 0x120,
+
+	/*
+	 * For keeping another registry in step. Our keys are the service's and our adapters'.
+	 * -> for each, an item with its path as the name and its number of values as the type, and
+	 * then an item for each of those.
+	 */
+	OP_OUR_VALUES = 0x121,
+	/*
+	 * Whether the user whose ID is the index may change this value. It changes nothing. The
+	 * cause is IBAT_CAUSE_NOT_FOUND for a value that is no concern of ours.
+	 */
+	OP_USER_MAY_CHANGE = 0x122,
 };
 
 /* Windows' numbers. Others are kept as they come. Text is UTF-16LE, numbers little-endian. */

@@ -22,7 +22,7 @@ add_library(ibat_shim OBJECT
 target_link_libraries(ibat_shim PRIVATE ibat_ioctl)
 
 if(IBAT_PROVIDER)
-  add_executable(ibat-wine-relay wine/relay.c)
+  add_executable(ibat-wine-relay wine/relay.c wine/relay_registry.c wine/tcp_owner.c)
   target_link_libraries(ibat-wine-relay PRIVATE ibat_ioctl ibat_client)
   install(TARGETS ibat-wine-relay)
 endif()

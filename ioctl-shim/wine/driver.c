@@ -4,6 +4,7 @@
 #include <winerror.h>
 
 #include "ioctl-shim/wine/link.h"
+#include "ioctl-shim/wine/mirror.h"
 
 /* Any Win32 error, as a status that converts back to it. */
 #define STATUS_FROM_WIN32(error) ((NTSTATUS)(0xC0070000 | (error)))
@@ -75,6 +76,7 @@ static unsigned long __stdcall forward(void *context)
 	 */
 	if (METHOD_FROM_CTL_CODE(request.code) != METHOD_BUFFERED)
 		request.output_length = 0;
+	mirror_flush();
 	complete(irp, link_exchange(&request, irp->AssociatedIrp.SystemBuffer));
 	return 0;
 }
@@ -110,7 +112,9 @@ NTSTATUS NTAPI DriverEntry(DRIVER_OBJECT *driver, UNICODE_STRING *registry_path)
 	if (!NT_SUCCESS(status))
 		return status;
 	status = IoCreateSymbolicLink(&dos_name, &device_name);
-	if (!NT_SUCCESS(status))
+	if (NT_SUCCESS(status))
+		mirror_start();
+	else
 		IoDeleteDevice(device);
 	return status;
 }

@@ -11,6 +11,7 @@
 
 #include "ibat/client/channel.h"
 #include "ioctl-shim/wine/relay.h"
+#include "ioctl-shim/wine/relay_registry.h"
 
 /* Further connections wait their turn. */
 #define CONNECTIONS_MAX 512
@@ -18,7 +19,8 @@
 
 static const char usage[] =
 	"Usage: ibat-wine-relay [--port N]\n"
-	"Passes lookups from ibat's Wine driver to ibatd. Listens on 127.0.0.1 only.\n\n"
+	"Passes lookups and changes of settings from ibat's Wine driver to ibatd. Listens on\n"
+	"127.0.0.1 only, and logs each change, made or refused, to standard error.\n\n"
 	"  --port N     the driver's RelayPort (default 7079); 0 picks a free port\n"
 	"  --help\n"
 	"  --version\n\n"
@@ -46,7 +48,8 @@ static void answer(int fd, const struct relay_request *header, const void *input
 	if (!reply)
 		return;
 	request.output = reply + 1;
-	reply->error = ioctl_dispatch(&request);
+	reply->error = header->magic == RELAY_MAGIC ? ioctl_dispatch(&request)
+						    : relay_registry(fd, &request);
 	reply->returned = request.returned;
 	send(fd, reply, sizeof(*reply) + reply->returned, MSG_NOSIGNAL);
 	free(reply);
@@ -54,8 +57,8 @@ static void answer(int fd, const struct relay_request *header, const void *input
 
 static bool is_valid(const struct relay_request *header)
 {
-	return header->magic == RELAY_MAGIC && header->input_length <= RELAY_INPUT_MAX &&
-	       header->output_length <= RELAY_OUTPUT_MAX;
+	return (header->magic == RELAY_MAGIC || header->magic == RELAY_REGISTRY_MAGIC) &&
+	       header->input_length <= RELAY_INPUT_MAX && header->output_length <= RELAY_OUTPUT_MAX;
 }
 
 static void hang_up(int fd)

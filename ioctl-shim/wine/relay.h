@@ -17,6 +17,13 @@
 /* Tells a stray connection at once. */
 #define RELAY_MAGIC 0x1ba70001
 
+/*
+ * With this one the code is OP_OUR_VALUES, OP_VALUE_SET, OP_VALUE_DELETE or OP_KEY_DELETE, and the
+ * input and output are those of common/protocol_registry.h. A change that must be put back gets
+ * ERROR_ACCESS_DENIED; after any other error it is to be sent again.
+ */
+#define RELAY_REGISTRY_MAGIC 0x1ba70002
+
 struct relay_request {
 	uint32_t magic;
 	uint32_t code;

@@ -70,7 +70,7 @@ static struct fair_user *user_create(struct fair_share *share, uid_t uid)
 	*user = (struct fair_user){
 		.share = share,
 		.uid = uid,
-		.privileged = !uid || uid == geteuid(),
+		.privileged = user_is_privileged(uid),
 		.round_end = evtimer_new(share->runtime->events, end_round, user),
 		.next_round.fire = start_round,
 	};

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include "provider/base/hash.h"
 #include "provider/base/runtime.h"
@@ -15,6 +16,12 @@
 
 #define FAIR_CLIENTS_MAX 16384
 #define FAIR_REQUESTS_PER_ROUND 64
+
+/* Root, or our own user. */
+static inline bool user_is_privileged(uid_t uid)
+{
+	return !uid || uid == geteuid();
+}
 
 struct fair_client;
 

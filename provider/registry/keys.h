@@ -7,10 +7,6 @@
 #include "provider/registry/setting_table.h"
 #include "provider/registry/store.h"
 
-#define CONTROL_SET_PATH "HKEY_LOCAL_MACHINE\\SYSTEM\\CurrentControlSet"
-#define SERVICE_PATH CONTROL_SET_PATH "\\Services\\ipoib\\Parameters"
-#define CLASS_PATH CONTROL_SET_PATH "\\Control\\Class\\{4D36E972-E325-11CE-BFC1-08002BE10318}"
-
 enum setting_origin {
 	ORIGIN_DEFAULT,
 	ORIGIN_SERVICE,

@@ -3,6 +3,7 @@
 #ifndef PROVIDER_SERVER_REGISTRY_CALL_H
 #define PROVIDER_SERVER_REGISTRY_CALL_H
 
+#include <errno.h>
 #include <jansson.h>
 
 #include "provider/registry/config.h"
@@ -48,5 +49,10 @@ struct registry_handler {
 	/* Makes the reply's body, which the caller frees. */
 	int (*answer)(struct registry_call *call, struct bytes *reply, struct why *why);
 };
+
+static inline int refuse_unprivileged(struct why *why)
+{
+	return fail(why, -EACCES, "only root or the provider's own user may change settings");
+}
 
 #endif

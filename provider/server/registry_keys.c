@@ -2,7 +2,10 @@
 #include "provider/server/registry_keys.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/param.h>
+
+#include "provider/base/fair_share.h"
 
 static int find_key(const struct registry_call *call, const struct store *store,
 		    struct store_key **key, struct why *why)
@@ -11,23 +14,34 @@ static int find_key(const struct registry_call *call, const struct store *store,
 	return *key ? 0 : fail(why, -ENOENT, "there is no such key");
 }
 
-static int reply_item(const char *name, const struct reg_data *data, struct bytes *reply)
+static void write_item(FILE *stream, const char *name, const struct reg_data *data)
 {
 	struct registry_item item = {
 		.name_length = (uint32_t)strlen(name),
 		.data_length = (uint32_t)data->bytes.size,
 		.type = data->type,
 	};
-	char *at;
 
-	reply->size = sizeof(item) + item.name_length + item.data_length;
-	reply->data = malloc(reply->size);
-	if (!reply->data)
+	fwrite(&item, sizeof(item), 1, stream);
+	fputs(name, stream);
+	fwrite(data->bytes.data, 1, item.data_length, stream);
+}
+
+static int end_items(FILE *stream)
+{
+	bool failed = ferror(stream);
+
+	return fclose(stream) || failed ? -ENOMEM : 0;
+}
+
+static int reply_item(const char *name, const struct reg_data *data, struct bytes *reply)
+{
+	FILE *stream = open_memstream(&reply->data, &reply->size);
+
+	if (!stream)
 		return -ENOMEM;
-	at = mempcpy(reply->data, &item, sizeof(item));
-	at = mempcpy(at, name, item.name_length);
-	memcpy(at, data->bytes.data, item.data_length);
-	return 0;
+	write_item(stream, name, data);
+	return end_items(stream);
 }
 
 static int query_key(struct registry_call *call, struct bytes *reply, struct why *why)
@@ -146,6 +160,47 @@ static int delete_value(struct registry_call *call, struct store *store, struct 
 	return 0;
 }
 
+static void write_values(FILE *stream, const struct store *store, uint32_t adapter)
+{
+	const struct store_key *key = keys_find(store, adapter);
+
+	if (!key)
+		return;
+	write_item(stream, keys_path(adapter).chars,
+		   &(struct reg_data){ HASH_COUNT(key->values), { "", 0 } });
+	for (const struct store_value *value = key->values; value; value = value->hh.next)
+		write_item(stream, value->entry->name, &value->entry->data);
+}
+
+static int list_our_values(struct registry_call *call, struct bytes *reply, struct why *why)
+{
+	const struct store *store = config_store(call->config);
+	uint32_t numbers[ADAPTERS_CONSIDERED];
+	size_t count = keys_adapters(store, numbers, ARRAY_SIZE(numbers));
+	FILE *stream = open_memstream(&reply->data, &reply->size);
+
+	if (!stream)
+		return -ENOMEM;
+	write_values(stream, store, CONFIG_SERVICE);
+	for (size_t i = 0; i < MIN(count, ARRAY_SIZE(numbers)); i++)
+		write_values(stream, store, numbers[i]);
+	return end_items(stream);
+}
+
+static int check_user_may_change(struct registry_call *call, struct why *why)
+{
+	const struct store *store = config_store(call->config);
+	const struct store_key *key = store_find(store, call->scope);
+	const struct setting *setting = setting_find(call->name);
+	uint32_t adapter;
+
+	if (key && keys_number(store, key, &adapter) && keys_find(store, adapter))
+		return user_is_privileged(call->header.index) ? 0 : refuse_unprivileged(why);
+	if (!setting || setting->flags & SETTING_COMMON_NAME)
+		return fail(why, -ENOENT, "that key is not ours");
+	return fail(why, -ENODEV, "no adapter has that key; 'ibatctl reg' can add one");
+}
+
 const struct registry_handler key_handlers[] = {
 	{ OP_KEY_QUERY, .answer = query_key },
 	{ OP_KEY_ENUMERATE, .answer = enumerate_key },
@@ -156,5 +211,7 @@ const struct registry_handler key_handlers[] = {
 	{ OP_VALUE_SET, .edit = set_value },
 	{ OP_VALUE_DELETE, .edit = delete_value },
 	{ .operation = OP_MAY_CHANGE },
+	{ OP_OUR_VALUES, .answer = list_our_values },
+	{ OP_USER_MAY_CHANGE, .check = check_user_may_change },
 	{ 0 },
 };

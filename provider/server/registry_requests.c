@@ -192,8 +192,7 @@ static int admit(struct registry_requests *requests, struct registry_call *call,
 			    call->request->operation);
 	if ((call->handler->edit || call->handler->operation == OP_MAY_CHANGE) &&
 	    !call->request->privileged)
-		return fail(why, -EACCES,
-			    "only root or the provider's own user may change settings");
+		return refuse_unprivileged(why);
 	if (call->handler->edit && requests->waiting_count == WAITING_CHANGES_MAX)
 		return fail(why, -ENOBUFS, "the limit is %d changes waiting to be saved",
 			    WAITING_CHANGES_MAX);

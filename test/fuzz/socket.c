@@ -83,6 +83,8 @@ void fuzz_start(void)
 	seed_registry(OP_SETTINGS_IMPORT, "", "a.reg",
 		      "REGEDIT4\n[" SERVICE_PATH "]\n\"SaTimeout\"=\"500\"\n");
 	seed_registry(OP_SETTINGS_EXPORT, "", "", "");
+	seed_registry(OP_OUR_VALUES, "", "", "");
+	seed_registry(OP_USER_MAY_CHANGE, SERVICE_PATH, "SaRetries", "");
 	for (int operation = OP_KEY_QUERY; operation <= OP_VALUE_DELETE; operation++)
 		seed_registry((uint16_t)operation, SERVICE_PATH, "SaRetries", "\1\1\1\1");
 }

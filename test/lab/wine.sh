@@ -3,6 +3,8 @@
 # Windows binaries get from the Wine driver what native programs get from the library.
 # shellcheck source=test/support/legacy.sh
 source "$(dirname "$0")/../support/legacy.sh"
+# shellcheck source=test/support/wine_registry.sh
+source "$(dirname "$0")/../support/wine_registry.sh"
 
 require wine wineserver
 require_lab
@@ -32,6 +34,7 @@ for program in names own_api; do
 	assert_ok "$program runs" on h1 wine "$scratch/$program.exe"
 done
 
+wine_reg add "$service_key" /v SaTimeout /d 4444
 cp "$prefix"/drivers/* "$WINEPREFIX/drive_c/windows/system32/drivers"
 on h1 wine sc create ibat type= kernel start= auto binPath= 'C:\windows\system32\drivers\ibat.sys'
 on h1 wineserver --kill
@@ -44,15 +47,13 @@ af_inet6=1700
 assert_silent "nothing listens unless asked to" on h1 ss -Hltn
 expect "so there is no provider" "error 2" $PORTS $v5 32
 
-start_on h1 ibat-wine-relay
-relay=$!
-wait_until "the relay listens" listening h1 7079
+relay_start ibat-wine-relay
 assert_eq "on loopback only" 127.0.0.1:7079 "$(on h1 ss -Hltn | awk '{ print $4 }')"
 assert_fails "a second one says why it cannot" 'cannot listen on 127.0.0.1:7079' on h1 ibat-wine-relay
 on h1 bash -c 'echo "GET / HTTP/1.0 and more" >/dev/tcp/127.0.0.1/7079'
 
 check_device
-expect "it is for lookups only" "error 5" $REMOVE_REMOTE_MAC "$(by_mac "$mac2" $guid1 $v6)" 4
+expect "it forgets no peer" "error 5" $REMOVE_REMOTE_MAC "$(by_mac "$mac2" $guid1 $v6)" 4
 for source in Broadcast SA; do
 	set_on h1 PathRecordSource $source
 	check_legacy .exe wine
@@ -68,7 +69,11 @@ expect_lines "the neighbour calls of Server 2008, among others that Wine has its
 assert_ok "Winsock works on top of our iphlpapi.dll" on h1 "${with_ours[@]}" "$scratch/stand_ins.exe"
 rm "$scratch/iphlpapi.dll"
 
+check_wine_settings
+check_wine_privilege
+
 # This lookup waits for an SA that is frozen until the other has been answered.
+set_on h1 PathRecordSource SA
 set_on h1 PathCacheTimeout 0
 set_on h1 SaRetries 60
 suspend_process "$(<"$lab/opensm.pid")"
@@ -82,7 +87,7 @@ kill -CONT "$(<"$lab/opensm.pid")"
 wait $slow
 assert_eq "and then gets its path" "$(resolved h1 192.0.2.2 .record)" "$(<"$scratch/slow")"
 
-kill $relay
+relay_stop
 on h1 wine reg add 'HKLM\System\CurrentControlSet\Services\ibat\Parameters' \
 	/v RelayPort /t REG_DWORD /d 7080 >/dev/null
 start_on h1 ibat-wine-relay --port 7080
