@@ -51,7 +51,7 @@ static bool find_running_by_interface(struct registry_call *call)
 	for (size_t i = 0; i < list.count; i++) {
 		const struct settings *settings = running(call, list.numbers[i]);
 
-		if (!strcmp(settings->interface, call->scope)) {
+		if (settings && !strcmp(settings->interface, call->scope)) {
 			call->adapter = list.numbers[i];
 			call->keeps_interface = settings->link == IBAT_LINK_KERNEL;
 			return true;

@@ -34,6 +34,23 @@ has_sl "a slow reader learns of the path that changed in the gap" 1
 assert_eq "after one look-again" look-again "$(gaps)"
 
 from_now_on
+on h1 ibatctl restart
+set_on h1 ServiceLevel 3
+has_sl "the watch outlives a restart" 3
+assert_eq "which gives one look-again" look-again "$(gaps)"
+
+from_now_on
+suspend_process "$monitor_pid"
+on h1 ip address add 192.0.2.60/24 dev ibe0
+on h1 ibatctl restart
+set_on h1 ServiceLevel 4
+kill -CONT "$monitor_pid"
+has_sl "also if the reader sleeps through it" 4
+assert_eq "and that too gives one" look-again "$(gaps)"
+on h1 ip address delete 192.0.2.60/24 dev ibe0
+reports "addresses are reported again" '.event == "address-removed" and .address == "192.0.2.60/24"'
+
+from_now_on
 kill -KILL "$(daemon_pid h1)"
 reports "a crash is reported" '.event == "provider-lost" and (.error | test("ibatd"))'
 assert_fails "no monitor starts meanwhile" 'not running' on h1 ibatctl monitor

@@ -60,7 +60,7 @@ check_wine_settings() {
 	pause=0.3 wait_until "a change by ibatctl reaches Wine" prints Auto in_wine "$service_key" PathRecordSource
 	for source in SA Broadcast; do
 		wine_reg add "$service_key" /v PathRecordSource /d $source
-		first=$(ask $MAC_TO_PATH "$(by_mac "$mac2")" 64)
+		first=$(ask "$MAC_TO_PATH" "$(by_mac "$mac2")" 64)
 		assert_eq "after reg.exe add, the next lookup uses $source" "$(record_from "${source,,}")" "$first"
 	done
 	assert_ne "and the two differ" "$(record_from sa)" "$(record_from broadcast)"
