@@ -228,13 +228,19 @@ void endpoint_start(struct endpoint *endpoint, const struct options *options,
 	errno = pthread_create(&endpoint->thread, NULL, run[role], endpoint);
 	if (errno)
 		err(1, "cannot start a thread");
+	endpoint->started = true;
 }
 
 void endpoint_close(struct endpoint *endpoint)
 {
-	endpoint->stopping = true;
-	eventfd_write(endpoint->stop_fd, 1);
-	pthread_join(endpoint->thread, NULL);
+	if (!endpoint->adapter)
+		return;
+	if (endpoint->started) {
+		endpoint->stopping = true;
+		eventfd_write(endpoint->stop_fd, 1);
+		pthread_join(endpoint->thread, NULL);
+	}
 	ibat_frames_close(endpoint->adapter);
+	endpoint->adapter = NULL;
 	close(endpoint->stop_fd);
 }

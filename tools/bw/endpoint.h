@@ -27,6 +27,7 @@ struct endpoint {
 	struct ibat_frames *adapter;
 	struct ibat_frames_status status; /* when it came up */
 	pthread_t thread;
+	bool started;
 	int stop_fd;
 	atomic_bool stopping;
 
@@ -39,6 +40,7 @@ void endpoint_open(struct endpoint *endpoint, const struct options *options, con
 		   bool is_server);
 void endpoint_start(struct endpoint *endpoint, const struct options *options,
 		    const struct ibat_frames_peer *peer, enum role role);
+/* Does nothing unless it is open. */
 void endpoint_close(struct endpoint *endpoint);
 
 #endif

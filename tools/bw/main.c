@@ -37,10 +37,8 @@ struct wire_reading {
 	ibat_be64 nanoseconds, bytes, packets, verified_bytes, corrupt_frames;
 };
 
-struct client {
-	struct endpoint *endpoint;
-	int fd;
-};
+/* This process's end of the test. */
+static struct endpoint endpoint;
 
 /* Where both ends meet when they are here, on the soft link. */
 static char own_fabric[] = P_tmpdir "/ibat-bw-XXXXXX";
@@ -58,11 +56,10 @@ static void receive_all(int fd, void *data, size_t size)
 }
 
 /* Returns the peer's address, and leaves in options the test that both ends will run. */
-static struct ibat_frames_peer exchange_hellos(const struct endpoint *endpoint,
-					       struct options *options, int fd, bool is_server)
+static struct ibat_frames_peer exchange_hellos(struct options *options, int fd, bool is_server)
 {
-	const struct ibat_frames_peer *self = &endpoint->status.self;
-	uint32_t most = endpoint->status.mtu;
+	const struct ibat_frames_peer *self = &endpoint.status.self;
+	uint32_t most = endpoint.status.mtu;
 	uint32_t wanted = is_server ? 0 : options->size;
 	struct hello peer, own = {
 		.magic = htobe32(HELLO_MAGIC),
@@ -92,12 +89,11 @@ static struct ibat_frames_peer exchange_hellos(const struct endpoint *endpoint,
 
 static void run_server(struct options *options, const char *fabric, int fd)
 {
-	static struct endpoint endpoint;
 	struct ibat_frames_peer peer;
 	char request;
 
 	endpoint_open(&endpoint, options, fabric, true);
-	peer = exchange_hellos(&endpoint, options, fd, true);
+	peer = exchange_hellos(options, fd, true);
 	endpoint_start(&endpoint, options, &peer, options->latency ? ROLE_ECHO : ROLE_SINK);
 	while (recv(fd, &request, 1, 0) == 1) {
 		struct wire_reading reading;
@@ -114,14 +110,14 @@ static void run_server(struct options *options, const char *fabric, int fd)
 
 static struct reading ask_server(void *context, unsigned int wait)
 {
-	const struct client *client = context;
+	int fd = *(const int *)context;
 	struct wire_reading reading;
 	uint64_t corrupt;
 
 	poll(NULL, 0, (int)wait);
-	send_all(client->fd, "?", 1);
-	receive_all(client->fd, &reading, sizeof(reading));
-	corrupt = be64toh(reading.corrupt_frames) + client->endpoint->traffic.corrupt_frames;
+	send_all(fd, "?", 1);
+	receive_all(fd, &reading, sizeof(reading));
+	corrupt = be64toh(reading.corrupt_frames) + endpoint.traffic.corrupt_frames;
 	if (corrupt)
 		errx(1, "%ju frames arrived with a wrong checksum or other bytes than were sent",
 		     (uintmax_t)corrupt);
@@ -130,9 +126,9 @@ static struct reading ask_server(void *context, unsigned int wait)
 }
 
 /* Until then the links may not have met, or the path may not be known. */
-static void await_first_packet(struct client *client)
+static void await_first_packet(int fd)
 {
-	for (int waited = 0; !ask_server(client, FIRST_PACKET_POLL_MSEC).packets;
+	for (int waited = 0; !ask_server(&fd, FIRST_PACKET_POLL_MSEC).packets;
 	     waited += FIRST_PACKET_POLL_MSEC)
 		if (waited >= FIRST_PACKET_WITHIN_MSEC)
 			errx(1, "no packet arrived");
@@ -150,20 +146,18 @@ static void remove_own_fabric(void)
 
 static void run_client(struct options *options, const char *fabric, int fd)
 {
-	static struct endpoint endpoint;
-	struct client client = { &endpoint, fd };
 	struct ibat_frames_peer peer;
 	struct result result;
 
 	endpoint_open(&endpoint, options, fabric, false);
-	peer = exchange_hellos(&endpoint, options, fd, false);
+	peer = exchange_hellos(options, fd, false);
 	options->checksum = endpoint.status.checksum;
 	endpoint_start(&endpoint, options, &peer, options->latency ? ROLE_PING : ROLE_SOURCE);
-	await_first_packet(&client);
+	await_first_packet(fd);
 	/* Links that have met need the fabric no more, so an interrupt leaves nothing behind. */
 	if (fabric)
 		remove_own_fabric();
-	result = measure(options, ask_server, &client);
+	result = measure(options, ask_server, &fd);
 	endpoint_close(&endpoint);
 
 	if (options->latency)
@@ -237,10 +231,17 @@ static void run_both_ends(struct options *options)
 	waitpid(server, NULL, 0);
 }
 
+/* A failure exits from wherever it is found. */
+static void close_endpoint(void)
+{
+	endpoint_close(&endpoint);
+}
+
 int main(int argc, char **argv)
 {
 	struct options options = parse_options(argc, argv);
 
+	atexit(close_endpoint);
 	if (!options.size && options.latency)
 		options.size = PACKET_SIZE_MIN;
 	if (options.bare) {
