@@ -96,6 +96,22 @@ wait_until "we return when it has gone" is_given route sl
 ibatctl reg set ServeKernel 0
 assert_silent "turned off, we do not listen" listeners
 ibatctl reg set ServeKernel 1
+
+# A new daemon has no path cached.
+ibatctl reg set ServeIbacm 1
+ibatctl reg set SaTimeout 60000
+stop_serving
+serve
+becomes ib0 up
+assert_match "a prefetch through the kernel's RMPP" '"method": "table"' "$(ibatctl prefetch --json)"
+ibatctl prefetch --service-id 0x1061d2f --qos-class 0
+queries=$(counter ibatd sa_path_queries)
+wait_until "serves ib_ipoib" is_given ping_with_new_paths
+wait_until "ib_acme" acme
+wait_until "rdma_cm, on the port that it was for" is_given prints 5 route sl 0 7471
+ibatctl reg set IgnoreServiceId 1
+wait_until "and on any with IgnoreServiceId" is_given prints 0 route sl 0 7500
+assert_eq "with no further query" "$queries" "$(counter ibatd sa_path_queries)"
 stop_serving
 serve ip netns exec peer
 assert_match "in another namespace nothing would come" 'initial network namespace' "$(findings)"
