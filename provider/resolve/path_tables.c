@@ -104,7 +104,7 @@ static uint32_t ports_expected(const struct path_tables *tables)
 		return tables->partition_size;
 	DL_FOREACH(tables->peers->peers, peer)
 		highest = MAX(highest, peer->latest_lid);
-	return highest >> port->lmc;
+	return (uint32_t)highest >> port->lmc;
 }
 
 static bool is_worth_a_table(const struct path_tables *tables, uint32_t peers)
