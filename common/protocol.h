@@ -59,8 +59,8 @@ enum operation {
 
 	/*
 	 * Nothing -> an empty reply, and then one with a struct ibat_event for each change, for as
-	 * long as the connection lasts. None follows a failure or IBAT_EVENT_LOOK_AGAIN. After a restart
-	 * the empty reply comes again, and the new provider has no watches.
+	 * long as the connection lasts. None follows a failure or IBAT_EVENT_LOOK_AGAIN. After a
+	 * restart the empty reply comes again, and the new provider has no watches.
 	 */
 	OP_MONITOR = 0x20,
 	/* struct watch_request -> nothing. These two need OP_MONITOR on the same connection. */

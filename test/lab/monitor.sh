@@ -27,6 +27,9 @@ reports "and its end" '.event == "address-removed" and .address == "192.0.2.60/2
 
 on h2 ip address delete 192.0.2.50/24 dev ibe0
 on h3 ip address add 192.0.2.50/24 dev ibe0
+# Adding an address sends nothing. This makes h3 use it in an ARP request.
+on h3 ip neighbour flush dev ibe0
+on h3 ping -c 1 -W 60 -I 192.0.2.50 192.0.2.1 >/dev/null
 reports "an address that moves to another host" \
 	"$(path_to 192.0.2.50) and .dgid == \"$(gid_of h3)\" and .dlid == 13"
 assert_eq "paths that stay are not mentioned" "" "$(matching '.destination == "192.0.2.2"')"
