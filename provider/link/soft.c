@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "provider/base/hash.h"
-#include "provider/link/soft_private.h"
+#include "provider/link/soft_send.h"
 
 struct group_key {
 	struct ibat_gid mgid;

@@ -6,9 +6,6 @@
 #include "provider/base/runtime.h"
 #include "provider/link/link.h"
 
-/* How long a lossless link's reserve goes on answering -EAGAIN for a peer with no buffer free. */
-#define SOFT_WAIT_MSEC 20
-
 /* Links reach each other if they name the same directory, which is made if need be. */
 int soft_link_open(const struct runtime *runtime, const char *fabric,
 		   const struct link_config *config, struct link **link, struct why *why);

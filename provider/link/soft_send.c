@@ -3,6 +3,8 @@
  * The soft link's sending half. A datagram is built in its receiver's ring, unless it is multicast
  * or ahead of its path's rate. If the receiver has no buffer when it leaves, it is lost.
  */
+#include "provider/link/soft_send.h"
+
 #include <errno.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -10,11 +12,12 @@
 #include <time.h>
 
 #include "common/path_record.h"
-#include "provider/link/soft_private.h"
 
 #define NSEC_IN_MSEC 1000000ULL
 #define NSEC_IN_SEC (1000 * NSEC_IN_MSEC)
 #define TRIM_AFTER NSEC_IN_SEC
+/* How long a lossless link's reserve goes on answering -EAGAIN for a peer with no buffer free. */
+#define SOFT_WAIT_MSEC 20
 
 static uint64_t nanoseconds(void)
 {

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What the soft link's sending half shares with the rest. */
-#ifndef PROVIDER_LINK_SOFT_PRIVATE_H
-#define PROVIDER_LINK_SOFT_PRIVATE_H
+/* The soft link's sending half, and the state that it shares with the rest. */
+#ifndef PROVIDER_LINK_SOFT_SEND_H
+#define PROVIDER_LINK_SOFT_SEND_H
 
 #include <pthread.h>
 
 #include "common/util.h"
-#include "provider/link/soft.h"
+#include "provider/base/counters.h"
 #include "provider/link/soft_fabric.h"
 #include "provider/link/soft_pacer.h"
 
