@@ -10,7 +10,7 @@ path_to() { # ADDRESS
 
 lab_up --hosts h1,h2,h3
 on h2 ip address add 192.0.2.50/24 dev ibe0
-monitor_start 192.0.2.2 192.0.2.50
+monitor_start 192.0.2.{2,50,70}
 start_on h1 ibatctl monitor 192.0.2.2 >"$scratch/text"
 reports "it gives the present path" "$(path_to 192.0.2.2) and .dlid == 12"
 reports "to each host" "$(path_to 192.0.2.50) and .dgid == \"$(gid_of h2)\""
@@ -33,6 +33,11 @@ on h3 ping -c 1 -W 60 -I 192.0.2.50 192.0.2.1 >/dev/null
 reports "an address that moves to another host" \
 	"$(path_to 192.0.2.50) and .dgid == \"$(gid_of h3)\" and .dlid == 13"
 assert_eq "paths that stay are not mentioned" "" "$(matching '.destination == "192.0.2.2"')"
+
+lines_past=0
+reports "a host that is not there" '.event == "path-lost" and .destination == "192.0.2.70"'
+on h2 ip address add 192.0.2.70/24 dev ibe0
+reports "is found when it comes" "$(path_to 192.0.2.70) and .dlid == 12"
 
 from_now_on
 set_on h1 PayloadMtu 1500
