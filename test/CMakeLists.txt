@@ -38,7 +38,7 @@ foreach(call malloc calloc realloc free munmap ibv_create_ah ibv_destroy_ah thre
   target_link_options(unit_packet_thread PRIVATE LINKER:--wrap=${call})
 endforeach()
 target_link_libraries(unit_verbs_port PRIVATE verbs_double)
-foreach(part dhcp multicast unicast winofed)
+foreach(part dhcp guests multicast unicast winofed)
   target_link_libraries(unit_nic_${part} PRIVATE nic_rig)
 endforeach()
 
@@ -95,7 +95,7 @@ get_directory_property(tests TESTS)
 # keep one busy take three and start first, and the others run in the slots that are left.
 set(busy ${tests})
 list(FILTER busy INCLUDE REGEX "^(guest|portable)/|^system/(libraries|packager)$|\
-^lab/(arp_flood|big_tcp|bw|demo|frames|legacy_programs|path_rate|reg_wine|sm_outage|transfer|wine)$")
+^lab/(arp_flood|big_tcp|bw|demo|guest_crowd|guest_limits|frames|legacy_programs|path_rate|reg_wine|sm_outage|transfer|wine)$")
 set_tests_properties(${busy} PROPERTIES PROCESSORS 3 COST 1000)
 
 # An emulated guest keeps its bound of 3 s only with a processor to itself.

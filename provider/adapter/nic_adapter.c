@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "provider/adapter/adapter_link.h"
+#include "provider/ipoib/guest_handover.h"
 #include "provider/link/capture_link.h"
 #include "provider/port/drivers.h"
 
@@ -118,6 +119,7 @@ void nic_adapter_save(const struct nic_adapter *card, struct handover_writer *wr
 	struct saved_nic saved = { card->mac_gid, card->self.mac, card->mac_pkey, card->ip_mtu };
 
 	handover_put(writer, HANDOVER_NIC, &saved, sizeof(saved));
+	guests_save(card->nic, writer);
 }
 
 void nic_adapter_restore(struct nic_adapter *card)
@@ -165,6 +167,7 @@ static int open_nic(struct nic_adapter *card, struct frame_port *frames, const s
 		return fail(why, -ENOMEM, "out of memory");
 	}
 	nic_set_resolver(card->nic, adapter->resolver);
+	guests_restore(card->nic, adapter->inherited);
 	return 0;
 }
 

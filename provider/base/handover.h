@@ -45,7 +45,8 @@ enum handover_type {
 	HANDOVER_NAME = 20,	      /* in anything that is known by a path: its text */
 	HANDOVER_PORT_EVENTS = 21,    /* in a port */
 	HANDOVER_LS_SOCKET = 22,
-	HANDOVER_LS_REQUEST = 23, /* in that socket: one that has no reply yet */
+	HANDOVER_LS_REQUEST = 23,  /* in that socket: one that has no reply yet */
+	HANDOVER_GUEST_CLAIM = 24, /* in an adapter */
 };
 
 /*

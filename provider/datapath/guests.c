@@ -50,16 +50,17 @@ static void note_source(struct datapath *datapath, const struct ibat_mac *mac,
 }
 
 /*
- * ND is checked on the control thread. It could get past wire_classify() behind a routing header,
- * or by having an offloaded checksum written over its type or a header before that.
+ * ND is checked on the control thread. It could get past that behind a routing header, in a frame
+ * that poses as large TCP, or by having an offloaded checksum written over its type or a header.
  */
 static bool may_hide_nd(const struct segmenter *segmenter, const struct ip_packet *ip)
 {
-	return (ip->protocol == IPPROTO_ROUTING && ip->hop_limit == ND_HOP_LIMIT) ||
-	       (segmenter->needs_checksum &&
-		segmenter->checksum_at <
-			ip->header_length + offsetof(struct icmp6_hdr, icmp6_cksum)) ||
-	       (segmenter->mss && ip->protocol != IPPROTO_TCP);
+	size_t type_end = ip->header_length + offsetof(struct icmp6_hdr, icmp6_cksum);
+
+	if (segmenter->needs_checksum && segmenter->checksum_at < type_end)
+		return true;
+	return ip->hop_limit == ND_HOP_LIMIT &&
+	       (ip->protocol == IPPROTO_ROUTING || (segmenter->mss && ip->protocol != IPPROTO_TCP));
 }
 
 bool guest_frame_admit(struct datapath *datapath)

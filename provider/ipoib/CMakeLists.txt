@@ -1,4 +1,5 @@
 ibat_layer(ipoib
+  guest_handover.c
   guest_table.c
   held.c
   nic.c

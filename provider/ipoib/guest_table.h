@@ -24,7 +24,7 @@ enum claim_kind {
 	CLAIM_KINDS,
 };
 
-/* How we know that a guest has an address, from the weakest up. */
+/* How we know that a guest has an address, from the weakest up. A restart hands these over. */
 enum claim_evidence {
 	EVIDENCE_PACKET, /* which it may only have forwarded */
 	EVIDENCE_DHCP,

@@ -80,7 +80,7 @@ static void on_address_wanted(void *context, const struct ibat_ip *ip)
 	struct nic *nic = context;
 
 	if (nic->up && nic->identity.guests && !ip_host_owns_address(nic->config.ip, ip))
-		probe_for_address(nic, ip);
+		probe_for_address(nic, &MAC_BROADCAST, ip);
 }
 
 const struct guest_state *nic_guests(const struct nic *nic)

@@ -49,7 +49,7 @@ static struct guest_claim *take_claim(struct nic *nic, enum claim_kind kind,
 	return claim;
 }
 
-static void learn_group(struct nic *nic, const struct ibat_mac *mac, const struct ibat_ip *group)
+void guest_take_group(struct nic *nic, const struct ibat_mac *mac, const struct ibat_ip *group)
 {
 	struct guest_claim *claim = take_claim(nic, CLAIM_GROUP, mac, group);
 
@@ -63,7 +63,7 @@ static void learn_solicited_node(struct nic *nic, const struct ibat_mac *mac,
 {
 	struct ibat_ip group = nd_solicited_node(ip);
 
-	learn_group(nic, mac, &group);
+	guest_take_group(nic, mac, &group);
 }
 
 static bool can_be_guest(struct nic *nic, const struct ibat_mac *mac)
@@ -72,23 +72,15 @@ static bool can_be_guest(struct nic *nic, const struct ibat_mac *mac)
 	       !resolver_knows(nic->resolver, mac);
 }
 
-struct guest_claim *guest_learn_address(struct nic *nic, const struct ibat_mac *mac,
-					const struct ibat_ip *ip, enum claim_evidence evidence)
+struct guest_claim *guest_take_address(struct nic *nic, const struct ibat_mac *mac,
+				       const struct ibat_ip *ip, enum claim_evidence evidence)
 {
-	struct guest_table *table = &nic->guests.table;
-	struct guest_claim *claim = guest_find_address(table, ip);
+	struct guest_claim *claim = take_claim(nic, CLAIM_ADDRESS, mac, ip);
 
-	if (ip_is_unspecified(ip) || ip_is_multicast(ip) || !can_be_guest(nic, mac) ||
-	    ip_host_owns_address(nic->config.ip, ip))
-		return NULL;
-	/* A packet may be forwarded or forged, so it takes nothing from who has spoken up. */
-	if (claim && evidence == EVIDENCE_PACKET && claim->evidence > evidence)
-		return NULL;
-	claim = take_claim(nic, CLAIM_ADDRESS, mac, ip);
 	if (!claim)
 		return NULL;
 	if (datapath_set_receiver(nic->datapath, ip, mac)) {
-		guest_release(table, claim);
+		guest_release(&nic->guests.table, claim);
 		return NULL;
 	}
 	if (!claim->probe_at)
@@ -99,6 +91,20 @@ struct guest_claim *guest_learn_address(struct nic *nic, const struct ibat_mac *
 	return claim;
 }
 
+struct guest_claim *guest_learn_address(struct nic *nic, const struct ibat_mac *mac,
+					const struct ibat_ip *ip, enum claim_evidence evidence)
+{
+	const struct guest_claim *claim = guest_find_address(&nic->guests.table, ip);
+
+	if (ip_is_unspecified(ip) || ip_is_multicast(ip) || !can_be_guest(nic, mac) ||
+	    ip_host_owns_address(nic->config.ip, ip))
+		return NULL;
+	/* A packet may be forwarded or forged, so it takes nothing from who has spoken up. */
+	if (claim && evidence == EVIDENCE_PACKET && claim->evidence > evidence)
+		return NULL;
+	return guest_take_address(nic, mac, ip, evidence);
+}
+
 void guest_forget_address(struct nic *nic, const struct ibat_ip *ip)
 {
 	struct guest_claim *claim = guest_find_address(&nic->guests.table, ip);
@@ -107,39 +113,68 @@ void guest_forget_address(struct nic *nic, const struct ibat_ip *ip)
 		guest_release(&nic->guests.table, claim);
 }
 
-/* For a frame that puts one of the host's addresses at a MAC. */
-static bool speaks_for_host(struct nic *nic, const struct frame_ends *ends,
-			    const struct ibat_ip *ip)
+static bool is_local_mac(struct nic *nic, const struct ibat_mac *mac)
 {
-	if (nic_is_host_mac(nic, &ends->sender) || ip_host_owns_mac(nic->config.ip, &ends->sender))
+	return nic_is_host_mac(nic, mac) || ip_host_owns_mac(nic->config.ip, mac);
+}
+
+/* For a frame that puts one of the host's addresses at a MAC. Its source may be forged. */
+static bool speaks_for_host(struct nic *nic, const struct frame_ends *ends,
+			    const struct ibat_mac *mac, const struct ibat_ip *ip)
+{
+	if (is_local_mac(nic, &ends->sender) && is_local_mac(nic, mac))
 		return true;
 	note_trouble(nic, TROUBLE_HOST_ADDRESS, &ends->sender, ip);
 	return false;
 }
 
-/* Whether the ARP or ND that puts the address at that MAC may go on. */
-static bool learn_neighbour(struct nic *nic, const struct frame_ends *ends,
-			    const struct ibat_mac *mac, const struct ibat_ip *ip, bool router)
+/* What a piece of ARP or ND says: that an address is at a MAC. */
+struct neighbour_word {
+	struct ibat_ip ip;
+	struct ibat_mac mac;
+	bool router, by_proxy;
+};
+
+/*
+ * The host's MAC speaks for an address that is not the host's. That is an ipvlan if it answers a
+ * probe in its own name, and otherwise a proxy, which is no guest.
+ */
+static struct guest_claim *learn_under_host_mac(struct nic *nic, const struct frame_ends *ends,
+						const struct neighbour_word *word)
 {
+	const struct guest_claim *claim = guest_find_address(&nic->guests.table, &word->ip);
+	bool answer = mac_equal(&ends->receiver, &MAC_PROBER);
+
+	if (answer && !word->by_proxy && nic_is_host_mac(nic, &word->mac))
+		return guest_take_address(nic, &word->mac, &word->ip, EVIDENCE_NEIGHBOUR);
+	if (answer || (claim && mac_equal(&claim->guest->mac, &word->mac)))
+		return NULL;
+	guest_forget_address(nic, &word->ip);
+	if (!word->by_proxy && nic_may_have_uppers(nic))
+		probe_for_address(nic, &ends->sender, &word->ip);
+	return NULL;
+}
+
+/* Whether the frame may go on. */
+static bool learn_neighbour(struct nic *nic, const struct frame_ends *ends,
+			    const struct neighbour_word *word)
+{
+	bool hosts = nic_is_host_mac(nic, &ends->sender) && !can_be_guest(nic, &word->mac);
 	struct guest_claim *claim;
 
-	if (ip_is_unspecified(ip))
+	if (ip_is_unspecified(&word->ip) || ip_is_multicast(&word->ip))
 		return true;
-	if (ip_host_owns_address(nic->config.ip, ip))
-		return speaks_for_host(nic, ends, ip);
-	/* As a proxy, or for an ipvlan, which shares the host's MAC. */
-	if (nic_is_host_mac(nic, &ends->sender) && !can_be_guest(nic, mac)) {
-		guest_forget_address(nic, ip);
-		return true;
-	}
-	claim = guest_learn_address(nic, mac, ip, EVIDENCE_NEIGHBOUR);
+	if (ip_host_owns_address(nic->config.ip, &word->ip))
+		return speaks_for_host(nic, ends, &word->mac, &word->ip);
+	claim = hosts ? learn_under_host_mac(nic, ends, word)
+		      : guest_learn_address(nic, &word->mac, &word->ip, EVIDENCE_NEIGHBOUR);
 	if (!claim)
-		return false;
+		return hosts;
 	if (claim->announcement_due && mac_equal(&ends->receiver, &MAC_PROBER))
-		announce_address(nic, ip, router);
+		announce_address(nic, &word->ip, word->router);
 	claim->announcement_due = false;
-	if (!ip_is_v4(ip))
-		learn_solicited_node(nic, mac, ip);
+	if (!ip_is_v4(&word->ip))
+		learn_solicited_node(nic, &word->mac, &word->ip);
 	return true;
 }
 
@@ -149,28 +184,41 @@ static bool learn_arp(struct nic *nic, const struct frame_ends *ends, const stru
 
 	/* What is malformed goes on, to be dropped and counted as such. */
 	return arp_read(FORM_ETHERNET, packet->data, packet->length, &arp) ||
-	       learn_neighbour(nic, ends, &arp.sender.mac, &arp.sender_ip, false);
+	       learn_neighbour(
+		       nic, ends,
+		       &(struct neighbour_word){ .ip = arp.sender_ip, .mac = arp.sender.mac });
+}
+
+static struct neighbour_word word_of_nd(const struct nd_message *nd, const struct ibat_mac *sender)
+{
+	if (nd->type == ND_NEIGHBOR_ADVERT)
+		return (struct neighbour_word){ .ip = nd->target_ip,
+						.mac = nd->has_target ? nd->target.mac : *sender,
+						.router = nd->flags & ND_FLAG_ROUTER,
+						.by_proxy =
+							!ip_equal(&nd->source_ip, &nd->target_ip) };
+	return (struct neighbour_word){ .ip = nd->source_ip,
+					.mac = nd->has_source ? nd->source.mac : *sender,
+					.router = nd->type == ND_ROUTER_ADVERT };
 }
 
 static bool learn_nd(struct nic *nic, const struct frame_ends *ends, const struct packet *packet)
 {
+	struct neighbour_word word;
 	struct nd_message nd;
 
 	if (nd_read(FORM_ETHERNET, packet->data, packet->length, &nd))
 		return true;
-	if (nd.type == ND_NEIGHBOR_ADVERT)
-		return learn_neighbour(nic, ends, nd.has_target ? &nd.target.mac : &ends->sender,
-				       &nd.target_ip, nd.flags & ND_FLAG_ROUTER);
 	/* A redirect, too, puts its target at a link address. */
 	if (nd.has_target && ip_host_owns_address(nic->config.ip, &nd.target_ip) &&
-	    !speaks_for_host(nic, ends, &nd.target_ip))
+	    !speaks_for_host(nic, ends, &nd.target.mac, &nd.target_ip))
 		return false;
 	/* Duplicate address detection must hear of others that try for the same address. */
 	if (nd.type == ND_NEIGHBOR_SOLICIT && ip_is_unspecified(&nd.source_ip) &&
 	    can_be_guest(nic, &ends->sender))
 		learn_solicited_node(nic, &ends->sender, &nd.target_ip);
-	return learn_neighbour(nic, ends, nd.has_source ? &nd.source.mac : &ends->sender,
-			       &nd.source_ip, nd.type == ND_ROUTER_ADVERT);
+	word = word_of_nd(&nd, &ends->sender);
+	return learn_neighbour(nic, ends, &word);
 }
 
 static void learn_leave(struct nic *nic, const struct ibat_mac *mac, const struct ibat_ip *group)
@@ -207,7 +255,7 @@ static bool learn_report(struct nic *nic, const struct ibat_mac *sender,
 	if (!is_hosts_report(nic, sender, &report)) {
 		while (group_report_next(&report, &record)) {
 			if (record.listening)
-				learn_group(nic, sender, &record.group);
+				guest_take_group(nic, sender, &record.group);
 			else
 				learn_leave(nic, sender, &record.group);
 		}

@@ -14,4 +14,9 @@ struct guest_claim *guest_learn_address(struct nic *nic, const struct ibat_mac *
 /* The address has been announced by somebody other than a guest. */
 void guest_forget_address(struct nic *nic, const struct ibat_ip *ip);
 
+/* These two ask for no proof, only for room. */
+struct guest_claim *guest_take_address(struct nic *nic, const struct ibat_mac *mac,
+				       const struct ibat_ip *ip, enum claim_evidence evidence);
+void guest_take_group(struct nic *nic, const struct ibat_mac *mac, const struct ibat_ip *group);
+
 #endif

@@ -36,7 +36,7 @@ static void deliver(struct nic *nic, const struct ibat_mac *to, uint16_t etherty
 }
 
 /* ARP comes from 0.0.0.0, since any other address would end up in the guest's neighbour table. */
-static void ask_for_address(struct nic *nic, const struct ibat_mac *to, const struct ibat_ip *ip)
+void probe_for_address(struct nic *nic, const struct ibat_mac *to, const struct ibat_ip *ip)
 {
 	uint8_t frame[ETH_HLEN + MAX(ARP_SIZE_MAX, ND_SIZE_MAX)];
 	const struct arp_message arp = { .operation = ARPOP_REQUEST,
@@ -71,6 +71,12 @@ static void ask_for_groups(struct nic *nic, const struct ibat_mac *to)
 		group_query_write(&IP_PROBER, ANSWER_WITHIN_MSEC, frame + ETH_HLEN));
 }
 
+static void query_all(struct nic *nic, msec_t now)
+{
+	ask_for_groups(nic, &MAC_BROADCAST);
+	nic->guests.probes.all_queried_until = now + ANSWER_AWAITED_MSEC;
+}
+
 static void take_turn_by(struct nic *nic, msec_t deadline)
 {
 	struct guest_probes *probes = &nic->guests.probes;
@@ -95,7 +101,7 @@ static void probe_address(struct nic *nic, struct guest_claim *claim, msec_t now
 		guest_release(&nic->guests.table, claim);
 		return;
 	}
-	ask_for_address(nic, &claim->guest->mac, &claim->key.ip);
+	probe_for_address(nic, &claim->guest->mac, &claim->key.ip);
 	/* An address behind a router answers no probe, and has only its traffic to show. */
 	claim->probe_at = now + (in_use || claim->evidence == EVIDENCE_PACKET
 					 ? clock_jitter(nic->clock, ADDRESS_IDLE_MSEC)
@@ -108,7 +114,11 @@ static void query_guest(struct nic *nic, struct guest *guest, msec_t now)
 {
 	struct guest_claim *claim, *next;
 
-	ask_for_groups(nic, &guest->mac);
+	/* Linux gives an ipvlan only the unicast frames for its own addresses. */
+	if (nic_is_host_mac(nic, &guest->mac))
+		query_all(nic, now);
+	else
+		ask_for_groups(nic, &guest->mac);
 	guest->queried_until = now + ANSWER_AWAITED_MSEC;
 	guest->query_at = now + clock_jitter(nic->clock, QUERY_INTERVAL_MSEC);
 	take_turn_by(nic, guest->query_at);
@@ -153,8 +163,7 @@ static void search_once(struct nic *nic)
 	struct guest_claim *claim = nic->guests.table.claims[CLAIM_ADDRESS];
 	msec_t now = clock_now(nic->clock);
 
-	ask_for_groups(nic, &MAC_BROADCAST);
-	nic->guests.probes.all_queried_until = now + ANSWER_AWAITED_MSEC;
+	query_all(nic, now);
 	for (; claim; claim = claim->hh.next) {
 		if (claim->evidence == EVIDENCE_DHCP)
 			continue;
@@ -197,10 +206,8 @@ void probe_init(struct nic *nic)
 /* Not at once, because the interface has no carrier yet. */
 void probe_search(struct nic *nic)
 {
-	const struct ip_host *host = nic->config.ip;
-
 	/* A host that is a program is sent no questions until it shows that it has guests. */
-	if (!(host && host->interfaces) && !nic->guests.table.guests)
+	if (!nic_may_have_uppers(nic) && !nic->guests.table.guests)
 		return;
 	set_searching(nic, true);
 	nic->guests.probes.rounds_left = SEARCH_ROUNDS;
@@ -229,11 +236,6 @@ void probe_heard(struct nic *nic, struct guest_claim *claim)
 				  ? now
 				  : now + clock_jitter(nic->clock, ADDRESS_IDLE_MSEC);
 	take_turn_by(nic, claim->probe_at);
-}
-
-void probe_for_address(struct nic *nic, const struct ibat_ip *ip)
-{
-	ask_for_address(nic, &MAC_BROADCAST, ip);
 }
 
 void probe_groups_soon(struct nic *nic, struct guest *guest)

@@ -18,8 +18,8 @@ void probe_stop(struct nic *nic);
 
 /* There is new evidence for the claim. */
 void probe_heard(struct nic *nic, struct guest_claim *claim);
-/* Asks whichever guest has the address. */
-void probe_for_address(struct nic *nic, const struct ibat_ip *ip);
+/* to may be the broadcast MAC. */
+void probe_for_address(struct nic *nic, const struct ibat_mac *to, const struct ibat_ip *ip);
 void probe_groups_soon(struct nic *nic, struct guest *guest);
 /* Whether that MAC may be answering a query of ours. */
 bool probe_awaits_report(struct nic *nic, const struct ibat_mac *mac);

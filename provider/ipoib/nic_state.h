@@ -124,6 +124,12 @@ static inline bool nic_is_host_mac(const struct nic *nic, const struct ibat_mac 
 	return mac_equal(mac, &nic->self.mac) || ip_host_is_master_mac(nic->config.ip, mac);
 }
 
+/* False for a host that is a program, on which nobody can put a bridge or an ipvlan. */
+static inline bool nic_may_have_uppers(const struct nic *nic)
+{
+	return nic->config.ip && nic->config.ip->interfaces;
+}
+
 static inline struct ibat_mac frame_sender(const uint8_t *frame)
 {
 	struct ibat_mac mac;

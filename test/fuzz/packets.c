@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Received datagrams and the host's frames, through the datapath and the translations. */
+/* Received datagrams, and the host's and guests' frames, through the datapath and the translations.
+ */
 #include <stdlib.h>
 
 #include "test/fuzz/support/card.h"
@@ -20,6 +21,8 @@ enum kind {
 #define MENDED 0x80
 
 #define NO_OFFLOAD "00 00 0000 0000 0000 0000"
+#define GUEST_MAC "02aa00000050"
+#define PROBER_MAC "024942415401"
 #define ALL_NODES "333300000001"
 
 static void put_checksum(uint8_t *field, uint32_t sum, const uint8_t *data, size_t length)
@@ -180,6 +183,66 @@ static void seed_multicast(void)
 	seed_end();
 }
 
+static void add_arp(const char *ends, const char *message)
+{
+	struct bytes frame = joined(joined(hex(NO_OFFLOAD), hex(ends)),
+				    joined(hex("0806 0001 0800 0604"), hex(message)));
+
+	seed_step(FRAME, frame.data, frame.length);
+}
+
+static void seed_guest_ipv4(uint8_t options)
+{
+	begin(options);
+	add(FRAME, NO_OFFLOAD PEER_MAC GUEST_MAC "0800",
+	    udp4_packet("192.0.2.50", "192.0.2.2", 1, 2, hex("00")));
+	seed_step(WAIT, "\x08", 1);
+	add_arp(PROBER_MAC GUEST_MAC, "0002" GUEST_MAC "c0000232" PROBER_MAC "00000000");
+	add_arp(PEER_MAC GUEST_MAC, "0002" GUEST_MAC "c0000201" PEER_MAC "c0000202");
+	add_arp(PROBER_MAC CARD_MAC, "0002" CARD_MAC "c0000233" PROBER_MAC "00000000");
+	add(DATAGRAM, "02 0800 0000", udp4_packet("192.0.2.2", "198.51.100.1", 1, 2, hex("00")));
+	add(FRAME, NO_OFFLOAD "01005e000016" GUEST_MAC "0800",
+	    hex("46c00034 00004000 01020000 c0000232 e0000016 94040000"
+		"22000000 00000002 04000000 ef010203 05000001 e8010203 c0000202"));
+	add(FRAME, NO_OFFLOAD "01005e000002" GUEST_MAC "0800",
+	    hex("45c0001c 00004000 01020000 c0000232 e0000002 17000000 ef010203"));
+	for (int i = 0; i < 4; i++)
+		seed_step(WAIT, "\xff", 1);
+	seed_end();
+}
+
+static void seed_guest_ipv6(void)
+{
+	begin(CARD_GUEST_ROUTES);
+	add(FRAME, NO_OFFLOAD "3333ff000050" GUEST_MAC "86dd",
+	    icmp6_packet("::", "ff02::1:ff00:50",
+			 hex("87000000 00000000 fe800000000000000000000000000050")));
+	add(FRAME, NO_OFFLOAD PROBER_MAC GUEST_MAC "86dd",
+	    icmp6_packet("fe80::50", "fe80::ffff:ffff:ffff:ffff",
+			 hex("88000000 e0000000 fe800000000000000000000000000050 0201" GUEST_MAC)));
+	add(FRAME, NO_OFFLOAD "333300000016" GUEST_MAC "86dd",
+	    icmp6_packet("fe80::50", "ff02::16",
+			 hex("8f000000 00000001 02000000 ff050000000000000000000000010003")));
+	add(FRAME, NO_OFFLOAD "333300000002" GUEST_MAC "86dd",
+	    icmp6_packet("fe80::50", "ff02::2",
+			 hex("84000000 00000000 ff050000000000000000000000010003")));
+	add(DATAGRAM, "02 86dd 0000",
+	    icmp6_packet("fe80::2", "2001:db8::9", hex("80000000 00000000")));
+	seed_step(WAIT, "\xff", 1);
+	seed_end();
+}
+
+static void seed_guest_dhcp(uint8_t options)
+{
+	begin(options);
+	add(FRAME, NO_OFFLOAD "ffffffffffff" GUEST_MAC "0800",
+	    dhcp_packet("01 01 06 00 12345678 0000 0000 00000000", GUEST_MAC, "350103 ff"));
+	add(DATAGRAM, "22 0800 0000",
+	    dhcp_packet("02 20 00 00 12345678 0000 8000 00000000 c0000232", "",
+			"350105 3d0f ff 69626174 0003 0001" GUEST_MAC "ff"));
+	seed_end();
+}
+
 static void seed_tcp(bool ipv6)
 {
 	struct tcp_shape shape = { .ipv6 = ipv6, .options = 12, .payload = 40, .flags = TH_ACK };
@@ -220,6 +283,11 @@ void fuzz_start(void)
 	seed_dhcp(0);
 	seed_dhcp(CARD_DHCP_HOST_ID);
 	seed_multicast();
+	seed_guest_ipv4(CARD_GUEST_ROUTES);
+	seed_guest_ipv4(CARD_NO_GUESTS);
+	seed_guest_ipv6();
+	seed_guest_dhcp(0);
+	seed_guest_dhcp(CARD_DHCP_HOST_ID);
 	seed_tcp(false);
 	seed_tcp(true);
 }

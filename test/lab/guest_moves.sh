@@ -74,6 +74,13 @@ wait_until "a default route serves too" reaches h2 198.51.100.3
 assert_tcp "and leaves the host its own address" h2 h1 192.0.2.1 1000
 set_on h1 GuestRoutes ''
 
+on h1 ibatctl restart >/dev/null
+assert_eq "ibatctl restart keeps what no question could bring back" $a "$(holder_of h1 198.51.100.2)"
+for address in 192.0.2.50 2001:db8::50; do
+	wait_until "guests stay reachable" reaches h2 $address
+done
+wait_until "as does what is behind them" reaches h2 198.51.100.2
+
 # Nothing but its groups would let a solicitation through to a guest that says nothing.
 container_number cb 51
 on cb ip address add 2001:db8::52/64 dev eth0 nodad

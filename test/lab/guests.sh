@@ -7,7 +7,6 @@ source "$(dirname "$0")/../support/containers.sh"
 require socat dnsmasq busybox tshark
 lab_up --hosts h1,h2,h3
 a=02:00:00:00:0a:50 b=02:00:00:00:0b:51 m=02:00:00:00:0c:60
-capture_start h1 link
 bridge_up h1
 container_bridged ca h1 $a 50
 container_bridged cb h1 $b
@@ -26,6 +25,7 @@ assert_match "ibatctl lists the guest" "ibe0 +$a +192\.0\.2\.50 +arp .*2001:db8:
 assert_eq "but not the host" "" "$(holder_of h1 192.0.2.1)"
 assert_eq "a lookup of a guest finds its host's port" fe80::2:0:0:11 "$(resolved h2 192.0.2.50 .dgid)"
 
+capture_start h1 link
 on h1 ip link set br0 address 02:00:00:00:00:01
 on h2 ip neighbour flush dev ibe0
 for address in 192.0.2.1 2001:db8::1; do

@@ -314,6 +314,68 @@ static void each_drop_has_its_counter(void)
 	close_both();
 }
 
+static void open_with_guests(void)
+{
+	struct node *nodes[] = { &a, &b };
+
+	open_both();
+	for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) {
+		datapath_stop(nodes[i]->datapath);
+		nodes[i]->identity.guests = true;
+		REQUIRE(!datapath_start(nodes[i]->datapath, &nodes[i]->identity));
+	}
+	route_to_b(MSEC_NEVER);
+}
+
+static void check_receiver(const char *destination, const char *ends)
+{
+	a_sends(udp_frame("020000000002 02aa00000001", destination));
+	b_expects(udp_frame(ends, destination));
+}
+
+static void a_guest_is_found_by_the_destination_address(void)
+{
+	const struct ibat_ip ip = test_ip("192.0.2.50"), absent = test_ip("192.0.2.51");
+	const struct ibat_mac mac = test_mac("02bb00000001"), sender = test_mac("02aa00000001");
+	struct guest_routes routes;
+
+	open_with_guests();
+	REQUIRE(!guest_routes_parse("10.0.0.0/8 via 192.0.2.50, 10.9.0.0/16 via 192.0.2.51",
+				    &routes));
+	REQUIRE(!datapath_set_receiver(b.datapath, &ip, &mac));
+	REQUIRE(!datapath_set_guest_routes(b.datapath, &routes));
+	check_receiver("192.0.2.50", "02bb00000001 020000000001");
+	check_receiver("192.0.2.2", TO_B_FROM_A);
+	check_receiver("10.1.1.1", "02bb00000001 020000000001");
+	check_receiver("10.9.1.1", TO_B_FROM_A);
+	SETTLE_UNTIL(ip_equal(&b.wanted, &absent) && mac_equal(&a.seen_at, &sender));
+
+	REQUIRE(!datapath_set_receiver(a.datapath, &a.seen, &sender));
+	CU_ASSERT(!datapath_receiver_has_sent(a.datapath, &a.seen));
+	datapath_remove_receiver(b.datapath, &ip);
+	check_receiver("192.0.2.50", TO_B_FROM_A);
+	CU_ASSERT(datapath_receiver_has_sent(a.datapath, &a.seen));
+	close_both();
+}
+
+static void a_guest_gets_no_neighbour_discovery_past_the_checks(void)
+{
+	const struct bytes ends = hex("020000000002 02aa00000001 86dd");
+	struct bytes routed = icmp6_packet("fe80::1", "fe80::2", hex("3a000000 00000000 88000000"));
+	/* The checksum is to go where the type is. */
+	struct bytes retyped = joined(joined(hex("01 00 0000 0000 3600 0000"), ends),
+				      icmp6_packet("fe80::1", "fe80::2", hex("80000000 00000000")));
+
+	open_with_guests();
+	routed.data[IP6_NEXT_HEADER] = IPPROTO_ROUTING;
+	a_sends(joined(ends, routed));
+	REQUIRE(write(a.host_end, retyped.data, retyped.length) > 0);
+	a_sends(hex("020000000002 02aa00000001 88b5 01"));
+	check_receiver("192.0.2.2", TO_B_FROM_A);
+	CHECK_EQUAL(counter(&a, "tx_guest_not_ip"), 3);
+	close_both();
+}
+
 static void an_unknown_sender_gets_the_fixed_mac(void)
 {
 	struct bytes frame = udp_frame(TO_B_FROM_A, "192.0.2.2");
@@ -406,6 +468,8 @@ UNIT_MAIN(TEST(large_frames_cross_in_pieces_and_arrive_whole),
 	  TEST(frames_of_changing_shapes_arrive_whole),
 	  TEST(a_frame_with_no_route_goes_to_control_as_segments),
 	  TEST(groups_are_found_by_the_ip_header), TEST(each_drop_has_its_counter),
+	  TEST(a_guest_is_found_by_the_destination_address),
+	  TEST(a_guest_gets_no_neighbour_discovery_past_the_checks),
 	  TEST(an_unknown_sender_gets_the_fixed_mac),
 	  TEST(a_route_reports_its_use_once_and_survives_a_restart),
 	  TEST(a_queued_datagram_outlives_its_route), TEST(an_arp_flood_starves_nothing_else),

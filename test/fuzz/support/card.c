@@ -8,12 +8,15 @@
 #include <sys/param.h>
 
 #include "common/path_record.h"
+#include "provider/datapath/datapath.h"
 #include "provider/datapath/datapath_private.h"
+#include "provider/host/interface_table.h"
 #include "provider/ipoib/nic.h"
 #include "tools/replay/idle_link.h"
 
 #define BATCH_MAX 64
 #define LOOKUPS_MAX 32
+#define HOST_IP ip_from_v4(htobe32(0xc0000201))
 
 static struct card {
 	struct fake_subnet *subnet;
@@ -140,6 +143,41 @@ static void follow_partition(struct partition *partition, bool stale)
 	resolver_update(card.subnet->resolver, &self, stale);
 }
 
+static size_t no_groups(const struct ip_host *host, struct ibat_ip *groups, size_t capacity)
+{
+	return 0;
+}
+
+/* The host has 192.0.2.1, and could have a bridge. */
+static const struct ip_host *ip_host(void)
+{
+	static struct interface_table table;
+	static const struct ip_host host = {
+		.addresses = &table.addresses,
+		.ifindex = 2,
+		.groups = no_groups,
+		.interfaces = &table,
+	};
+	const struct netns_address address = { .ip = HOST_IP, .prefix_length = 24 };
+
+	INSIST(address_table_put(&table.addresses, host.ifindex, &address) >= 0);
+	return &host;
+}
+
+/* Whatever guests have sent. */
+static void check_guests(void)
+{
+	const struct guest_claim *claim = nic_guests(card.nic)->table.claims[CLAIM_ADDRESS];
+	const struct ibat_ip host = HOST_IP;
+	struct ibat_mac mac = datapath_receiver(last_started, &host);
+
+	INSIST(mac_equal(&mac, &last_started->identity.mac));
+	for (; claim; claim = claim->hh.next) {
+		mac = datapath_receiver(last_started, &claim->key.ip);
+		INSIST(mac_equal(&mac, &claim->guest->mac) && !mac_is_multicast(&mac));
+	}
+}
+
 static void choose_settings(struct settings *settings, uint8_t options)
 {
 	uint32_t checksums = options & CARD_NO_CHECKSUMS ? CHECKSUM_BYPASSED : CHECKSUM_OFFLOADED;
@@ -150,6 +188,10 @@ static void choose_settings(struct settings *settings, uint8_t options)
 		options & CARD_NO_RECEIVE_OFFLOAD ? CHECKSUM_BY_HOST : checksums;
 	settings->dhcp_client_id =
 		options & CARD_DHCP_HOST_ID ? 2 : !!(options & CARD_DHCP_GUID_ID);
+	settings->guests = !(options & CARD_NO_GUESTS);
+	if (options & CARD_GUEST_ROUTES)
+		snprintf(settings->guest_routes, sizeof(settings->guest_routes),
+			 "198.51.100.0/24 via 192.0.2.50, ::/0 via fe80::50");
 	settings->send_depth = 16;
 	settings->leave_rescan = 10;
 }
@@ -189,7 +231,7 @@ struct fake_subnet *card_open(uint8_t options)
 	partition_open(&subnet->partition, subnet->port, SETTING_UNSET, MEMBER_BROADCAST,
 		       &subnet->settings, follow_partition);
 	INSIST(!nic_open(&(struct nic_config){ runtime, &subnet->settings, &subnet->partition,
-					       &card.link, &card.host, NULL, NULL },
+					       &card.link, &card.host, ip_host(), NULL },
 			 &card.nic, &why));
 	INSIST(!resolver_create(&(struct resolver_config){ .runtime = runtime,
 							   .settings = &subnet->settings,
@@ -210,6 +252,7 @@ struct fake_subnet *card_open(uint8_t options)
 void card_close(void)
 {
 	card_wait(10);
+	check_guests();
 	nic_close(card.nic);
 	/* Every timer must be gone with its owner. */
 	fake_subnet_destroy(card.subnet);

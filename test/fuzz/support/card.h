@@ -21,6 +21,8 @@ enum card_option {
 	CARD_NO_CHECKSUMS = 1 << 2,
 	CARD_DHCP_GUID_ID = 1 << 3,
 	CARD_DHCP_HOST_ID = 1 << 4,
+	CARD_NO_GUESTS = 1 << 5,
+	CARD_GUEST_ROUTES = 1 << 6,
 };
 
 /* A datagram's first byte: the sending host in its low bits, and these. */

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: MIT
+/* What the NIC makes of its guests as time passes, and of packets that a lab cannot time. */
+#include <net/ethernet.h>
+
+#include "provider/wire/checksum.h"
+#include "test/doubles/nic_rig.h"
+
+#define GUEST_MAC "02aa00000001"
+#define OTHER_MAC "02aa00000002"
+#define PROBER_MAC "024942415401"
+#define GUEST_IP "c0000232"
+#define ARP_REQUEST "0001 0800 0604 0001"
+#define ARP_REPLY "0001 0800 0604 0002"
+#define MINUTE ((msec_t)60000)
+
+static void start(void)
+{
+	rig_start();
+	rig.settings.guests = 1;
+	rig_update();
+	fake_clock_advance(&rig.fake, 5000);
+}
+
+static void announces(void)
+{
+	host_sends("ffffffffffff" GUEST_MAC "0806",
+		   hex(ARP_REQUEST GUEST_MAC GUEST_IP "000000000000" GUEST_IP), BROADCAST_MGID);
+}
+
+static void answers_probe(void)
+{
+	host_sends(PROBER_MAC GUEST_MAC "0806",
+		   hex(ARP_REPLY GUEST_MAC GUEST_IP PROBER_MAC "00000000"), NULL);
+}
+
+static void sends_packet(const char *mac)
+{
+	const struct ibat_ip ip = test_ip("192.0.2.50");
+	const struct ibat_mac sender = test_mac(mac);
+
+	rig.events.address_seen(rig.context, &ip, &sender);
+}
+
+static bool is_at(const char *mac)
+{
+	const struct ibat_ip ip = test_ip("192.0.2.50");
+	const struct ibat_mac expected = test_mac(mac), actual = datapath_receiver(NULL, &ip);
+
+	return mac_equal(&actual, &expected);
+}
+
+/* Runs until the guest is asked for its address. False if that takes too long. */
+static bool is_probed(void)
+{
+	struct bytes probe = hex(GUEST_MAC PROBER_MAC "0806" ARP_REQUEST PROBER_MAC
+						      "00000000 000000000000" GUEST_IP);
+
+	rig.delivered.length = 0;
+	for (msec_t waited = 0; waited < 3 * MINUTE; waited += 10) {
+		fake_clock_advance(&rig.fake, 10);
+		if (rig.delivered.length == probe.length &&
+		    !memcmp(rig.delivered.data, probe.data, probe.length))
+			return true;
+	}
+	return false;
+}
+
+static void a_quiet_guest_stays_while_it_answers(void)
+{
+	unsigned int sends;
+
+	start();
+	announces();
+	CHECK_BYTES(rig.sent.data + 12, 24, hex(OUR_ADDRESS GUEST_IP));
+	sends = rig.sends;
+	for (int i = 0; i < 5; i++) {
+		REQUIRE(is_probed());
+		answers_probe();
+	}
+	CHECK_EQUAL(rig.sends, sends);
+	for (int i = 0; i < 3; i++)
+		REQUIRE(is_probed() && is_at(GUEST_MAC));
+	CU_ASSERT(!is_probed() && is_at(OUR_MAC));
+	CU_ASSERT(!nic_guests(rig.nic)->table.guests);
+	rig_finish();
+}
+
+static void an_address_behind_a_router_stays_while_it_sends(void)
+{
+	start();
+	sends_packet(GUEST_MAC);
+	rig.guests_send = true;
+	fake_clock_advance(&rig.fake, 30 * MINUTE);
+	rig.guests_send = false;
+	fake_clock_advance(&rig.fake, 3 * MINUTE);
+	CU_ASSERT(is_at(GUEST_MAC));
+	fake_clock_advance(&rig.fake, 4 * MINUTE);
+	CU_ASSERT(is_at(OUR_MAC));
+	rig_finish();
+}
+
+static void a_packet_takes_no_address_that_was_announced(void)
+{
+	start();
+	sends_packet(GUEST_MAC);
+	sends_packet(OTHER_MAC);
+	CU_ASSERT(is_at(OTHER_MAC));
+	announces();
+	sends_packet(OTHER_MAC);
+	CU_ASSERT(is_at(GUEST_MAC));
+	rig_finish();
+}
+
+static void after_an_outage_only_a_guest_that_answers_is_announced(void)
+{
+	unsigned int sends;
+
+	start();
+	announces();
+	nic_down(rig.nic);
+	fake_clock_advance(&rig.fake, 60 * MINUTE);
+	rig_update();
+	REQUIRE(is_probed());
+	sends = rig.sends;
+	answers_probe();
+	CHECK_EQUAL(rig.sends, sends + 1);
+	CHECK_BYTES(rig.sent.data + 12, 24, hex(OUR_ADDRESS GUEST_IP));
+	rig_finish();
+}
+
+static void a_peer_takes_an_address_by_announcing_it_but_not_by_answering(void)
+{
+	start();
+	announces();
+	peer_broadcasts("0806 0000",
+			hex("0020 0800 1404 0002" PEER_ADDRESS GUEST_IP OUR_ADDRESS "c0000201"),
+			"fe80::2:c903:0:2");
+	CU_ASSERT(is_at(GUEST_MAC));
+	peer_broadcasts("0806 0000",
+			hex("0020 0800 1404 0001" PEER_ADDRESS GUEST_IP OUR_ADDRESS GUEST_IP),
+			"fe80::2:c903:0:2");
+	CU_ASSERT(is_at(OUR_MAC));
+	rig_finish();
+}
+
+static void the_hosts_address_is_put_at_no_other_mac(void)
+{
+	unsigned int sends;
+
+	start();
+	sends = rig.sends;
+	host_sends("ffffffffffff" GUEST_MAC "0806",
+		   hex(ARP_REQUEST OUR_MAC "c0000201 000000000000 c0000201"), BROADCAST_MGID);
+	host_sends("ffffffffffff" OUR_MAC "0806",
+		   hex(ARP_REQUEST GUEST_MAC "c0000201 000000000000 c0000201"), BROADCAST_MGID);
+	CHECK_EQUAL(rig.sends, sends);
+	CHECK_EQUAL(rig.receiver_count, 0);
+	CHECK_EQUAL(rig.fake.warnings, 1);
+	rig_finish();
+}
+
+static void reports(const char *header, const char *message)
+{
+	struct bytes igmp = hex(message);
+	struct bytes ip = hex("45c00000 00004000 01020000" GUEST_IP "e0000016");
+	ibat_be16 checksum = checksum_finish(checksum_add(0, igmp.data, igmp.length));
+
+	memcpy(igmp.data + 2, &checksum, sizeof(checksum));
+	ip.data[3] = (uint8_t)(ip.length + igmp.length);
+	host_sends(header, joined(ip, igmp), "ff12:401b:ffff::16");
+	fake_clock_advance(&rig.fake, 100);
+}
+
+static size_t groups(void)
+{
+	struct ibat_ip ips[8];
+
+	return guest_table_groups(&nic_guests(rig.nic)->table, ips, ARRAY_SIZE(ips));
+}
+
+static void a_group_is_left_with_its_last_listener(void)
+{
+	start();
+	reports("01005e000016" GUEST_MAC "0800",
+		"22000000 00000004 04000000 ef010203 05010001 e8010203 c0000202 00000000"
+		"06000001 e8010204 c0000202 04000000 0a000001");
+	CHECK_EQUAL(groups(), 2);
+	reports("01005e010203" OTHER_MAC "0800", "16000000 ef010203");
+	reports("01005e000016" GUEST_MAC "0800",
+		"22000000 00000002 03000000 ef010203 04000009 ef09");
+	CHECK_EQUAL(groups(), 2);
+	reports("01005e000002" OTHER_MAC "0800", "17000000 ef010203");
+	CHECK_EQUAL(groups(), 1);
+
+	for (int minute = 0; minute < 10; minute++) {
+		fake_clock_advance(&rig.fake, MINUTE);
+		CHECK_EQUAL(groups(), 1);
+		reports("01005e000016" GUEST_MAC "0800",
+			"22000000 00000001 01000001 e8010203 c0000202");
+	}
+	fake_clock_advance(&rig.fake, 5 * MINUTE);
+	CHECK_EQUAL(groups(), 0);
+	CHECK_EQUAL(rig.memberships, 0);
+	rig_finish();
+}
+
+static void the_hosts_groups_come_first(void)
+{
+	start();
+	reports("01005e090909" GUEST_MAC "0800", "16000000 ef090909");
+	rig.host_listens = 1023;
+	rig_update();
+	rig.joins = 0;
+	rig_update();
+	CHECK_EQUAL(rig.joins, 0);
+	CHECK_EQUAL(rig.memberships, 1023);
+	nic_down(rig.nic);
+	rig_update();
+	CHECK_BYTES(rig.membership->record.mgid + 12, 4, hex("0f010203"));
+	rig_finish();
+}
+
+#define GUEST_ID "3d0f ff 69626174 0003 0001" GUEST_MAC
+
+static void a_guest_cannot_ask_for_the_hosts_lease(void)
+{
+	const char *hosts_id = "350101 3d14 ff 00000000 0002 000002c9 00 0002c90300000001 ff";
+	unsigned int sends;
+
+	start();
+	host_sends("ffffffffffff" GUEST_MAC "0800",
+		   dhcp_packet("01 01 06 00 12345678", GUEST_MAC, hosts_id), BROADCAST_MGID);
+	CHECK_BYTES(rig.sent.data + 4, rig.sent.length - 4,
+		    dhcp_packet("01 20 00 00 12345678 0000 8000", "",
+				"350101" GUEST_ID "ff 0000000000"));
+	sends = rig.sends;
+	host_sends("ffffffffffff" GUEST_MAC "0800",
+		   dhcp_packet("01 20 00 00 12345678", "", hosts_id), BROADCAST_MGID);
+	CHECK_EQUAL(rig.sends, sends);
+	rig_finish();
+}
+
+static void a_reply_finds_its_guest_when_the_request_is_forgotten(void)
+{
+	start();
+	peer_broadcasts("0800 0000",
+			dhcp_packet("02 20 00 00 12345678", "", "350102" GUEST_ID "ff"),
+			"fe80::2:c903:0:2");
+	CHECK_BYTES(rig.delivered.data + ETH_HLEN + 28, 8, hex("02 01 06 00 12345678"));
+	CHECK_BYTES(rig.delivered.data + ETH_HLEN + 28 + 28, 6, hex(GUEST_MAC));
+	rig_finish();
+}
+
+UNIT_MAIN(TEST(a_quiet_guest_stays_while_it_answers),
+	  TEST(an_address_behind_a_router_stays_while_it_sends),
+	  TEST(a_packet_takes_no_address_that_was_announced),
+	  TEST(after_an_outage_only_a_guest_that_answers_is_announced),
+	  TEST(a_peer_takes_an_address_by_announcing_it_but_not_by_answering),
+	  TEST(the_hosts_address_is_put_at_no_other_mac),
+	  TEST(a_group_is_left_with_its_last_listener), TEST(the_hosts_groups_come_first),
+	  TEST(a_guest_cannot_ask_for_the_hosts_lease),
+	  TEST(a_reply_finds_its_guest_when_the_request_is_forgotten))
