@@ -10,10 +10,6 @@ given() {
 	counter ibatd kernel_paths_given
 }
 
-listeners() { # their port IDs
-	awk '$2 == 20 && $4 == "00000004" { print $3 }' /proc/net/netlink
-}
-
 routes() {
 	route "$every_field" && route "$every_field" 32 && route "$every_field" 0 7471
 }
@@ -40,7 +36,7 @@ use_qos_policy
 two_hosts_up
 serve
 becomes ib0 up
-assert_silent "we do not listen unasked" listeners
+assert_silent "we do not listen unasked" kernel_listeners
 from_sa=$(routes)
 assert_match "the policy has its effect" '65535 0 .*65535 3 .*65535 5 ' "$from_sa"
 
@@ -79,22 +75,22 @@ assert_ge "we declined when it was late" $((before + 1)) "$(counter ibatd kernel
 
 # A request for an address, which we would decline if the kernel had sent it.
 before=$(counter ibatd kernel_paths_declined)
-port_id=$(printf %08x "$(listeners)" | fold -w 2 | tac | tr -d '\n')
+port_id=$(printf %08x "$(kernel_listeners)" | fold -w 2 | tac | tr -d '\n')
 printf '\20\0\0\0\2\20\1\0\1\0\0\0\0\0\0\0' | socat -u - "SOCKET-SENDTO:16:3:20:x0000${port_id}00000000"
 wait_until "another process's request is ignored" prints 1 counter ibatd kernel_messages_ignored
 assert_eq "and gets no reply" "$before" "$(counter ibatd kernel_paths_declined)"
 
 ibatctl reg set ServeIbacm 0
-ours=$(listeners)
+ours=$(kernel_listeners)
 wait_until "ibacm answers" ibacm_answers
 wait_until "we give way to it" grep "not answering the kernel's path queries: ibacm" $ibatd_log
-assert_eq "and no longer listen" "" "$(listeners | grep -x "$ours" || true)"
+assert_eq "and no longer listen" "" "$(kernel_listeners | grep -x "$ours" || true)"
 assert_match "the doctor says so" 'kernel-not-served' "$(findings)"
 kill -KILL "$ibacm_pid"
 wait_until "we return when it has gone" is_given route sl
 
 ibatctl reg set ServeKernel 0
-assert_silent "turned off, we do not listen" listeners
+assert_silent "turned off, we do not listen" kernel_listeners
 ibatctl reg set ServeKernel 1
 
 # A new daemon has no path cached.

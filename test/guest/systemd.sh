@@ -1,35 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The unit under systemd itself: its confinement leaves ibatd all that it needs, to restart too.
-[[ -x /lib/systemd/systemd ]] || { echo "SKIP: systemd is not installed" >&2 && exit 77; }
-# shellcheck source=test/support/kernel.sh
-source "$(dirname "$0")/../support/kernel.sh"
-
-! sanitized || skip "a build with sanitizers is not for installing"
-
-# systemd is process 1 of a namespace, and sees only the units in $units.
-units=/run/units
-managed() { # COMMAND...
-	nsenter --target "$manager" --pid --mount "$@"
-}
+# shellcheck source=test/support/systemd.sh
+source "$(dirname "$0")/../support/systemd.sh"
 
 journal_has() { # REGEX JOURNALCTL-OPTION...
 	managed journalctl --no-pager --identifier ibatd "${@:2}" | grep -E "$1"
 }
 
-: >$ibatd_log
-rm -rf /etc/ibat
-mkdir $units
-# It belongs to procps, which the package does not depend on.
-rm -f /bin/kill
-# The unit hides home directories, and the build may be in one.
-cp "$build_dir"/bin/{ibatd,ibatctl} /usr/bin
-cp "$build_dir/lib/libibat-provider.so.1" /usr/lib
-sed 's|@bin_dir@|/usr/bin|' "$source_dir/system/ibatd.service.in" >$units/ibatd.service
-cp /lib/systemd/system/systemd-journald.{service,socket} $units
-printf '[Unit]\nDefaultDependencies=no\nWants=systemd-journald.service\n' |
-	tee $units/{sysinit,basic}.target >/dev/null
-
+install_units
 fabric_up -D 0x0b
 ip netns add peer
 ip link set ib1 netns peer
@@ -39,13 +18,7 @@ ip -n peer address add 192.0.2.2/24 dev ib1
 ip -n peer address add 198.51.100.2/24 dev ib1
 ip -n peer link set ib1 up
 
-unshare --pid --fork --mount-proc env -i container=test SYSTEMD_UNIT_PATH=$units \
-	SYSTEMD_GENERATOR_PATH=/nonexistent /lib/systemd/systemd --unit=basic.target >/dev/null &
-wait_until "systemd has been started" pgrep -P $!
-manager=$(pgrep -P $!)
-at_exit kill -KILL "$manager"
-wait_until "systemd is up" managed systemctl is-active systemd-journald
-
+systemd_start basic.target
 managed systemctl start ibatd
 assert_ok "once the unit has started, ibatd answers" ibatctl ports
 becomes ib0 up

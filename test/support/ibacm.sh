@@ -32,6 +32,10 @@ sm_returns_with_peer_at() { # LID
 	sm_start "${sm_options[@]}"
 }
 
+kernel_listeners() { # their port IDs
+	awk '$2 == 20 && $4 == "00000004" { print $3 }' /proc/net/netlink
+}
+
 route() { # 'KEY...' [TOS [PORT]]: of rdma_cm's route to the peer
 	fields "$1" cm_route 198.51.100.2 '' "${@:2}"
 }
