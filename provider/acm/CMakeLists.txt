@@ -1,4 +1,5 @@
 ibat_layer(acm
+  acm_client.c
   acm_message.c
   acm_names.c
   acm_server.c

@@ -13,58 +13,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "provider/acm/acm_names.h"
-#include "provider/acm/acm_sockets.h"
+#include "provider/acm/acm_client.h"
 #include "provider/acm/ls_server.h"
-#include "provider/base/fair_share.h"
-#include "provider/query/dispatch.h"
 
 #define DIRECTORY_DEFAULT "/run"
-/* Long enough for one lost ARP or SA request. */
-#define ANSWER_WITHIN 2500
-#define BACKGROUND_CALLS_MAX 65536
-
-/* A client has one request served in each turn, and is not read from while that waits. */
-struct acm_client {
-	struct acm_server *server;
-	int fd;
-	bool is_librdmacm;
-	struct fair_client fair;
-	struct event *readable;
-	struct acm_call *call;
-	struct timer deadline; /* armed while it waits for the call */
-	msec_t asked_at;
-	struct acm_question question;
-	struct acm_message message; /* the request being served, and then its reply */
-	struct acm_message input;   /* what has come since: any number of bytes */
-	size_t received;
-	struct acm_client *prev, *next;
-};
-
-struct acm_call {
-	struct dispatch dispatch;
-	struct name_lookup *names; /* if it is not a dispatch, but what comes before one */
-	struct acm_server *server;
-	struct acm_client *client; /* NULL: it only warms the cache, and is in background */
-	struct acm_call *prev, *next;
-};
-
-struct acm_server {
-	struct adapter_set *set;
-	char directory[SETTING_PATH_SIZE]; /* "" unless the sockets are ours */
-	struct acm_service service;
-	struct ls_server *kernel;
-	bool serves_kernel;
-	struct acm_names names;
-	struct acm_sockets sockets;
-	struct fair_share share;
-	struct acm_client *clients;
-	struct acm_call *background; /* the oldest first */
-	size_t background_count;
-	bool crowded;
-	struct why refusal;
-	struct handover_section inherited; /* during acm_server_resume() */
-};
 
 /* These clients get an eighth of our descriptors. */
 static size_t client_limit(void)
@@ -86,280 +38,16 @@ static void review_admission(struct acm_server *server)
 	acm_sockets_admit(&server->sockets, !crowded);
 }
 
-static void detach_call(struct acm_client *client)
-{
-	timer_cancel(client->server->set->runtime->clock, &client->deadline);
-	client->call->client = NULL;
-	client->call = NULL;
-}
-
-static void call_free(struct acm_call *call)
-{
-	if (call->client) {
-		detach_call(call->client);
-	} else {
-		DL_DELETE(call->server->background, call);
-		call->server->background_count--;
-	}
-	free(call);
-}
-
-static void call_cancel(struct acm_call *call)
-{
-	if (call->names)
-		name_lookup_cancel(call->names);
-	else
-		dispatch_cancel(&call->dispatch);
-	call_free(call);
-}
-
 static void client_close(struct acm_client *client)
 {
 	if (client->call)
-		call_cancel(client->call);
+		acm_call_cancel(client->call);
 	DL_DELETE(client->server->clients, client);
 	fair_leave(&client->fair);
 	review_admission(client->server);
 	event_free(client->readable);
 	close(client->fd);
 	free(client);
-}
-
-/* A client that leaves no room for a reply is closed when it is next read from. */
-static void send_reply(struct acm_client *client)
-{
-	const struct acm_header *header = &client->message.header;
-	size_t length = acm_length(header);
-
-	if (send(client->fd, &client->message, length, MSG_NOSIGNAL) != (ssize_t)length)
-		shutdown(client->fd, SHUT_RDWR);
-}
-
-/* For a request that has reached no endpoint. */
-static void refuse(struct acm_client *client, enum acm_status status)
-{
-	if (client->message.header.operation == ACM_RESOLVE)
-		acm_service_count(&client->server->service, NULL, NULL, status);
-	acm_reply_status(&client->message, status);
-	send_reply(client);
-}
-
-static void conclude(struct acm_client *client, const uint32_t *adapter,
-		     const struct lookup *lookup, enum acm_status status)
-{
-	if (status)
-		acm_reply_status(&client->message, status);
-	else
-		acm_reply_path(&client->message, &client->question, &lookup->path);
-	acm_service_count(&client->server->service, adapter, lookup, client->message.header.status);
-	send_reply(client);
-}
-
-static void conclude_call(struct acm_client *client, enum acm_status status)
-{
-	const struct dispatch *dispatch = &client->call->dispatch;
-
-	conclude(client, dispatch->adapter ? &dispatch->adapter->number : NULL, &dispatch->lookup,
-		 status);
-}
-
-static void come_back_for_input(struct acm_client *client)
-{
-	if (client->received)
-		fair_wait(&client->fair);
-}
-
-static void resume_reading(struct acm_client *client)
-{
-	event_add(client->readable, NULL);
-	come_back_for_input(client);
-}
-
-static void on_resolved(struct dispatch *dispatch, int err, const struct why *why)
-{
-	struct acm_call *call = container_of(dispatch, struct acm_call, dispatch);
-	struct acm_client *client = call->client;
-
-	if (err)
-		log_at(call->server->set->runtime->log, LOG_DEBUG, "for a client of ibacm: %s",
-		       why->text);
-	if (client) {
-		conclude_call(client, acm_status_for(err));
-		resume_reading(client);
-	}
-	call_free(call);
-}
-
-/* The oldest gives way, so that one client's flood shuts nobody out. */
-static void go_on_in_background(struct acm_call *call)
-{
-	struct acm_server *server = call->server;
-
-	detach_call(call->client);
-	DL_APPEND(server->background, call);
-	if (++server->background_count > BACKGROUND_CALLS_MAX)
-		call_cancel(server->background);
-}
-
-/* The program asks the kernel instead, and the next one finds the answer ready. */
-static void on_deadline(struct timer *timer)
-{
-	struct acm_client *client = container_of(timer, struct acm_client, deadline);
-
-	conclude_call(client, ACM_TIMED_OUT);
-	if (client->call->names)
-		call_cancel(client->call);
-	else
-		go_on_in_background(client->call);
-	resume_reading(client);
-}
-
-/* Refuses the request if it fails. */
-static struct acm_call *call_create(struct acm_client *client)
-{
-	client->call = malloc(sizeof(*client->call));
-	if (client->call)
-		*client->call = (struct acm_call){ .server = client->server, .client = client };
-	else
-		refuse(client, ACM_NO_MEMORY);
-	return client->call;
-}
-
-static void wait_for_call(struct acm_client *client)
-{
-	struct clock *clock = client->server->set->runtime->clock;
-	msec_t spent = clock_now(clock) - client->asked_at;
-
-	event_del(client->readable);
-	timer_arm(clock, &client->deadline, ANSWER_WITHIN - MIN(spent, ANSWER_WITHIN));
-}
-
-static void start_call(struct acm_client *client)
-{
-	const struct acm_question *question = &client->question;
-	struct adapter_set *set = client->server->set;
-	struct acm_call *call = call_create(client);
-	uid_t user = client->fair.user->uid;
-
-	if (!call)
-		return;
-	if (question->dlid)
-		dispatch_start_by_lid(&call->dispatch, set, &question->query, question->dlid, user,
-				      on_resolved);
-	else
-		dispatch_start(&call->dispatch, set, &question->query, user, on_resolved);
-
-	if (!client->call)
-		return;
-	/* A request for a new SA query could never be answered without waiting. */
-	if (!question->no_delay || question->query.flags & IBAT_QUERY_FRESH) {
-		wait_for_call(client);
-		return;
-	}
-	conclude_call(client, ACM_NO_DATA);
-	go_on_in_background(client->call);
-}
-
-/*
- * librdmacm tells us neither a connection's service ID nor its ToS. If we decline, it asks the
- * kernel, which asks us with both.
- */
-static bool is_better_asked_by_kernel(const struct acm_client *client)
-{
-	const struct acm_server *server = client->server;
-	uint32_t lost_on_the_way = IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS |
-				   IBAT_QUERY_TRAFFIC_CLASS | IBAT_QUERY_FROM_SA;
-
-	return client->is_librdmacm && server->serves_kernel &&
-	       server->service.path_source == PATHS_FROM_SA &&
-	       !(client->question.query.flags & lost_on_the_way);
-}
-
-static enum acm_status prepare(struct acm_client *client)
-{
-	const struct acm_server *server = client->server;
-
-	if (!*server->directory)
-		return ACM_NOT_CONNECTED;
-	if (is_better_asked_by_kernel(client))
-		return ACM_NO_DATA;
-	acm_service_apply_settings(&server->service, &client->question.query);
-	return acm_service_choose_endpoint(&server->service, &client->question);
-}
-
-static void resolve(struct acm_client *client)
-{
-	const struct adapter_set *set = client->server->set;
-	enum acm_status status = prepare(client);
-	struct lookup warm = { .query = client->question.query };
-
-	if (status)
-		refuse(client, status);
-	else if (answer_writer_find(set->answers, &warm.query, clock_now(set->runtime->clock),
-				    &warm.path))
-		conclude(client, &warm.path.adapter, &warm, ACM_OK);
-	else
-		start_call(client);
-}
-
-static void serve_question(struct acm_client *client, enum acm_status status)
-{
-	if (status) {
-		refuse(client, status);
-	} else if (client->message.header.operation == ACM_RESOLVE) {
-		resolve(client);
-	} else {
-		acm_service_reply_counters(&client->server->service, &client->message,
-					   &client->question.query.source);
-		send_reply(client);
-	}
-}
-
-static void on_names(void *context, enum acm_status status)
-{
-	struct acm_client *client = context;
-
-	call_free(client->call);
-	serve_question(client, status);
-	if (!client->call)
-		resume_reading(client);
-}
-
-static void look_up_names(struct acm_client *client)
-{
-	struct acm_call *call = call_create(client);
-
-	if (!call)
-		return;
-	call->names =
-		acm_names_look_up(&client->server->names, &client->question, on_names, client);
-	if (call->names) {
-		wait_for_call(client);
-		return;
-	}
-	call_free(call);
-	refuse(client, ACM_NO_MEMORY);
-}
-
-static void serve(struct acm_client *client)
-{
-	const struct acm_header *header = &client->message.header;
-	const struct acm_question *question = &client->question;
-	enum acm_status status = ACM_INVALID;
-
-	if (header->version == ACM_VERSION && header->operation == ACM_ENDPOINT) {
-		acm_service_reply_endpoint(&client->server->service, &client->message);
-		send_reply(client);
-		return;
-	}
-	if (header->version == ACM_VERSION &&
-	    (header->operation == ACM_RESOLVE || header->operation == ACM_COUNTERS))
-		status = acm_read_question(&client->message, &client->question);
-	client->asked_at = clock_now(client->server->set->runtime->clock);
-	if (!status && (*question->source_name || *question->destination_name))
-		look_up_names(client);
-	else
-		serve_question(client, status);
 }
 
 /* Only when the input holds no whole request, and so has room. */
@@ -408,7 +96,7 @@ static void take_turn(struct acm_client *client, bool readable)
 	}
 	if (err == -EBADMSG) { /* and there is no telling where the next one starts */
 		client->message.header = client->input.header;
-		refuse(client, ACM_INVALID);
+		acm_client_refuse(client, ACM_INVALID);
 	}
 	if (err) {
 		if (err != -EAGAIN)
@@ -417,9 +105,9 @@ static void take_turn(struct acm_client *client, bool readable)
 	}
 	if (fair_may_serve(&client->fair)) {
 		take_request(client);
-		serve(client);
+		acm_client_serve(client);
 	}
-	come_back_for_input(client);
+	acm_client_come_back(client);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -448,7 +136,6 @@ static struct acm_client *client_create(struct acm_server *server, int fd, uid_t
 		.server = server,
 		.fd = fd,
 		.is_librdmacm = acm_connection_is_librdmacm(fd),
-		.deadline.fire = on_deadline,
 		.readable = event_new(server->set->runtime->events, fd, EV_READ | EV_PERSIST,
 				      on_readable, client),
 	};
@@ -579,10 +266,10 @@ static void restore_client(struct acm_server *server, struct handover_section se
 	restore_input(client, handover_find(section, HANDOVER_ACM_REQUEST));
 	if (!check_input(client)) {
 		take_request(client);
-		serve(client);
+		acm_client_serve(client);
 	}
 	restore_input(client, handover_find(section, HANDOVER_CLIENT_INPUT));
-	come_back_for_input(client);
+	acm_client_come_back(client);
 }
 
 void acm_server_resume(struct acm_server *server, const struct settings *service,
@@ -634,13 +321,12 @@ struct acm_server *acm_server_create(struct adapter_set *set)
 void acm_server_destroy(struct acm_server *server)
 {
 	struct acm_client *client, *next_client;
-	struct acm_call *call, *next_call;
 
 	if (!server)
 		return;
 	stop_listening(server);
-	DL_FOREACH_SAFE(server->background, call, next_call)
-		call_cancel(call);
+	while (server->background)
+		acm_call_cancel(server->background);
 	DL_FOREACH_SAFE(server->clients, client, next_client)
 		client_close(client);
 	ls_server_destroy(server->kernel);

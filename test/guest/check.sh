@@ -73,3 +73,8 @@ verdict FAIL '192.0.2.2 '{'is where the kernel',"has rdma_cm's path"}
 reported "sa: dgid is fe80[0-9]*31, but rdma_cm's is fe80[0-9]*21"
 verdict ok "a virtual function's path" "198.51.100.2 has rdma_cm's path"
 verdict skip 'answers follow a renamed'
+
+ibatctl reg set ServeKernel 1
+check --no-measure 192.0.2.2
+verdict skip "192.0.2.2 has rdma_cm's path"
+reported "with ServeKernel, its path is ibatd's own"

@@ -51,6 +51,11 @@ assert_eq "librdmacm keeps its QoS when it finds our socket" "$from_sa" "$(route
 assert_eq "by asking the kernel" "$((before + 6)) $queries" "$(given) $(path_queries)"
 wait_until "ib_acme is still answered" acme
 
+ours=$(kernel_listeners) queries=$(path_queries)
+ibatctl restart
+assert_eq "a restart keeps the socket" "$ours" "$(kernel_listeners)"
+assert_eq "and the paths" "$from_sa 3 $queries" "$(routes) $(given) $(path_queries)"
+
 ibatctl reg set IgnoreServiceId 1
 queries=$(path_queries)
 assert_eq "IgnoreServiceId gives 100 ports the plain path" "100 $queries" \

@@ -98,6 +98,7 @@ rdma_cm_agrees() { # IP
 		compare_with_cm "$1" 'sgid dgid partition sl traffic_class mtu'
 		return
 	fi
+	[[ $(ibatctl reg get ServeKernel) != 1 ]] || skip "with ServeKernel, its path is ibatd's own"
 	[[ $1 == *:* ]] || as_cm+=(--qos-class 0)
 	compare_with_cm "$1" 'sgid dgid slid dlid partition sl traffic_class flow_label hop_limit
 		reversible mtu rate packet_life' --from sa --fresh "${as_cm[@]}" || status=1
