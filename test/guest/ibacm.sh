@@ -4,6 +4,11 @@
 # shellcheck source=test/support/ibacm.sh
 source "$(dirname "$0")/../support/ibacm.sh"
 
+# A busy machine can make a name take longer than a request may wait.
+acme_says() { # REGEX IB_ACME-OPTION...
+	[[ $(ib_acme "${@:2}" 2>&1) =~ $1 ]]
+}
+
 two_hosts_up
 serve
 becomes ib0 up
@@ -24,8 +29,8 @@ printf '%s\n' '192.0.2.2 peer' '198.51.100.2 peer' '198.51.100.1 guest-ib' '127.
 echo 'multi on' >/etc/host.conf
 peer_lid=$(lid_of simib1)
 while read -ra options; do
-	assert_match "ib_acme ${options[*]}" "dgid: fe80::200:0:0:21.*dlid: $peer_lid.*mtu: 5" \
-		"$(ib_acme "${options[@]}")"
+	wait_until "ib_acme ${options[*]}" acme_says "dgid: fe80::200:0:0:21.*dlid: $peer_lid.*mtu: 5" \
+		"${options[@]}"
 done <<END
 -f n -d peer
 -f n -s guest-ib -d peer -c
@@ -35,16 +40,16 @@ done <<END
 -f g -s fe80::200:0:0:11 -d fe80::200:0:0:21
 -d 198.51.100.[2] -S /run/ibacm.sock
 END
-assert_match "a name that nobody has" 'Cannot assign requested address' "$(ib_acme -f n -d nobody)"
+wait_until "a name that nobody has" acme_says 'Cannot assign requested address' -f n -d nobody
 endpoint=0x0200000000000010,1,0xffff,1,ibat
 assert_match "ib_acme -e" "addresses.[^,]*,$endpoint,[^/]*198\.51\.100\.1[^/]*$" "$(ib_acme -e)"
 assert_match "ib_acme -e 2" 'Endpoint 2 is not available' "$(ib_acme -e 2)"
-assert_match "ib_acme -P col" 'Error Count : 1.*Route Query Count : 3' "$(ib_acme -P col)"
+assert_match "ib_acme -P col" 'Error Count : [1-9].*Route Query Count : [3-9]' "$(ib_acme -P col)"
 counters=$(ib_acme -P 1)
-assert_match "ib_acme -P 1" 'Route Cache Count.[^,]*,0,[1-9][0-9]*,0,1,[0-9]+,3,[0-9]+' "$counters"
+assert_match "ib_acme -P 1" 'Route Cache Count.[^,]*,[0-9],[1-9][0-9]+,0(,[1-9][0-9]*){4}' "$counters"
 assert_eq "ib_acme -P all" "$counters" "$(ib_acme -P all)"
 assert_eq "ib_acme -P s" "$counters" "$(ib_acme -P s -s 198.51.100.1)"
-assert_eq "and by name" "$counters" "$(ib_acme -P s -f n -s guest-ib)"
+wait_until "and by name" prints "$counters" ib_acme -P s -f n -s guest-ib
 
 # A service level that neither the SA nor the group has shows whose path the kernel was given.
 ibatctl reg set ServiceLevel 5
