@@ -34,6 +34,12 @@ static const struct {
 } remedies[] = {
 	{ "not-running", "start it: \"systemctl start ibatd\", or run ibatd as root" },
 	{ "bad-settings", "correct that; \"ibatd --check --config FILE\" tries a file" },
+	{ "settings-differ",
+	  "put the file into effect with \"systemctl reload ibatd\", or save what "
+	  "runs with \"ibatctl reg export FILE\"" },
+	{ "settings-unloadable",
+	  "correct the file before ibatd next starts, or save what runs with "
+	  "\"ibatctl reg export FILE\"" },
 	{ "no-adapter",
 	  "load the adapter's driver (\"ibv_devices\" lists what there is), then "
 	  "\"modprobe ib_ipoib\" for Linux's IPoIB, or \"ibatctl reg set Link verbs\" for ibat's" },

@@ -17,7 +17,9 @@ enum ibat_provider_flags {
 	/* Examine the ports and ask the SA, but make no interface and join no group. */
 	IBAT_PROVIDER_PASSIVE = 1 << 0,
 	/* For ibat_provider_check(): a value that its setting cannot take is an error. */
-	IBAT_PROVIDER_STRICT = 1 << 1,
+	IBAT_PROVIDER_STRICT_VALUES = 1 << 1,
+	/* So are a misspelt name, a setting in the wrong key, and an empty file. */
+	IBAT_PROVIDER_STRICT = 1 << 2,
 };
 
 /* The long options of a restart_program. The first is also the line that it answers with. */

@@ -19,13 +19,15 @@
 #define LARGE_BLOCK_SIZE (128 << 10)
 
 static const char usage[] =
-	"Usage: ibatd [--config FILE] [--check | --passive]\n"
+	"Usage: ibatd [--config FILE] [--check [--strict] | --passive]\n"
 	"Translates IP and MAC addresses to InfiniBand GIDs and paths, and carries IPoIB.\n"
 	"It stays in the foreground. SIGHUP reloads the settings, and SIGTERM stops it.\n"
 	"\"ibatctl restart\" replaces it with the installed program, under running jobs.\n"
 	"\n"
 	"  -c, --config FILE  the settings, a .reg file (default: /etc/ibat/ibat.reg)\n"
 	"      --check        validate the settings and exit\n"
+	"      --strict       with --check, also fail on a bad value, a misspelt or misplaced\n"
+	"                     setting, or an empty file\n"
 	"      --passive      make no interface and join no group; \"ibatctl doctor\" uses it\n"
 	"  -h, --help         print this\n"
 	"  -V, --version      print the version\n"
@@ -119,7 +121,7 @@ static int check_resuming(struct ibat_provider_options *options)
 {
 	int err;
 
-	options->flags |= IBAT_PROVIDER_STRICT;
+	options->flags |= IBAT_PROVIDER_STRICT_VALUES;
 	err = ibat_provider_check(options);
 	if (!err)
 		puts(IBAT_PROVIDER_CAN_RESUME);
@@ -146,6 +148,7 @@ int main(int argc, char **argv)
 	static const struct option known[] = {
 		{ "config", required_argument, NULL, 'c' },
 		{ "check", no_argument, NULL, 'C' },
+		{ "strict", no_argument, NULL, 'S' },
 		{ "passive", no_argument, NULL, 'P' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -167,6 +170,9 @@ int main(int argc, char **argv)
 			break;
 		case 'C':
 			check = true;
+			break;
+		case 'S':
+			options.flags |= IBAT_PROVIDER_STRICT;
 			break;
 		case 'P':
 			options.flags |= IBAT_PROVIDER_PASSIVE;
@@ -191,6 +197,10 @@ int main(int argc, char **argv)
 	if (optind < argc) {
 		fprintf(stderr, "ibatd: unexpected \"%s\"; a settings file follows --config\n",
 			argv[optind]);
+		return EXIT_USAGE;
+	}
+	if (options.flags & IBAT_PROVIDER_STRICT && !check) {
+		fputs("ibatd: --strict goes with --check\n", stderr);
 		return EXIT_USAGE;
 	}
 	if (trial)

@@ -80,7 +80,9 @@ int ibat_provider_check(const struct ibat_provider_options *options)
 
 	if (!err) {
 		if (known.flags & IBAT_PROVIDER_STRICT)
-			err = review_values(config_store(config), &why);
+			err = config_check_strictly(config, &why);
+		else if (known.flags & IBAT_PROVIDER_STRICT_VALUES)
+			err = review_refuse(config_store(config), FAULT_VALUE, &why);
 		config_close(config);
 	}
 	if (err)
@@ -236,11 +238,14 @@ static bool is_saving_settings(struct restart *restart)
 
 static int reload_for_restart(struct restart *restart, struct why *why)
 {
-	int err = config_reload(provider_of(restart)->config, why);
+	struct ibat_provider *provider = provider_of(restart);
+	int err = config_reload(provider->config, why);
 
-	if (!err)
-		apply_settings(provider_of(restart), NULL);
-	return err;
+	if (err)
+		return err;
+	apply_settings(provider, NULL);
+	/* The next program has only the file, and would take defaults for the values kept here. */
+	return review_refuse(config_store(provider->config), FAULT_KEPT, why);
 }
 
 static bool is_waiting_for_sa(struct restart *restart)

@@ -1,6 +1,8 @@
 ibat_layer(registry
   config.c
+  difference.c
   disk.c
+  kept_values.c
   keys.c
   reg_file.c
   reg_reader.c

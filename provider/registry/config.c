@@ -3,9 +3,12 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/read_file.h"
+#include "provider/registry/difference.h"
 #include "provider/registry/disk.h"
+#include "provider/registry/kept_values.h"
 #include "provider/registry/keys.h"
 #include "provider/registry/review.h"
 
@@ -25,7 +28,7 @@ struct config {
 struct config_change {
 	const char *path;
 	struct bytes base;
-	bool edited_by_hand;
+	bool had_settings, edited_by_hand;
 	struct version saved;
 };
 
@@ -68,14 +71,40 @@ static int read_bytes(const char *path, const struct bytes *if_absent, struct by
 	return err ? fail(why, err, "cannot read %s: %s", path, strerror(-err)) : 0;
 }
 
-int config_reload(struct config *config, struct why *why)
+static bool has_header(const struct store *store)
+{
+	return store && store->file.version;
+}
+
+/* That is how a failed copy or a full disk leaves a file, and nobody means it. */
+static int refuse_emptied(const char *path, struct why *why)
+{
+	return fail(why, -EINVAL,
+		    "%s is empty or missing; restore it, or to remove every setting leave only the "
+		    "line \"" REG_HEADER_5 "\" in it",
+		    path);
+}
+
+static int read_version(const struct config *config, struct version *read, struct why *why)
 {
 	const struct bytes empty = { 0 };
-	struct version read = { 0 };
-	int err = read_bytes(config->path, config->may_be_absent ? &empty : NULL, &read.bytes, why);
+	int err =
+		read_bytes(config->path, config->may_be_absent ? &empty : NULL, &read->bytes, why);
 
 	if (!err)
-		err = open_store(config->path, &read.bytes, &read.store, why);
+		err = open_store(config->path, &read->bytes, &read->store, why);
+	if (!err && has_header(config->current.store) && !has_header(read->store))
+		err = refuse_emptied(config->path, why);
+	return err;
+}
+
+int config_reload(struct config *config, struct why *why)
+{
+	struct version read = { 0 };
+	int err = read_version(config, &read, why);
+
+	if (!err && config->current.store)
+		err = keep_running_values(read.store, config->current.store, why);
 	if (err) {
 		clear_version(&read);
 		return err;
@@ -84,6 +113,47 @@ int config_reload(struct config *config, struct why *why)
 	config->current = read;
 	review_store(read.store, config->log);
 	return 0;
+}
+
+int config_check_strictly(const struct config *config, struct why *why)
+{
+	if (!has_header(config->current.store) && !access(config->path, F_OK))
+		return refuse_emptied(config->path, why);
+	return review_refuse(config->current.store, FAULT_VALUE | FAULT_NAME | FAULT_PLACE, why);
+}
+
+static bool same_bytes(const struct bytes *a, const struct bytes *b)
+{
+	return a->size == b->size && (!a->size || !memcmp(a->data, b->data, a->size));
+}
+
+static bool is_unchanged(const struct config *config)
+{
+	struct bytes now;
+	bool same = !read_file(config->path, config->current.bytes.size, &now) &&
+		    same_bytes(&now, &config->current.bytes);
+
+	free(now.data);
+	return same;
+}
+
+enum config_drift config_compare_with_disk(const struct config *config, struct why *why)
+{
+	enum config_drift drift = DRIFT_NONE;
+	struct version read = { 0 };
+	struct stat status;
+
+	/* A pipe can be read only once. */
+	if (!stat(config->path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+		return DRIFT_NONE;
+	if (is_unchanged(config))
+		return DRIFT_NONE;
+	if (read_version(config, &read, why))
+		drift = DRIFT_UNLOADABLE;
+	else if (settings_differ(config->current.store, read.store, why))
+		drift = DRIFT_DIFFERENT;
+	clear_version(&read);
+	return drift;
 }
 
 int config_open(const char *path, bool may_be_absent, struct logger *log, struct config **config,
@@ -144,6 +214,7 @@ struct config_change *config_change_begin(const struct config *config)
 		return NULL;
 	}
 	change->path = config->path;
+	change->had_settings = has_header(config->current.store);
 	return change;
 }
 
@@ -156,8 +227,7 @@ static int catch_up(struct config_change *change, struct why *why)
 		return fail(why, -EIO, "cannot save %s: it is not a regular file", change->path);
 	if (read_bytes(change->path, &change->base, &now, why))
 		return -EIO;
-	change->edited_by_hand =
-		now.size != change->base.size || memcmp(now.data, change->base.data, now.size) != 0;
+	change->edited_by_hand = !same_bytes(&now, &change->base);
 	free(change->base.data);
 	change->base = now;
 	return 0;
@@ -171,6 +241,8 @@ static int write_edited(const struct config_change *change, config_edit_fn *edit
 
 	if (err)
 		why_set(why, "%s; mend the file first, so that its edits are not lost", why->text);
+	else if (change->had_settings && !has_header(store))
+		err = refuse_emptied(change->path, why);
 	else
 		err = edit(store, context, why);
 	if (!err)
@@ -203,8 +275,13 @@ int config_change_save(struct config_change *change, config_edit_fn *edit, void 
 bool config_change_end(struct config *config, struct config_change *change)
 {
 	bool by_hand = change->saved.store && change->edited_by_hand;
+	struct why why;
 
 	if (change->saved.store) {
+		/* The change is on the disk, so there is no going back. */
+		if (keep_running_values(change->saved.store, config->current.store, &why))
+			log_at(config->log, LOG_ERR, "cannot keep the running values: %s",
+			       why.text);
 		clear_version(&config->current);
 		config->current = change->saved;
 	}

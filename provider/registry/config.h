@@ -16,8 +16,23 @@ struct config;
 int config_open(const char *path, bool may_be_absent, struct logger *log, struct config **config,
 		struct why *why);
 
-/* Reads the file again. On failure nothing changes. */
+/*
+ * Reads the file again. A setting with a slip in it keeps its running value, and a file that has
+ * become empty is a failure. On failure nothing changes.
+ */
 int config_reload(struct config *config, struct why *why);
+
+/* -EINVAL, naming the first, for any slip that loses a setting, or for an empty file. */
+int config_check_strictly(const struct config *config, struct why *why);
+
+enum config_drift {
+	DRIFT_NONE,
+	DRIFT_DIFFERENT,  /* the file's settings are not those that were last read */
+	DRIFT_UNLOADABLE, /* a reload would fail */
+};
+
+/* Reads the file, and changes nothing. */
+enum config_drift config_compare_with_disk(const struct config *config, struct why *why);
 
 void config_close(struct config *config);
 

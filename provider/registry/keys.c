@@ -87,14 +87,35 @@ int keys_check_scope(const struct setting *setting, uint32_t adapter, struct why
 	return 0;
 }
 
-static bool read_value(const struct store *store, uint32_t adapter, const struct setting *setting,
-		       struct setting_value *value)
+const struct reg_entry *keys_kept(const struct store *store, uint32_t adapter,
+				  const struct setting *setting)
 {
-	const struct reg_entry *entry = store_value(keys_find(store, adapter), setting->name);
+	if (!store->kept)
+		return NULL;
+	return store_value(store_find(store->kept, keys_path(adapter).chars), setting->name);
+}
+
+static const struct reg_entry *read_value(const struct store *store, uint32_t adapter,
+					  const struct setting *setting,
+					  struct setting_value *value)
+{
+	const struct reg_entry *entry = keys_kept(store, adapter, setting);
 	struct why ignored;
 
-	return entry && !keys_check_scope(setting, adapter, &ignored) &&
-	       !setting_decode(setting, &entry->data, value, &ignored);
+	if (!entry)
+		entry = store_value(keys_find(store, adapter), setting->name);
+	if (!entry || keys_check_scope(setting, adapter, &ignored) ||
+	    setting_decode(setting, &entry->data, value, &ignored))
+		return NULL;
+	return entry;
+}
+
+const struct reg_entry *keys_entry(const struct store *store, uint32_t adapter,
+				   const struct setting *setting)
+{
+	struct setting_value value;
+
+	return read_value(store, adapter, setting, &value);
 }
 
 enum setting_origin keys_value(const struct store *store, uint32_t adapter,

@@ -32,7 +32,15 @@ size_t keys_adapters(const struct store *store, uint32_t *numbers, size_t capaci
 /* Whether the setting belongs in that key. */
 int keys_check_scope(const struct setting *setting, uint32_t adapter, struct why *why);
 
-/* Values that are out of range or out of place count as absent. */
+/* The running value that stands in for a faulty one in that key, or NULL. */
+const struct reg_entry *keys_kept(const struct store *store, uint32_t adapter,
+				  const struct setting *setting);
+
+/* That key's valid value, or its stand-in, or NULL. */
+const struct reg_entry *keys_entry(const struct store *store, uint32_t adapter,
+				   const struct setting *setting);
+
+/* Values that are out of range or out of place count as absent, unless one is kept for them. */
 enum setting_origin keys_value(const struct store *store, uint32_t adapter,
 			       const struct setting *setting, struct setting_value *value);
 

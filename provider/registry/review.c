@@ -14,7 +14,8 @@ struct review {
 	void *context;
 	struct logger *log;
 	size_t warnings;
-	struct why *first_invalid; /* optional */
+	unsigned int refused; /* enum review_faults */
+	struct why refusal;   /* the first */
 };
 
 static void warn(struct review *review, const struct reg_entry *entry, const struct why *why)
@@ -24,19 +25,44 @@ static void warn(struct review *review, const struct reg_entry *entry, const str
 		       why->text);
 }
 
-static bool fault_in_setting(const struct review *review, uint32_t adapter,
-			     const struct setting *setting, const struct reg_entry *entry,
-			     struct why *why)
+static void note_fault(struct review *review, enum review_faults fault,
+		       const struct reg_entry *entry, const struct why *why)
+{
+	if (review->refused & fault && !*review->refusal.text)
+		why_set(&review->refusal, "%s:%u: %s", review->store->name, entry->line, why->text);
+}
+
+static bool mention_kept(struct review *review, uint32_t adapter, const struct setting *setting,
+			 const struct reg_entry *entry, struct why *why)
+{
+	struct setting_value value;
+
+	if (!keys_kept(review->store, adapter, setting))
+		return false;
+	note_fault(review, FAULT_KEPT, entry, why);
+	keys_value(review->store, adapter, setting, &value);
+	why_set(why, "%s%s the running value, %s, until ibatd stops", why->text,
+		setting_find(entry->name) ? "; keeping" : " Keeping",
+		setting_format(setting, &value).chars);
+	return true;
+}
+
+static bool fault_in_setting(struct review *review, uint32_t adapter, const struct setting *setting,
+			     const struct reg_entry *entry, struct why *why)
 {
 	const struct store *store = review->store;
 	struct setting_value value;
 	const char *reason;
 
 	if (keys_check_scope(setting, adapter, why)) {
+		note_fault(review, FAULT_PLACE, entry, why);
 		why_set(why, "%s, so it has no effect", why->text);
 		return true;
 	}
 	if (setting_decode(setting, &entry->data, &value, why)) {
+		note_fault(review, FAULT_VALUE, entry, why);
+		if (mention_kept(review, adapter, setting, entry, why))
+			return true;
 		if (keys_value(store, adapter, setting, &value) == ORIGIN_SERVICE)
 			why_set(why, "%s; using the service-wide value", why->text);
 		else
@@ -58,17 +84,22 @@ static bool fault_in_setting(const struct review *review, uint32_t adapter,
 }
 
 /* In another card's key, only a slip for one of our own names is suspect. */
-static bool fault_in_name(const struct store_key *key, const struct reg_entry *entry, bool ours,
-			  struct why *why)
+static bool fault_in_name(struct review *review, const struct store_key *key, uint32_t adapter,
+			  const struct reg_entry *entry, bool ours, struct why *why)
 {
 	const struct setting *meant = setting_resembling(entry->name);
 	const char *counterpart = windows_value_counterpart(entry->name);
 	int length = (int)strcspn(entry->name, "\r\n");
 
-	if (meant && (ours || !(meant->flags & SETTING_COMMON_NAME)))
+	if (meant && (ours || !(meant->flags & SETTING_COMMON_NAME))) {
 		why_set(why, "\"%.*s\" is not a setting; did you mean %s?", length, entry->name,
 			meant->name);
-	else if (ours && counterpart)
+		if (!store_value(key, meant->name))
+			note_fault(review, FAULT_NAME, entry, why);
+		mention_kept(review, adapter, meant, entry, why);
+		return true;
+	}
+	if (ours && counterpart)
 		why_set(why, "\"%.*s\" has no effect: use %s", length, entry->name, counterpart);
 	else if (ours && windows_value_is_setting(key, entry))
 		why_set(why, "\"%.*s\" has no effect: ibat has no such setting", length,
@@ -76,18 +107,6 @@ static bool fault_in_name(const struct store_key *key, const struct reg_entry *e
 	else
 		return false;
 	return true;
-}
-
-static void note_if_invalid(struct review *review, const struct setting *setting,
-			    const struct reg_entry *entry)
-{
-	struct setting_value value;
-	struct why why;
-
-	if (review->first_invalid && !*review->first_invalid->text &&
-	    setting_decode(setting, &entry->data, &value, &why))
-		why_set(review->first_invalid, "%s:%u: %s", review->store->name, entry->line,
-			why.text);
 }
 
 static void review_settings(struct review *review, const struct store_key *key, uint32_t adapter)
@@ -100,10 +119,8 @@ static void review_settings(struct review *review, const struct store_key *key, 
 		const struct setting *setting = setting_find(entry->name);
 
 		if (setting ? ours && fault_in_setting(review, adapter, setting, entry, &why)
-			    : fault_in_name(key, entry, ours, &why))
+			    : fault_in_name(review, key, adapter, entry, ours, &why))
 			warn(review, entry, &why);
-		if (setting && ours)
-			note_if_invalid(review, setting, entry);
 	}
 }
 
@@ -138,6 +155,7 @@ static void review_stray(struct review *review, const struct store_key *key)
 			continue;
 		why_set(&why, "%s has no effect in this key: settings go in %s, or in %s\\NNNN",
 			setting->name, SERVICE_PATH, CLASS_PATH);
+		note_fault(review, FAULT_PLACE, value->entry, &why);
 		warn(review, value->entry, &why);
 	}
 }
@@ -189,15 +207,14 @@ void review_store(const struct store *store, struct logger *log)
 	review_store_on(store, link_in_store, (void *)store, log);
 }
 
-int review_values(const struct store *store, struct why *why)
+int review_refuse(const struct store *store, unsigned int faults, struct why *why)
 {
 	struct review review = { .store = store,
 				 .link_of = link_in_store,
 				 .context = (void *)store,
 				 .log = &(struct logger){ 0 },
-				 .first_invalid = why };
+				 .refused = faults };
 
-	*why->text = '\0';
 	review_key(&review, store->root);
-	return *why->text ? -EINVAL : 0;
+	return *review.refusal.text ? fail(why, -EINVAL, "%s", review.refusal.text) : 0;
 }

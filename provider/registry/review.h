@@ -10,12 +10,20 @@
 
 /* Warns, by file and line, of each value that will not do what its writer meant. */
 void review_store(const struct store *store, struct logger *log);
-/* -EINVAL, naming the first, if any setting has a value that it cannot take. */
-int review_values(const struct store *store, struct why *why);
 
 /* The same for a file whose adapters' links are known better from elsewhere. */
 void review_store_on(const struct store *store,
 		     uint32_t (*link_of)(void *context, uint32_t adapter), void *context,
 		     struct logger *log);
+
+enum review_faults {
+	FAULT_VALUE = 1 << 0, /* one that its setting cannot take */
+	FAULT_NAME = 1 << 1,  /* a slip for that of a setting which the key lacks */
+	FAULT_PLACE = 1 << 2, /* a setting in a key where it does nothing */
+	FAULT_KEPT = 1 << 3,  /* any for which a running value stands in */
+};
+
+/* -EINVAL, naming the first, if the file has any of those faults. */
+int review_refuse(const struct store *store, unsigned int faults, struct why *why);
 
 #endif

@@ -307,6 +307,7 @@ void store_close(struct store *store)
 		return;
 	if (store->root)
 		free_key(store, store->root, false);
+	store_close(store->kept);
 	reg_file_clear(&store->file);
 	free(store->name);
 	free(store);

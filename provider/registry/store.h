@@ -35,6 +35,7 @@ struct store {
 	struct reg_file file;
 	struct store_key *root;
 	size_t key_count;
+	struct store *kept; /* values that stand in for the file's faulty ones; NULL if none */
 };
 
 /* As reg_file_read(). */

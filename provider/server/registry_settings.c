@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "provider/registry/kept_values.h"
 #include "provider/registry/review.h"
 #include "provider/server/registry_interfaces.h"
 
@@ -275,8 +276,8 @@ static void drop_interface(struct registry_call *call, struct store_key *key)
 	}
 }
 
-static int import_adapter(struct registry_call *call, struct store *store,
-			  const struct store *imported, struct why *why)
+static int import_adapter(struct registry_call *call, struct store *store, struct store *imported,
+			  struct why *why)
 {
 	uint32_t number;
 	size_t count = keys_adapters(imported, &number, 1);
@@ -295,7 +296,23 @@ static int import_adapter(struct registry_call *call, struct store *store,
 	source = keys_find(imported, number);
 	if (call->keeps_interface)
 		drop_interface(call, source);
-	return store_graft(store, keys_path(call->adapter).chars, source, why);
+	err = keep_present_values(imported, source, key, &call->reply_log, why);
+	return err ? err : store_graft(store, keys_path(call->adapter).chars, source, why);
+}
+
+static int import_all(struct registry_call *call, struct store *store, struct store *imported,
+		      struct why *why)
+{
+	int err = keep_present_values(imported, keys_find(imported, CONFIG_SERVICE),
+				      keys_find(store, CONFIG_SERVICE), &call->reply_log, why);
+	struct adapter_list list;
+
+	list_adapters(store, &list);
+	for (size_t i = 0; i < list.count && !err; i++)
+		err = keep_present_values(imported,
+					  store_find(imported, keys_path(list.numbers[i]).chars),
+					  keys_find(store, list.numbers[i]), &call->reply_log, why);
+	return err ? err : store_import(store, imported, why);
 }
 
 static int edit_import(struct registry_call *call, struct store *store, struct why *why)
@@ -308,7 +325,7 @@ static int edit_import(struct registry_call *call, struct store *store, struct w
 	if (!call->imported->file.version)
 		return fail(why, -EINVAL, "%s is empty", call->name);
 	if (call->adapter == CONFIG_SERVICE)
-		return store_import(store, call->imported, why);
+		return import_all(call, store, call->imported, why);
 	return import_adapter(call, store, call->imported, why);
 }
 

@@ -203,6 +203,18 @@ static void warn_of_guests(struct report *report, struct adapter *adapter)
 				    guests->troubles[i].why.text);
 }
 
+static void warn_of_drift(struct report *report)
+{
+	struct why why;
+	enum config_drift drift = config_compare_with_disk(report->set->config, &why);
+
+	if (drift != DRIFT_NONE)
+		add_row(report, json_pack("{ss so}", "check",
+					  drift == DRIFT_DIFFERENT ? "settings-differ"
+								   : "settings-unloadable",
+					  "cause", name_text(why.text)));
+}
+
 static void report_warnings(struct report *report)
 {
 	static const char *const checks[WARNING_KINDS] = {
@@ -215,6 +227,7 @@ static void report_warnings(struct report *report)
 
 	review_store(config_store(report->set->config),
 		     &(struct logger){ add_file_warning, report });
+	warn_of_drift(report);
 	if (*acm_server_refusal(report->acm))
 		add_row(report, json_pack("{ss so}", "check", "not-ibacm", "cause",
 					  name_text(acm_server_refusal(report->acm))));
