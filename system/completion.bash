@@ -32,7 +32,7 @@ _ibatctl() { # PROGRAM WORD PREVIOUS-WORD
 	--port-guid) _ibat_field port_guid "$1" ports && return ;;
 	--from) _ibat_offer <<<$'broadcast\nsa' && return ;;
 	--format) _ibat_offer <<<$'erf\nipoib' && return ;;
-	--hosts | --config) return ;;
+	--hosts | --config | --file | --output) return ;;
 	esac
 	[[ $2 != -* ]] || { _ibat_options "$1" "${words[@]:0:1}" && return; }
 	case ${words[*]} in

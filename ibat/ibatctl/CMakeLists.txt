@@ -23,6 +23,7 @@ add_executable(ibatctl
   host_lookup.c
   main.c
   monitor.c
+  output_file.c
   passive_daemon.c
   prefetch.c
   progress.c

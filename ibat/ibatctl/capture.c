@@ -20,6 +20,7 @@ struct recording {
 	uint64_t wanted;
 	uint64_t written;
 	uint64_t dropped;
+	off_t whole_size; /* of the file, after the last batch that it took in full */
 	bool file_failed;
 	bool reader_gone;
 };
@@ -87,6 +88,19 @@ static int parse_arguments(const struct invocation *invocation, struct recording
 	return 0;
 }
 
+static int flush_file(struct recording *recording)
+{
+	if (!pcap_dump_flush(recording->file) && !ferror(pcap_dump_file(recording->file))) {
+		recording->whole_size = pcap_dump_ftell64(recording->file);
+		return 0;
+	}
+	/* Closing Wireshark is how a live capture ends. */
+	recording->reader_gone = errno == EPIPE;
+	return recording->reader_gone
+		       ? 0
+		       : failure_set(IBAT_CAUSE_SYSTEM, "cannot write %s: %m", recording->path);
+}
+
 static int open_file(struct recording *recording)
 {
 	pcap_t *pcap = pcap_open_dead_with_tstamp_precision(
@@ -101,7 +115,7 @@ static int open_file(struct recording *recording)
 		result = failure_set(IBAT_CAUSE_SYSTEM, "cannot write %s: %m", recording->path);
 	if (pcap)
 		pcap_close(pcap);
-	return result;
+	return result ? result : flush_file(recording);
 }
 
 static int write_records(struct recording *recording, const char *at, const char *end)
@@ -124,13 +138,7 @@ static int write_records(struct recording *recording, const char *at, const char
 		at += record.length;
 		recording->written++;
 	}
-	if (!pcap_dump_flush(recording->file) && !ferror(pcap_dump_file(recording->file)))
-		return 0;
-	/* Closing Wireshark is how a live capture ends. */
-	recording->reader_gone = errno == EPIPE;
-	return recording->reader_gone
-		       ? 0
-		       : failure_set(IBAT_CAUSE_SYSTEM, "cannot write %s: %m", recording->path);
+	return flush_file(recording);
 }
 
 /* The file is opened only once there is a capture, so that a refusal leaves an old one alone. */
@@ -175,6 +183,15 @@ static int record(struct recording *recording)
 	return result;
 }
 
+/* Readers call a file that ends within a record damaged. */
+static void drop_partial_record(const struct recording *recording)
+{
+	if (recording->whole_size > 0 && !to_standard_output(recording) &&
+	    !truncate(recording->path, recording->whole_size))
+		fprintf(stderr, "ibatctl: %s holds the packets from before the failure\n",
+			recording->path);
+}
+
 static int run_capture(const struct invocation *invocation)
 {
 	struct sigaction stop = { .sa_handler = interrupt,
@@ -194,6 +211,8 @@ static int run_capture(const struct invocation *invocation)
 	result = record(&recording);
 	if (recording.file)
 		pcap_dump_close(recording.file);
+	if (recording.file_failed)
+		drop_partial_record(&recording);
 	if (result)
 		return result;
 

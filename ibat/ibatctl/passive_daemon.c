@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -18,19 +19,21 @@
 #define EXIT_NOT_RUN 127
 #define ERROR_PREFIX "error: "
 
-/* ibatd is installed beside ibatctl. */
-static _Noreturn void become_ibatd(const char *directory, const char *config_file, int log)
+/* ibatd is installed beside ibatctl. The chroot of an image being built may have no /proc. */
+static _Noreturn void become_ibatd(const char *mode, const char *directory, const char *config_file,
+				   int log)
 {
-	char self[PATH_MAX] = "", program[PATH_MAX];
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	const char *run_as = (const char *)getauxval(AT_EXECFN);
+	char self[PATH_MAX], program[PATH_MAX];
 
 	dup2(log, STDERR_FILENO);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	setenv(RUNTIME_DIR_VARIABLE, directory, 1);
 	unsetenv("NOTIFY_SOCKET");
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) > 0) {
+	if (realpath(run_as, self)) {
 		snprintf(program, sizeof(program), "%s/ibatd", dirname(self));
-		execl(program, program, "--passive", config_file ? "--config" : NULL, config_file,
-		      NULL);
+		execl(program, program, mode, config_file ? "--config" : NULL, config_file, NULL);
 	}
 	fprintf(stderr, ERROR_PREFIX "cannot run the ibatd beside ibatctl: %m\n");
 	_exit(EXIT_NOT_RUN);
@@ -65,7 +68,7 @@ static int await_socket(struct passive_daemon *passive, int log)
 	return err;
 }
 
-int passive_daemon_start(struct passive_daemon *passive, const char *config_file)
+static int start(struct passive_daemon *passive, const char *mode, const char *config_file)
 {
 	int log, err;
 
@@ -78,11 +81,21 @@ int passive_daemon_start(struct passive_daemon *passive, const char *config_file
 		return failure_set(IBAT_CAUSE_SYSTEM, "cannot start ibatd: %m");
 	passive->pid = fork();
 	if (!passive->pid)
-		become_ibatd(passive->directory, config_file, log);
+		become_ibatd(mode, passive->directory, config_file, log);
 	err = passive->pid < 0 ? failure_set(IBAT_CAUSE_SYSTEM, "cannot start ibatd: %m")
 			       : await_socket(passive, log);
 	close(log);
 	return err;
+}
+
+int passive_daemon_start(struct passive_daemon *passive, const char *config_file)
+{
+	return start(passive, "--passive", config_file);
+}
+
+int passive_daemon_start_editor(struct passive_daemon *passive, const char *config_file)
+{
+	return start(passive, "--settings-only", config_file);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

@@ -3,14 +3,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/read_file.h"
 #include "ibat/client/registry.h"
 #include "ibat/format/table.h"
 #include "ibat/ibatctl/command.h"
+#include "ibat/ibatctl/output_file.h"
+#include "ibat/ibatctl/passive_daemon.h"
 
 struct job {
 	const struct invocation *invocation;
+	struct channel *channel;
+	const char *file; /* NULL for the running ibatd's settings */
 	enum registry_operation operation;
 	struct registry_arguments arguments;
 	char **operands;
@@ -39,7 +44,7 @@ static int ask(struct job *job)
 {
 	struct reply reply;
 	json_t *json;
-	int err = registry_call(job->invocation->channel, job->operation, &job->arguments, &reply);
+	int err = registry_call(job->channel, job->operation, &job->arguments, &reply);
 
 	if (err)
 		return err;
@@ -77,32 +82,17 @@ static int import(struct job *job)
 	return err;
 }
 
-static int write_file(const char *path, const struct reply *content)
-{
-	FILE *file = fopen(path, "wbe");
-	bool whole = file && fwrite(content->body, 1, content->length, file) == content->length;
-
-	if (!file || fclose(file) || !whole)
-		return failure_set(IBAT_CAUSE_SYSTEM, "cannot write %s: %m", path);
-	return 0;
-}
-
 static int export(struct job *job)
 {
 	const char *path = job->operands[0];
 	struct reply reply;
-	int err = registry_call(job->invocation->channel, job->operation, &job->arguments, &reply);
+	int err = registry_call(job->channel, job->operation, &job->arguments, &reply);
 
 	if (err)
 		return err;
-	if (!strcmp(path, "-")) {
-		fwrite(reply.body, 1, reply.length, stdout);
-	} else {
-		err = write_file(path, &reply);
-		if (!err && job->invocation->json)
-			err = print_json(
-				json_pack("{sI s[]}", "bytes", (json_int_t)reply.length, "notes"));
-	}
+	err = write_output(path, &(struct bytes){ reply.body, reply.length });
+	if (!err && job->invocation->json && strcmp(path, "-") != 0)
+		err = print_json(json_pack("{sI s[]}", "bytes", (json_int_t)reply.length, "notes"));
 	free(reply.body);
 	return err;
 }
@@ -127,16 +117,21 @@ static int parse_options(struct job *job)
 	static const struct option options[] = {
 		{ "adapter", required_argument, NULL, 'a' },
 		{ "encoding", required_argument, NULL, 'e' },
+		{ "file", required_argument, NULL, 'f' },
 		{ 0 },
 	};
 
 	for (int option; (option = next_option(job->invocation, options)) != -1;) {
 		if (option == 'a' && !*optarg)
 			return usage_error("--adapter needs a number or an interface");
+		if (option == 'f' && (!*optarg || !strcmp(optarg, "-")))
+			return usage_error("--file needs the name of a file");
 		if (option == 'a')
 			job->arguments.scope = optarg;
 		else if (option == 'e')
 			job->arguments.encoding = optarg;
+		else if (option == 'f')
+			job->file = optarg;
 		else if (optopt >= '0' && optopt <= '9')
 			return usage_error(
 				"no setting is negative; 'ibatctl reg list' has the ranges");
@@ -144,6 +139,24 @@ static int parse_options(struct job *job)
 			return BAD_USAGE;
 	}
 	return 0;
+}
+
+/* An ibatd of our own does the work, so that a file is edited exactly as a running one's is. */
+static int run_on_file(struct job *job, const struct action *action)
+{
+	bool creates = job->operation == OP_SETTING_SET || job->operation == OP_SETTINGS_IMPORT;
+	struct passive_daemon editor;
+	int err;
+
+	if (!creates && access(job->file, F_OK))
+		return failure_set(IBAT_CAUSE_SYSTEM, "cannot read %s: %m", job->file);
+	err = passive_daemon_start_editor(&editor, job->file);
+	job->channel = &editor.channel;
+	if (!err)
+		err = action->run(job);
+	job->channel = NULL;
+	passive_daemon_stop(&editor);
+	return err;
 }
 
 static int run_action(struct job *job, const struct action *action)
@@ -157,12 +170,12 @@ static int run_action(struct job *job, const struct action *action)
 	job->operation = action->operation;
 	job->operands = invocation->argv + optind + 1;
 	job->arguments.name = job->operands[0];
-	return action->run(job);
+	return job->file ? run_on_file(job, action) : action->run(job);
 }
 
 static int run(const struct invocation *invocation)
 {
-	struct job job = { .invocation = invocation };
+	struct job job = { .invocation = invocation, .channel = invocation->channel };
 
 	if (parse_options(&job))
 		return BAD_USAGE;
@@ -174,7 +187,7 @@ static int run(const struct invocation *invocation)
 
 const struct command command_reg = {
 	.name = "reg",
-	.arguments = "ACTION [--adapter ADAPTER]",
+	.arguments = "ACTION [OPTION]...",
 	.summary = "read and change the settings",
 	.help = "Actions:\n"
 		"  list                 every setting, with its value and range\n"
@@ -186,9 +199,11 @@ const struct command command_reg = {
 		"output\n\n"
 		"Options:\n"
 		"  --adapter ADAPTER    one adapter's own settings, by number or interface\n"
-		"  --encoding NAME      the code page of an imported file that is not Unicode\n\n"
+		"  --encoding NAME      the code page of an imported file that is not Unicode\n"
+		"  --file FILE          work on this settings file, with no ibatd running\n\n"
 		"Examples:\n"
 		"  ibatctl reg set PathRecordSource SA\n"
+		"  ibatctl reg --file image/etc/ibat/ibat.reg set PathRecordSource SA\n"
 		"  ibatctl reg get PayloadMtu --adapter ibe0\n"
 		"  ibatctl reg import old-server.reg --adapter ib0\n"
 		"  ibatctl reg import --encoding CP1252 old-server.reg\n",

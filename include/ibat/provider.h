@@ -20,6 +20,8 @@ enum ibat_provider_flags {
 	IBAT_PROVIDER_STRICT_VALUES = 1 << 1,
 	/* So are a misspelt name, a setting in the wrong key, and an empty file. */
 	IBAT_PROVIDER_STRICT = 1 << 2,
+	/* Serve only to read and change the settings file, which need not exist: open no port. */
+	IBAT_PROVIDER_SETTINGS_ONLY = 1 << 3,
 };
 
 /* The long options of a restart_program. The first is also the line that it answers with. */

@@ -150,6 +150,7 @@ int main(int argc, char **argv)
 		{ "check", no_argument, NULL, 'C' },
 		{ "strict", no_argument, NULL, 'S' },
 		{ "passive", no_argument, NULL, 'P' },
+		{ "settings-only", no_argument, NULL, 'O' }, /* for "ibatctl reg --file" */
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ IBAT_PROVIDER_CAN_RESUME, no_argument, NULL, 'T' },
@@ -176,6 +177,9 @@ int main(int argc, char **argv)
 			break;
 		case 'P':
 			options.flags |= IBAT_PROVIDER_PASSIVE;
+			break;
+		case 'O':
+			options.flags |= IBAT_PROVIDER_SETTINGS_ONLY;
 			break;
 		case 'T':
 			trial = true;
@@ -205,7 +209,7 @@ int main(int argc, char **argv)
 	}
 	if (trial)
 		return check_resuming(&options) ? EXIT_FAILURE : EXIT_SUCCESS;
-	if (!(options.flags & IBAT_PROVIDER_PASSIVE))
+	if (!(options.flags & (IBAT_PROVIDER_PASSIVE | IBAT_PROVIDER_SETTINGS_ONLY)))
 		allow_restart(&options, argc, argv);
 	return (check ? ibat_provider_check(&options) : serve(&options)) ? EXIT_FAILURE
 									 : EXIT_SUCCESS;

@@ -66,8 +66,9 @@ static int open_config(const struct ibat_provider_options *options, struct logge
 		       struct config **config, struct why *why)
 {
 	const char *path = options->config_file;
+	bool may_be_absent = !path || options->flags & IBAT_PROVIDER_SETTINGS_ONLY;
 
-	return config_open(path ? path : CONFIG_FILE_DEFAULT, !path, log, config, why);
+	return config_open(path ? path : CONFIG_FILE_DEFAULT, may_be_absent, log, config, why);
 }
 
 int ibat_provider_check(const struct ibat_provider_options *options)
@@ -121,6 +122,11 @@ static void read_service_settings(struct ibat_provider *provider, struct setting
 	provider->verbose = service->debug_level >= DEBUG_LEVEL_VERBOSE;
 }
 
+static bool runs_adapters(const struct ibat_provider *provider)
+{
+	return !(provider->options.flags & IBAT_PROVIDER_SETTINGS_ONLY);
+}
+
 /* After a cold start the state is absent. */
 static void start_services(struct ibat_provider *provider, struct handover_section state)
 {
@@ -137,7 +143,7 @@ static void apply_settings(void *context, struct logger *reply_log)
 	struct ibat_provider *provider = context;
 	struct settings service;
 
-	if (provider->stop_wanted)
+	if (provider->stop_wanted || !runs_adapters(provider))
 		return;
 	read_service_settings(provider, &service);
 	provider->adapters.reply_log = reply_log;
@@ -306,7 +312,8 @@ static int open_loop(struct ibat_provider *provider, struct why *why)
 static int open_parts(struct ibat_provider *provider, struct handover_section state,
 		      struct why *why)
 {
-	struct registry_hooks hooks = { apply_settings, list_running, running_settings, provider };
+	struct registry_hooks hooks = { runs_adapters(provider) ? apply_settings : NULL,
+					list_running, running_settings, provider };
 	const char *directory = provider->options.runtime_dir;
 	int err = open_loop(provider, why);
 
@@ -373,7 +380,7 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	if (opened->options.resume_fd)
 		take_over(opened, &handover);
 	err = open_parts(opened, handover.top, &why);
-	if (!err)
+	if (!err && runs_adapters(opened))
 		start_services(opened, handover.top);
 	handover_close(&handover);
 	if (err) {
@@ -381,7 +388,7 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 		ibat_provider_close(opened);
 		return err;
 	}
-	if (!opened->adapters.adapters)
+	if (!opened->adapters.adapters && runs_adapters(opened))
 		log_at(&opened->log, LOG_NOTICE,
 		       "no adapter yet: the kernel has no IPoIB or RoCE interface, and the "
 		       "settings name none");

@@ -1,7 +1,6 @@
 ibat_layer(registry
   config.c
   difference.c
-  disk.c
   kept_values.c
   keys.c
   reg_file.c

@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "common/read_file.h"
+#include "common/replace_file.h"
 #include "provider/registry/difference.h"
-#include "provider/registry/disk.h"
 #include "provider/registry/kept_values.h"
 #include "provider/registry/keys.h"
 #include "provider/registry/review.h"
+
+#define NEW_FILE_MODE 0644
 
 /* A file, and what it says. */
 struct version {
@@ -28,7 +30,7 @@ struct config {
 struct config_change {
 	const char *path;
 	struct bytes base;
-	bool had_settings, edited_by_hand;
+	bool had_settings, edited_by_hand, written;
 	struct version saved;
 };
 
@@ -251,6 +253,33 @@ static int write_edited(const struct config_change *change, config_edit_fn *edit
 	return err;
 }
 
+/* A file that already says the same is left alone, so that tools which watch it see no change. */
+static int write_if_different(struct config_change *change, struct why *why)
+{
+	const struct replacement replacement = { .bytes = change->saved.bytes,
+						 .expected = &change->base,
+						 .mode = NEW_FILE_MODE,
+						 .make_directory = true };
+	struct version base = { 0 };
+	int err = open_store(change->path, &change->base, &base.store, why);
+
+	if (!err && store_equal(base.store, change->saved.store) && !access(change->path, F_OK)) {
+		clear_version(&change->saved);
+		change->saved = (struct version){ change->base, base.store };
+		change->base = (struct bytes){ 0 };
+		return 0;
+	}
+	clear_version(&base);
+	if (err)
+		return err;
+	err = replace_file(change->path, &replacement);
+	if (err)
+		return fail(why, -EIO, "cannot save %s: %s; nothing was changed", change->path,
+			    err == -ESTALE ? "something else is editing it" : strerror(-err));
+	change->written = true;
+	return 0;
+}
+
 int config_change_save(struct config_change *change, config_edit_fn *edit, void *context,
 		       struct why *why)
 {
@@ -266,18 +295,21 @@ int config_change_save(struct config_change *change, config_edit_fn *edit, void 
 			why_set(why, "the change would leave %s", why->text);
 	}
 	if (!err)
-		err = disk_replace(change->path, &change->base, &saved->bytes, why);
+		err = write_if_different(change, why);
 	if (err)
 		clear_version(saved);
 	return err;
 }
 
-bool config_change_end(struct config *config, struct config_change *change)
+struct config_outcome config_change_end(struct config *config, struct config_change *change)
 {
-	bool by_hand = change->saved.store && change->edited_by_hand;
+	struct config_outcome outcome = { 0 };
 	struct why why;
 
 	if (change->saved.store) {
+		outcome.edited_by_hand = change->edited_by_hand;
+		outcome.changed =
+			change->written || !store_equal(change->saved.store, config->current.store);
 		/* The change is on the disk, so there is no going back. */
 		if (keep_running_values(change->saved.store, config->current.store, &why))
 			log_at(config->log, LOG_ERR, "cannot keep the running values: %s",
@@ -285,11 +317,11 @@ bool config_change_end(struct config *config, struct config_change *change)
 		clear_version(&config->current);
 		config->current = change->saved;
 	}
-	if (by_hand)
+	if (outcome.edited_by_hand)
 		review_store(config->current.store, config->log);
 	free(change->base.data);
 	free(change);
-	return by_hand;
+	return outcome;
 }
 
 bool settings_need_restart(const struct settings *running, const struct settings *wanted)

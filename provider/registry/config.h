@@ -64,7 +64,12 @@ struct config_change *config_change_begin(const struct config *config);
 int config_change_save(struct config_change *change, config_edit_fn *edit, void *context,
 		       struct why *why);
 
-/* Frees the change, and adopts it if it was saved. True if edits made by hand came with it. */
-bool config_change_end(struct config *config, struct config_change *change);
+struct config_outcome {
+	bool changed;	     /* the file, or what runs */
+	bool edited_by_hand; /* edits made in the file came with it */
+};
+
+/* Frees the change, and adopts it if it was saved. */
+struct config_outcome config_change_end(struct config *config, struct config_change *change);
 
 #endif

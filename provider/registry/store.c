@@ -105,6 +105,35 @@ struct store_key *store_find(const struct store *store, const char *path)
 	return more || key == store->root ? NULL : key;
 }
 
+static bool same_data(const struct reg_data *a, const struct reg_data *b)
+{
+	return a->type == b->type && a->bytes.size == b->bytes.size &&
+	       (!a->bytes.size || !memcmp(a->bytes.data, b->bytes.data, a->bytes.size));
+}
+
+static bool same_key(const struct store_key *a, const struct store_key *b)
+{
+	if (!b || !a->last_entry != !b->last_entry ||
+	    HASH_COUNT(a->values) != HASH_COUNT(b->values) ||
+	    HASH_COUNT(a->subkeys) != HASH_COUNT(b->subkeys))
+		return false;
+	for (const struct store_value *value = a->values; value; value = value->hh.next) {
+		const struct reg_entry *other = store_value(b, value->entry->name);
+
+		if (!other || !same_data(&value->entry->data, &other->data))
+			return false;
+	}
+	for (const struct store_key *subkey = a->subkeys; subkey; subkey = subkey->hh.next)
+		if (!same_key(subkey, store_subkey(b, subkey->name)))
+			return false;
+	return true;
+}
+
+bool store_equal(const struct store *a, const struct store *b)
+{
+	return same_key(a->root, b->root);
+}
+
 /* The key's full path, to be freed. */
 static char *store_path(const struct store_key *key)
 {

@@ -48,6 +48,9 @@ struct store_key *store_find(const struct store *store, const char *path);
 struct store_key *store_subkey(const struct store_key *key, const char *name);
 const struct reg_entry *store_value(const struct store_key *key, const char *name);
 
+/* Whether both have the same keys and values, in whatever order. */
+bool store_equal(const struct store *a, const struct store *b);
+
 /* Finds or makes a key, without putting it in the file. */
 int store_imply(struct store *store, const char *path, struct store_key **key, struct why *why);
 

@@ -28,6 +28,7 @@ struct registry_call {
 	bool keeps_interface; /* the scope names one of the kernel's, which an import must not
 				 replace */
 	struct store *imported;
+	bool changed; /* by its edit */
 
 	/* The running adapters before its change took effect. */
 	struct running_adapter *before;

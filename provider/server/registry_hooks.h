@@ -10,7 +10,8 @@
 #define ADAPTERS_CONSIDERED 1024
 
 struct registry_hooks {
-	/* Puts a saved change into effect. What is logged to reply_log goes into its reply. */
+	/* Puts a saved change into effect. What is logged to reply_log goes into its reply. NULL if
+	 * the provider runs no adapters. */
 	void (*apply)(void *context, struct logger *reply_log);
 	/* Fills in the numbers of the running adapters, ascending, and returns how many it did. */
 	size_t (*list_running)(void *context, uint32_t *numbers, size_t capacity);

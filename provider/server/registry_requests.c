@@ -108,8 +108,12 @@ static struct registry_call *take_waiting(struct registry_requests *requests)
 static struct registry_call *end_change(struct registry_requests *requests)
 {
 	struct registry_call *call = requests->saving;
+	struct config_outcome outcome = { 0 };
 
-	if (requests->change && config_change_end(requests->config, requests->change))
+	if (requests->change)
+		outcome = config_change_end(requests->config, requests->change);
+	call->changed = outcome.changed;
+	if (outcome.edited_by_hand)
 		log_at(&call->reply_log, LOG_NOTICE,
 		       "%s had been edited since it was read; those edits are now in effect too",
 		       config_store(requests->config)->name);
@@ -137,7 +141,7 @@ static void on_saved(void *context, const void *message)
 
 	pthread_join(requests->saver, NULL);
 	call = end_change(requests);
-	if (!outcome.err) {
+	if (!outcome.err && requests->hooks.apply) {
 		interfaces_remember(call);
 		requests->hooks.apply(requests->hooks.context, &call->reply_log);
 	}

@@ -74,7 +74,10 @@ static int resolve_scope(struct registry_call *call, struct why *why)
 		call->adapter = (uint32_t)strtoul(call->scope, NULL, 10);
 	else if (!find_running_by_interface(call) &&
 		 !find_key_by_interface(config_store(call->config), call->scope, &call->adapter))
-		return fail(why, -ENODEV, "no adapter has the interface \"%.40s\"", call->scope);
+		return fail(why, -ENODEV, "no adapter has the interface \"%.40s\"%s", call->scope,
+			    call->hooks->apply ? ""
+					       : " in this file; give it one with \"set Interface "
+						 "NAME --adapter NUMBER\"");
 	if (call->adapter < IBAT_ADAPTER_DISCOVERED)
 		return 0;
 	settings = running(call, call->adapter);
@@ -220,6 +223,17 @@ static int claim_key(struct registry_call *call, struct store *store, struct sto
 	return err ? err : create_key(store, call->adapter, key, why);
 }
 
+static bool already_holds(const struct reg_entry *entry, const struct setting *setting,
+			  const struct setting_value *wanted)
+{
+	struct setting_value value;
+	struct why ignored;
+
+	return entry && !setting_decode(setting, &entry->data, &value, &ignored) &&
+	       !strcmp(setting_format(setting, &value).chars,
+		       setting_format(setting, wanted).chars);
+}
+
 static int edit_set(struct registry_call *call, struct store *store, struct why *why)
 {
 	const struct setting *setting = call->setting;
@@ -233,8 +247,10 @@ static int edit_set(struct registry_call *call, struct store *store, struct why 
 		err = setting_parse(setting, call->data.bytes.data, &value, why);
 	if (err)
 		return err;
-	/* A dword stays one, for the sake of a program that reads it. */
 	old = store_value(key, setting->name);
+	if (already_holds(old, setting, &value))
+		return 0;
+	/* A dword stays one, for the sake of a program that reads it. */
 	if (!old || old->data.type != REGISTRY_DWORD || !setting_is_numeric(setting) ||
 	    setting_is_unset(setting, &value))
 		return set_text(store, key, setting->name, setting_format(setting, &value).chars,
@@ -359,7 +375,7 @@ static void note_adapters(struct registry_call *call, const struct setting_value
 			       "adapter %u overrides %s with its own value, %s", list.numbers[i],
 			       setting->name, setting_format(setting, &own).chars);
 	}
-	if (reason)
+	if (reason && call->hooks->apply)
 		log_at(&call->reply_log, LOG_NOTICE, "%s has no effect on the present adapters: %s",
 		       setting->name, reason);
 }
@@ -422,6 +438,8 @@ static int answer(struct registry_call *call, struct bytes *reply, struct why *w
 
 	if (call->setting)
 		note_effect(call);
+	if (call->handler->edit)
+		json_object_set_new(object, "changed", json_boolean(call->changed));
 	if (call->before)
 		json_object_set_new(object, "interfaces", interfaces_report(call));
 	json_object_set(object, "notes", call->notes);

@@ -59,7 +59,10 @@ assert_eq "a pipe carries it" 7 "$(on h1 ibatctl capture --count 7 - | tshark -r
 assert_eq "until its reader goes" 100 "$(on h1 ibatctl capture - | head -c 100 | wc -c)"
 assert_fails "a full disk is reported" 'cannot write /dev/full: No space' \
 	on h1 ibatctl capture /dev/full
-assert_fails "so is a missing adapter" 'no adapter' on h1 ibatctl capture --adapter 7 "$scratch/five.pcap"
+assert_fails "so is a file that stops growing" 'File too large' \
+	on h1 env --ignore-signal=XFSZ prlimit --fsize=3001 ibatctl capture "$scratch/cut.pcap"
+assert_ok "which ends with a whole record" tshark -r "$scratch/cut.pcap"
+assert_fails "a missing adapter is reported" 'no adapter' on h1 ibatctl capture --adapter 7 "$scratch/five.pcap"
 if ((EUID == 0)); then
 	chmod 711 "$scratch"
 	cp "$(type -P ibatctl)" "$scratch/ibatctl"

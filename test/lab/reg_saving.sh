@@ -39,6 +39,7 @@ assert_eq "a deleted file is written afresh" "$(service_file '"SaRetries"="3"' '
 before=$(<"$real")
 assert_fails "the disk fills" 'No space' cp /dev/zero "$scratch/etc/filler"
 assert_fails "set says so" 'No space left on device; nothing was changed' ibatctl reg set SaTimeout 900
+assert_fails "so does an export" 'No space left on device; nothing was changed' ibatctl reg export "$real"
 rm "$scratch/etc/filler"
 assert_eq "the file is whole" "$before" "$(<"$real")"
 assert_eq "the value is unchanged" 800 "$(ibatctl reg get SaTimeout)"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "provider/registry/disk.h"
+#include "common/replace_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,6 @@
 #include "common/read_file.h"
 
 #define LINKS_MAX 40
-#define NEW_FILE_MODE 0644
 #define NEW_DIRECTORY_MODE 0755
 
 struct path {
@@ -47,8 +46,10 @@ static int follow_links(const char *start, struct path *path)
 	return err ? err : -ELOOP;
 }
 
-static int fill(int fd, const struct bytes *bytes, const struct stat *old)
+static int fill(int fd, const struct replacement *replacement, const struct stat *old)
 {
+	const struct bytes *bytes = &replacement->bytes;
+
 	for (size_t done = 0; done < bytes->size;) {
 		ssize_t written = write(fd, bytes->data + done, bytes->size - done);
 
@@ -59,7 +60,7 @@ static int fill(int fd, const struct bytes *bytes, const struct stat *old)
 	/* Only root can give a file away, and only to a user that its namespace knows. */
 	if (old && fchown(fd, old->st_uid, old->st_gid) && errno != EPERM && errno != EINVAL)
 		return -errno;
-	if (fchmod(fd, old ? old->st_mode & ALLPERMS : NEW_FILE_MODE) || fsync(fd))
+	if (fchmod(fd, old ? old->st_mode & ALLPERMS : replacement->mode) || fsync(fd))
 		return -errno;
 	return 0;
 }
@@ -88,7 +89,7 @@ static void sync_directory(const char *directory)
 	close(fd);
 }
 
-static int replace(const struct path *path, const struct bytes *expected, const struct bytes *bytes)
+static int replace(const struct path *path, const struct replacement *replacement)
 {
 	struct path temporary, parent = *path;
 	const char *directory = dirname(parent.chars);
@@ -101,14 +102,15 @@ static int replace(const struct path *path, const struct bytes *expected, const 
 	/* A rename would get round the file's own permissions. */
 	if (exists && faccessat(AT_FDCWD, path->chars, W_OK, AT_EACCESS))
 		return -errno;
-	if (!exists && mkdir(directory, NEW_DIRECTORY_MODE) && errno != EEXIST)
+	if (!exists && replacement->make_directory && mkdir(directory, NEW_DIRECTORY_MODE) &&
+	    errno != EEXIST)
 		return -errno;
 	fd = mkostemp(temporary.chars, O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
-	err = fill(fd, bytes, exists ? &old : NULL);
+	err = fill(fd, replacement, exists ? &old : NULL);
 	close(fd);
-	if (!err && has_changed(path->chars, expected))
+	if (!err && replacement->expected && has_changed(path->chars, replacement->expected))
 		err = -ESTALE;
 	if (!err && rename(temporary.chars, path->chars))
 		err = -errno;
@@ -119,16 +121,10 @@ static int replace(const struct path *path, const struct bytes *expected, const 
 	return err;
 }
 
-int disk_replace(const char *path, const struct bytes *expected, const struct bytes *bytes,
-		 struct why *why)
+int replace_file(const char *path, const struct replacement *replacement)
 {
 	struct path target;
 	int err = follow_links(path, &target);
 
-	if (!err)
-		err = replace(&target, expected, bytes);
-	if (!err)
-		return 0;
-	return fail(why, -EIO, "cannot save %s: %s; nothing was changed", path,
-		    err == -ESTALE ? "something else is editing it" : strerror(-err));
+	return err ? err : replace(&target, replacement);
 }
