@@ -73,8 +73,6 @@ static const struct {
 	  "put it back with \"ip link set\"; the NetworkAddress setting changes it" },
 	{ "mtu-raised", "put it back with \"ip link set\"; the broadcast group decides the MTU" },
 	{ "guest-conflict", "give the guest another address; \"ibatctl guests\" lists its others" },
-	{ "guest-limit", "find the guest that has the most with \"ibatctl guests\", or spread the "
-			 "guests over more adapters" },
 	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
 	{ "winofed-peer",
 	  "take the kernel's interface down, give this adapter another partition or "
@@ -313,9 +311,11 @@ static int examine_settings(struct channel *channel, json_t *findings)
 
 	if (err)
 		return err;
+	/* A limit comes with a remedy and figures of its own. */
 	json_array_foreach(warnings, i, warning)
-		add_finding(findings, json_string_value(json_object_get(warning, "interface")),
-			    text_of(warning, "check"), json_string(text_of(warning, "cause")));
+		json_object_update(add_finding(findings, NULL, text_of(warning, "check"),
+					       json_string(text_of(warning, "cause"))),
+				   warning);
 	json_decref(warnings);
 	return 0;
 }

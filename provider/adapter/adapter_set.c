@@ -10,6 +10,7 @@
 #include "provider/adapter/kinds.h"
 #include "provider/adapter/program_adapter.h"
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 #include "provider/port/groups_handover.h"
 #include "provider/registry/keys.h"
 
@@ -279,6 +280,15 @@ static void add_desired_discovered(void *context, const char *name, uint32_t ifi
 		add_desired(wanted, IBAT_ADAPTER_DISCOVERED + ifindex, &settings);
 }
 
+void adapter_set_report_limit(const struct adapter_set *set)
+{
+	if (set->left_out)
+		limit_reached(
+			set->runtime, LIMIT_ADAPTERS, NULL,
+			"the limit is %u adapters, so those with the highest numbers are left out",
+			ADAPTERS_MAX);
+}
+
 static void find_desired(struct desired_set *wanted)
 {
 	struct desired_adapter *desired;
@@ -296,11 +306,12 @@ static void find_desired(struct desired_set *wanted)
 	if (wanted->service.discover)
 		visit_kernel_interfaces(wanted->set, wanted->service.net_namespace,
 					add_desired_discovered, wanted);
-	if (wanted->left_out && wanted->left_out != wanted->set->left_out)
-		adapter_set_warn(wanted->set,
-				 "the limit is %u adapters; left out: %zu, from %04u on",
-				 ADAPTERS_MAX, wanted->left_out, wanted->first_left_out);
+	if (wanted->left_out && wanted->left_out != wanted->set->left_out && wanted->set->reply_log)
+		log_at(wanted->set->reply_log, LOG_WARNING,
+		       "the limit is %u adapters; left out: %zu, from %04u on", ADAPTERS_MAX,
+		       wanted->left_out, wanted->first_left_out);
 	wanted->set->left_out = wanted->left_out;
+	adapter_set_report_limit(wanted->set);
 }
 
 static void forget_running_state(struct adapter *adapter)

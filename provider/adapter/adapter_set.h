@@ -17,4 +17,7 @@ void adapter_set_stop(struct adapter_set *set);
 bool adapter_set_leaving(const struct adapter_set *set);
 void adapter_set_close(struct adapter_set *set);
 
+/* Adapters stay left out with nothing happening, so a report of the limits asks for this first. */
+void adapter_set_report_limit(const struct adapter_set *set);
+
 #endif

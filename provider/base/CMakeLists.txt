@@ -2,6 +2,7 @@ ibat_layer(base
   event_clock.c
   fair_share.c
   handover.c
+  limits.c
   listener.c
   log.c
   log_limit.c

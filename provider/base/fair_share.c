@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "provider/base/limits.h"
+
 size_t fair_client_limit(unsigned int numerator, unsigned int denominator)
 {
 	struct rlimit files;
@@ -111,8 +113,11 @@ int fair_join(struct fair_share *share, struct fair_client *client, uid_t uid,
 	user->client_count++;
 	share->client_count++;
 	err = check_limits(user, limits, why);
-	if (err)
+	if (err) {
+		limit_reached(share->runtime, LIMIT_CLIENTS, NULL,
+			      "a client of user %u was refused: %s", uid, why->text);
 		fair_leave(client);
+	}
 	return err;
 }
 

@@ -3,12 +3,14 @@
 
 #include <errno.h>
 #include <event2/listener.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/unix_socket.h"
 #include "common/util.h"
+#include "provider/base/limits.h"
 
 #define ACCEPT_PAUSE 100
 
@@ -35,6 +37,9 @@ static void on_accept_error(struct evconnlistener *acceptor, void *context)
 {
 	struct listener *listener = context;
 
+	limit_reached(listener->owner.runtime, LIMIT_SYSTEM, NULL,
+		      "new clients of %s have to wait, because none can be accepted: %s",
+		      listener->name, strerror(errno));
 	evconnlistener_disable(acceptor);
 	timer_arm(listener->owner.runtime->clock, &listener->resume, ACCEPT_PAUSE);
 }

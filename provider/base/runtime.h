@@ -6,12 +6,14 @@
 #include "provider/base/log.h"
 
 struct event_base;
+struct limits;
 
 /* What a provider has in place of globals. Protocol logic never touches events. */
 struct runtime {
 	struct clock *clock;
 	struct logger *log;
 	struct event_base *events;
+	struct limits *limits; /* NULL if nobody is told of them */
 };
 
 #endif

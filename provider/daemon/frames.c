@@ -12,6 +12,7 @@
 #include "provider/adapter/adapter_set.h"
 #include "provider/adapter/program_adapter.h"
 #include "provider/base/event_clock.h"
+#include "provider/base/limits.h"
 #include "provider/base/log_limit.h"
 #include "provider/base/mailbox.h"
 #include "provider/base/thread.h"
@@ -26,6 +27,7 @@ struct ibat_frames {
 	struct log_limit log_limit;
 	struct timer log_period;
 	struct event_clock clock;
+	struct limits limits;
 	struct runtime runtime;
 	char *runtime_dir;
 	struct capture capture;
@@ -162,7 +164,8 @@ static int open_parts(struct ibat_frames *frames, const struct ibat_frames_optio
 		return fail(why, -EINVAL, "the flags %#x are unknown", options->flags);
 	events = event_base_new();
 	event_clock_init(&frames->clock, events);
-	frames->runtime = (struct runtime){ &frames->clock.clock, &frames->log, events };
+	frames->runtime =
+		(struct runtime){ &frames->clock.clock, &frames->log, events, &frames->limits };
 	frames->runtime_dir = strdup(directory && *directory ? directory : RUNTIME_DIR_DEFAULT);
 	err = events && frames->runtime_dir ? program_host_open(&frames->program) : -ENOMEM;
 	if (!err)

@@ -14,6 +14,7 @@
 #include "provider/adapter/adapter_handover.h"
 #include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 #include "provider/base/log_limit.h"
 #include "provider/daemon/restart.h"
 #include "provider/registry/review.h"
@@ -37,6 +38,7 @@ struct ibat_provider {
 	struct log_limit log_limit;
 	struct timer log_period;
 	struct event_clock clock;
+	struct limits limits;
 	struct runtime runtime;
 	struct config *config;
 	struct server *server;
@@ -299,7 +301,8 @@ static int open_loop(struct ibat_provider *provider, struct why *why)
 	struct event_base *events = event_base_new();
 
 	event_clock_init(&provider->clock, events);
-	provider->runtime = (struct runtime){ &provider->clock.clock, &provider->log, events };
+	provider->runtime = (struct runtime){ &provider->clock.clock, &provider->log, events,
+					      &provider->limits };
 	provider->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (events && provider->wake_fd >= 0)
 		provider->wake_event = event_new(events, provider->wake_fd, EV_READ | EV_PERSIST,

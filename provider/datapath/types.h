@@ -54,6 +54,8 @@ struct datapath_events {
 	 */
 	void (*address_seen)(void *context, const struct ibat_ip *ip, const struct ibat_mac *mac);
 	void (*address_wanted)(void *context, const struct ibat_ip *ip);
+	/* Optional. Since the last call, ARP, ND or DHCP has found no room in its queue. */
+	void (*overflow)(void *context);
 };
 
 struct datapath_config {

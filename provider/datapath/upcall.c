@@ -24,12 +24,21 @@ struct address_upcall {
 
 #define DATAGRAM_UPCALL_SIZE(length) (offsetof(struct datagram_upcall, data) + (length))
 
+/* A queue that refused something was not empty, so a delivery follows. */
+static void report_overflow(struct upcalls *upcalls)
+{
+	if (upcalls->overflowed && atomic_exchange(&upcalls->overflowed, false) &&
+	    upcalls->events.overflow)
+		upcalls->events.overflow(upcalls->context);
+}
+
 static void deliver_frame(void *context, const void *message)
 {
 	const struct frame_upcall *upcall = message;
 	const struct upcalls *upcalls = context;
 
 	upcalls->events.frame(upcalls->context, &upcall->key, upcall->frame, upcall->length);
+	report_overflow(context);
 }
 
 static void deliver_datagram(void *context, const void *message)
@@ -41,6 +50,7 @@ static void deliver_datagram(void *context, const void *message)
 						.origin = upcall->origin };
 
 	upcalls->events.datagram(upcalls->context, &datagram);
+	report_overflow(context);
 }
 
 static void deliver_tx_entry_used(void *context, const void *message)
@@ -128,21 +138,31 @@ static size_t port_number(const struct link_origin *origin)
 	return origin->lid ? origin->lid : origin->sgid.raw[sizeof(origin->sgid) - 1];
 }
 
+static int post_shared(struct upcalls *upcalls, enum upcall_queue queue, bool has_share,
+		       const void *message, size_t size)
+{
+	int err = has_share ? mailbox_post(upcalls->queues[queue], message, size) : -ENOBUFS;
+
+	if (err && queue != UPCALL_HOST_UNROUTED && queue != UPCALL_GUEST_UNROUTED)
+		upcalls->overflowed = true;
+	return err;
+}
+
 int upcall_frame(struct upcalls *upcalls, enum packet_class class, bool from_guest,
 		 const struct frame_upcall *upcall)
 {
 	enum upcall_queue queue =
 		class == PACKET_PLAIN ? UPCALL_HOST_UNROUTED : UPCALL_HOST_CONTROL;
+	bool has_share = true;
 
 	if (from_guest) {
 		const uint8_t *source = upcall->frame + ETH_ALEN;
 
 		queue = class == PACKET_PLAIN ? UPCALL_GUEST_UNROUTED : UPCALL_GUEST_CONTROL;
-		if (!take_share(upcalls, queue, source[3] ^ source[4] ^ source[5]))
-			return -ENOBUFS;
+		has_share = take_share(upcalls, queue, source[3] ^ source[4] ^ source[5]);
 	}
-	return mailbox_post(upcalls->queues[queue], upcall,
-			    offsetof(struct frame_upcall, frame) + upcall->length);
+	return post_shared(upcalls, queue, has_share, upcall,
+			   offsetof(struct frame_upcall, frame) + upcall->length);
 }
 
 int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
@@ -157,10 +177,10 @@ int upcall_datagram(struct upcalls *upcalls, enum packet_class class,
 		queue = UPCALL_LINK_ARP;
 		upcall.length = MIN(upcall.length, ARP_KEPT);
 	}
-	if (!take_share(upcalls, queue, port_number(&datagram->origin)))
-		return -ENOBUFS;
 	memcpy(upcall.data, datagram->data, upcall.length);
-	return mailbox_post(upcalls->queues[queue], &upcall, DATAGRAM_UPCALL_SIZE(upcall.length));
+	return post_shared(upcalls, queue,
+			   take_share(upcalls, queue, port_number(&datagram->origin)), &upcall,
+			   DATAGRAM_UPCALL_SIZE(upcall.length));
 }
 
 int upcall_tx_entry_used(struct upcalls *upcalls, const struct tx_key *key)

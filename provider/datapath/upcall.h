@@ -3,6 +3,8 @@
 #ifndef PROVIDER_DATAPATH_UPCALL_H
 #define PROVIDER_DATAPATH_UPCALL_H
 
+#include <stdatomic.h>
+
 #include "provider/base/runtime.h"
 #include "provider/datapath/types.h"
 #include "provider/wire/classify.h"
@@ -30,6 +32,7 @@ struct upcalls {
 	struct mailbox *queues[UPCALL_QUEUES];
 	/* What each sending port or guest has put in a queue since that became half full. */
 	uint8_t shares[UPCALL_QUEUES][UPCALL_SENDER_SLOTS];
+	atomic_bool overflowed;
 };
 
 struct frame_upcall {

@@ -7,15 +7,8 @@
 #include "provider/ipoib/guest_table.h"
 #include "provider/wire/guest_route.h"
 
-/* How long a trouble counts as present after it has last shown. It is logged once in that time. */
-#define GUEST_TROUBLE_MSEC 300000
-
-enum guest_trouble_kind {
-	TROUBLE_HOST_ADDRESS,
-	TROUBLE_ADDRESS_LIMIT,
-	TROUBLE_GROUP_LIMIT,
-	TROUBLE_KINDS,
-};
+/* How long a conflict is reported after it has last shown. It is logged once in that time. */
+#define GUEST_CONFLICT_MSEC 300000
 
 struct guest_state {
 	struct guest_table table;
@@ -28,10 +21,10 @@ struct guest_state {
 	uint32_t master;
 
 	/* nic_guest_learn.c */
-	struct guest_trouble {
+	struct guest_conflict {
 		msec_t until;
 		struct why why;
-	} troubles[TROUBLE_KINDS];
+	} conflict; /* a guest has claimed an address of the host */
 
 	/* nic_guest_probe.c */
 	struct guest_probes {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 
 struct held_frame {
 	struct held_queue *queue;
@@ -59,12 +60,12 @@ static void drop_first(struct held_frames *held, struct held_frame *frame)
 static void expire(struct timer *timer)
 {
 	struct held_frames *held = container_of(timer, struct held_frames, expiry);
-	msec_t now = clock_now(held->clock);
+	msec_t now = clock_now(held->runtime->clock);
 	struct held_frame *frame, *next;
 
 	DL_FOREACH_SAFE(held->by_age, frame, next) {
 		if (frame->expires > now) {
-			timer_arm(held->clock, timer, frame->expires - now);
+			timer_arm(held->runtime->clock, timer, frame->expires - now);
 			return;
 		}
 		drop_first(held, frame);
@@ -72,9 +73,11 @@ static void expire(struct timer *timer)
 	}
 }
 
-void held_init(struct held_frames *held, struct clock *clock)
+void held_init(struct held_frames *held, const struct runtime *runtime, const char *interface)
 {
-	*held = (struct held_frames){ .clock = clock, .expiry.fire = expire };
+	*held = (struct held_frames){ .runtime = runtime,
+				      .interface = interface,
+				      .expiry.fire = expire };
 }
 
 void held_clear(struct held_frames *held)
@@ -83,7 +86,7 @@ void held_clear(struct held_frames *held)
 
 	DL_FOREACH_SAFE(held->by_age, frame, next)
 		drop_first(held, frame);
-	timer_cancel(held->clock, &held->expiry);
+	timer_cancel(held->runtime->clock, &held->expiry);
 }
 
 static struct held_queue *need_queue(struct held_frames *held, const struct tx_key *key)
@@ -116,7 +119,7 @@ void held_add(struct held_frames *held, const struct tx_key *key, const uint8_t 
 	}
 	*added = (struct held_frame){
 		.queue = queue,
-		.expires = clock_now(held->clock) + HELD_MSEC,
+		.expires = clock_now(held->runtime->clock) + HELD_MSEC,
 		.length = length,
 	};
 	memcpy(added->data, frame, length);
@@ -124,12 +127,17 @@ void held_add(struct held_frames *held, const struct tx_key *key, const uint8_t 
 	queue->last = added;
 	DL_APPEND(held->by_age, added);
 	if (!held->count++)
-		timer_arm(held->clock, &held->expiry, HELD_MSEC);
+		timer_arm(held->runtime->clock, &held->expiry, HELD_MSEC);
 
 	if (queue->count > HELD_PER_DESTINATION_MAX || held->count > HELD_MAX) {
 		drop_first(held,
 			   queue->count > HELD_PER_DESTINATION_MAX ? queue->first : held->by_age);
 		held->overflowed++;
+		limit_reached(
+			held->runtime, LIMIT_HELD_FRAMES, held->interface,
+			"the limit is %u packets waiting for a path or a join, and %u for one "
+			"destination, so the oldest were dropped",
+			HELD_MAX, HELD_PER_DESTINATION_MAX);
 	}
 }
 
@@ -141,7 +149,7 @@ bool held_any(const struct held_frames *held, const struct tx_key *key)
 bool held_ask_due(struct held_frames *held, const struct tx_key *key, msec_t interval)
 {
 	struct held_queue *queue = find_queue(held, key);
-	msec_t now = clock_now(held->clock);
+	msec_t now = clock_now(held->runtime->clock);
 
 	if (!queue || now < queue->next_ask)
 		return false;

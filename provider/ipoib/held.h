@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Frames that wait for a peer, a path or a join. Past any limit the oldest gives way. */
+/* Frames that wait for a peer, a path or a join. Past a limit the oldest gives way, as in Linux. */
 #ifndef PROVIDER_IPOIB_HELD_H
 #define PROVIDER_IPOIB_HELD_H
 
@@ -11,7 +11,8 @@
 #define HELD_MSEC 3000
 
 struct held_frames {
-	struct clock *clock;
+	const struct runtime *runtime;
+	const char *interface;
 	struct timer expiry;
 	struct held_frame *by_age;
 	struct held_queue *queues;
@@ -23,7 +24,7 @@ struct held_frames {
 typedef void held_sender(void *context, const struct tx_key *key, const uint8_t *frame,
 			 size_t length);
 
-void held_init(struct held_frames *held, struct clock *clock);
+void held_init(struct held_frames *held, const struct runtime *runtime, const char *interface);
 void held_clear(struct held_frames *held);
 
 void held_add(struct held_frames *held, const struct tx_key *key, const uint8_t *frame,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "provider/base/limits.h"
 #include "provider/ipoib/nic_announce.h"
 #include "provider/ipoib/nic_guest_learn.h"
 #include "provider/ipoib/nic_guest_probe.h"
@@ -83,6 +84,16 @@ static void on_address_wanted(void *context, const struct ibat_ip *ip)
 		probe_for_address(nic, &MAC_BROADCAST, ip);
 }
 
+static void on_overflow(void *context)
+{
+	const struct nic *nic = context;
+
+	limit_reached(
+		nic->config.runtime, LIMIT_CONTROL_PACKETS, nic->config.settings->interface,
+		"ARP, ND or DHCP packets came faster than they could be translated, so a queue "
+		"reached its limit and some were dropped");
+}
+
 const struct guest_state *nic_guests(const struct nic *nic)
 {
 	return &nic->guests;
@@ -109,6 +120,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		.tx_entry_bulk = on_tx_entry_bulk,
 		.address_seen = on_address_seen,
 		.address_wanted = on_address_wanted,
+		.overflow = on_overflow,
 	};
 	const struct datapath_config datapath = {
 		.send_checksum = config->settings->send_checksum,
@@ -128,7 +140,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		free(nic);
 		return err;
 	}
-	held_init(&nic->held, nic->clock);
+	held_init(&nic->held, config->runtime, config->settings->interface);
 	unicast_init(nic);
 	multicast_init(nic);
 	announce_init(nic);

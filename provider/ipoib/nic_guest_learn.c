@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "provider/base/limits.h"
 #include "provider/ipoib/nic_announce.h"
 #include "provider/ipoib/nic_guest_probe.h"
 #include "provider/wire/arp.h"
@@ -10,29 +11,33 @@
 #include "provider/wire/igmp_mld.h"
 #include "provider/wire/nd.h"
 
-static void note_trouble(struct nic *nic, enum guest_trouble_kind kind, const struct ibat_mac *mac,
-			 const struct ibat_ip *ip)
+static void note_conflict(struct nic *nic, const struct ibat_mac *mac, const struct ibat_ip *ip)
 {
-	struct guest_trouble *trouble = &nic->guests.troubles[kind];
+	struct guest_conflict *conflict = &nic->guests.conflict;
 	msec_t now = clock_now(nic->clock);
-	bool known = now < trouble->until;
+	bool known = now < conflict->until;
 
-	trouble->until = now + GUEST_TROUBLE_MSEC;
+	conflict->until = now + GUEST_CONFLICT_MSEC;
 	if (known)
 		return;
-	if (kind == TROUBLE_HOST_ADDRESS)
-		why_set(&trouble->why, "the guest %s claims the host's address %s, and is refused",
-			mac_text(mac).chars, ip_text(ip).chars);
-	else if (kind == TROUBLE_ADDRESS_LIMIT)
-		why_set(&trouble->why, "guests want more than %d addresses, so some do not work",
+	why_set(&conflict->why, "the guest %s claims the host's address %s, and is refused",
+		mac_text(mac).chars, ip_text(ip).chars);
+	log_at(nic->config.runtime->log, LOG_WARNING, "%s: %s", nic->config.settings->interface,
+	       conflict->why.text);
+}
+
+static void note_limit(const struct nic_config *config, enum claim_kind kind)
+{
+	if (kind == CLAIM_ADDRESS)
+		limit_reached(
+			config->runtime, LIMIT_GUEST_ADDRESSES, config->settings->interface,
+			"guests want more than the limit of %d addresses, so some do not work",
 			GUEST_ADDRESSES_MAX);
 	else
-		why_set(&trouble->why,
-			"guests want more than %d multicast groups or %d memberships, so some "
-			"are not joined",
-			GUEST_GROUPS_MAX, GUEST_MEMBERSHIPS_MAX);
-	log_at(nic->config.runtime->log, LOG_WARNING, "%s: %s", nic->config.settings->interface,
-	       trouble->why.text);
+		limit_reached(config->runtime, LIMIT_GUEST_GROUPS, config->settings->interface,
+			      "guests want more than the limit of %d multicast groups or %d "
+			      "memberships, so some are not joined",
+			      GUEST_GROUPS_MAX, GUEST_MEMBERSHIPS_MAX);
 }
 
 static struct guest_claim *take_claim(struct nic *nic, enum claim_kind kind,
@@ -43,9 +48,7 @@ static struct guest_claim *take_claim(struct nic *nic, enum claim_kind kind,
 	struct guest_claim *claim = guest_claim(table, kind, mac, ip);
 
 	if (table->over_limit[kind] != before)
-		note_trouble(nic,
-			     kind == CLAIM_ADDRESS ? TROUBLE_ADDRESS_LIMIT : TROUBLE_GROUP_LIMIT,
-			     mac, ip);
+		note_limit(&nic->config, kind);
 	return claim;
 }
 
@@ -124,7 +127,7 @@ static bool speaks_for_host(struct nic *nic, const struct frame_ends *ends,
 {
 	if (is_local_mac(nic, &ends->sender) && is_local_mac(nic, mac))
 		return true;
-	note_trouble(nic, TROUBLE_HOST_ADDRESS, &ends->sender, ip);
+	note_conflict(nic, &ends->sender, ip);
 	return false;
 }
 

@@ -3,16 +3,27 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 #include "provider/ipoib/nic_to_link.h"
 #include "provider/port/link_values.h"
+#include "provider/wire/classify.h"
 #include "provider/wire/igmp_mld.h"
 #include "provider/wire/nd.h"
 
+/* That the host and its guests listen to. */
 #define GROUPS_MAX 1024
-/* Guests leave this many for sending to, without which no IPv6 neighbour can be found. */
+/* Guests leave this many to the host. */
 #define GROUPS_NOT_FOR_GUESTS 64
+/* Beyond those, so that an IPv6 address that is added later can still be found. */
+#define GROUPS_FOR_ND 64
+/* With the groups that are only sent to, which may also use what the listeners leave. */
+#define GROUP_TABLE_MAX (GROUPS_MAX + 256)
+
+/* A join that takes longer than this is not waited for by neighbour solicitations. */
+#define JOIN_OVERDUE_MSEC 500
 
 /* How long a refused send-only join is remembered: this at first, doubling up to the second. */
 #define REFUSAL_MSEC_MIN 500
@@ -32,11 +43,20 @@ struct installed_tx_entry {
 	msec_t report_at; /* MSEC_NEVER once it has been reported */
 };
 
+/* What a group is wanted for, from the least to the most. */
+enum group_use {
+	USE_NONE,
+	USE_SOLICITING,
+	USE_SENDING,
+	USE_LISTENING,
+};
+
 struct group_join {
 	struct membership membership;
 	struct multicast_group *group;
 	bool active;
 	int last_status;
+	msec_t started_at;
 };
 
 struct multicast_group {
@@ -47,8 +67,10 @@ struct multicast_group {
 	struct installed_tx_entry tx;
 	bool attached;
 	uint16_t attached_mlid;
-	bool listed; /* among the host's groups when they were last read */
-	bool used;   /* sent to since the last rescan */
+	bool listed;	       /* among the host's groups when they were last read */
+	bool used;	       /* sent to since the last rescan */
+	bool for_solicitation; /* that is what was last held for it */
+	bool unanswered;       /* the last join got no answer, or the port had no room for it */
 	msec_t refused_until;
 	msec_t refusal_span;
 	UT_hash_handle hh;
@@ -255,6 +277,7 @@ static void on_membership(struct membership *membership)
 
 	if (membership->role == MEMBER_RECEIVER)
 		log_refusal(join);
+	join->group->unanswered = membership->status == -ETIMEDOUT;
 	settle(join->group);
 }
 
@@ -268,6 +291,7 @@ static void start_join(struct multicast_group *group, struct group_join *join,
 		return;
 	member_set_mgid(&template, mgid_of(group));
 	join->group = group;
+	join->started_at = clock_now(nic->clock);
 	join->membership = (struct membership){
 		.role = role,
 		.settings = nic->config.settings,
@@ -275,8 +299,10 @@ static void start_join(struct multicast_group *group, struct group_join *join,
 	};
 	join->active = !groups_join(port_groups(nic->config.partition->port), &join->membership,
 				    &template);
-	if (!join->active)
+	if (!join->active) {
 		nic->counters.groups_over_limit++;
+		group->unanswered = true;
+	}
 	settle(group);
 }
 
@@ -303,28 +329,42 @@ static void remove_groups(struct nic *nic)
 	nic->broadcast_group = NULL;
 }
 
-/* A sweep of IPv6 addresses sends to a group for each, so the oldest of those give way. */
-static bool make_room(struct nic *nic)
+static enum group_use use_of(const struct multicast_group *group)
 {
-	struct multicast_group *group, *next;
-
-	if (HASH_COUNT(nic->groups) < GROUPS_MAX)
-		return true;
-	HASH_ITER(hh, nic->groups, group, next) {
-		if (!group->listed && group != nic->broadcast_group) {
-			remove_group(nic, group);
-			return true;
-		}
-	}
-	nic->counters.groups_over_limit++;
-	return false;
+	if (group->listed || group == group->nic->broadcast_group)
+		return USE_LISTENING;
+	if (!group->sender.active || !group->used)
+		return USE_NONE;
+	if (!group->for_solicitation)
+		return USE_SENDING;
+	return joining(&group->sender) ? USE_SOLICITING : USE_NONE;
 }
 
-static struct multicast_group *need_group(struct nic *nic, const struct tx_key *key)
+/* The oldest of the least use gives way, if the newcomer's use is greater. */
+static bool make_room(struct nic *nic, enum group_use use)
+{
+	struct multicast_group *victim = NULL;
+
+	if (HASH_COUNT(nic->groups) < GROUP_TABLE_MAX)
+		return true;
+	for (struct multicast_group *group = nic->groups; group && use != USE_NONE;
+	     group = group->hh.next) {
+		if (use_of(group) < use) {
+			victim = group;
+			use = use_of(group);
+		}
+	}
+	if (victim)
+		remove_group(nic, victim);
+	return victim;
+}
+
+static struct multicast_group *need_group(struct nic *nic, const struct tx_key *key,
+					  enum group_use use)
 {
 	struct multicast_group *group = find_group(nic, key);
 
-	if (group || !make_room(nic))
+	if (group || !make_room(nic, use))
 		return group;
 	group = calloc(1, sizeof(*group));
 	if (!group)
@@ -343,27 +383,66 @@ static bool reaches_link(const struct ibat_ip *ip)
 	return ip_is_v4(ip) || (ip->raw[1] & 0xf) >= IPV6_SCOPE_LINK;
 }
 
-static void mark_listed(struct nic *nic, const struct ibat_ip *ips, size_t count,
-			struct multicast_group *(*get)(struct nic *nic, const struct tx_key *key))
+static bool is_solicited_node(const struct ibat_ip *ip)
 {
-	for (size_t i = 0; i < count; i++) {
-		struct tx_key key = key_for_ip(nic, &ips[i]);
-		struct multicast_group *group = reaches_link(&ips[i]) ? get(nic, &key) : NULL;
+	struct ibat_ip group = nd_solicited_node(ip);
 
-		if (group)
+	return ip_equal(ip, &group);
+}
+
+enum admission {
+	ADMIT_JOINED,
+	ADMIT_FOR_ND,
+	ADMIT_ANY,
+};
+
+/*
+ * Marks groups as listed, from the end because Linux lists the newest first. Returns how many found
+ * no room.
+ */
+static size_t admit(struct nic *nic, const struct ibat_ip *ips, size_t count, enum admission which,
+		    size_t *listed)
+{
+	size_t limit = which == ADMIT_ANY ? GROUPS_MAX : GROUPS_MAX + GROUPS_FOR_ND;
+	size_t refused = 0;
+
+	while (count--) {
+		const struct ibat_ip *ip = &ips[count];
+		struct tx_key key = key_for_ip(nic, ip);
+		struct multicast_group *group = find_group(nic, &key);
+
+		if (!reaches_link(ip) || (group && group->listed) ||
+		    (which == ADMIT_JOINED && !(group && group->receiver.active)) ||
+		    (which == ADMIT_FOR_ND && !is_solicited_node(ip) &&
+		     !ip_equal(ip, &IP_ALL_NODES)))
+			continue;
+		group = *listed < limit ? need_group(nic, &key, USE_LISTENING) : NULL;
+		if (group) {
 			group->listed = true;
+			++*listed;
+		} else {
+			refused++;
+		}
 	}
+	return refused;
 }
 
 static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 {
 	struct multicast_group *group, *next;
+	size_t listed = 0, refused;
 
 	for (group = nic->groups; group; group = group->hh.next)
 		group->listed = false;
-	/* Those that we have come first, so that no new one displaces them. */
-	mark_listed(nic, ips, count, find_group);
-	mark_listed(nic, ips, count, need_group);
+	admit(nic, ips, count, ADMIT_JOINED, &listed);
+	admit(nic, ips, count, ADMIT_FOR_ND, &listed);
+	refused = admit(nic, ips, count, ADMIT_ANY, &listed);
+	nic->counters.groups_over_limit += refused;
+	if (refused)
+		limit_reached(nic->config.runtime, LIMIT_GROUPS, nic->config.settings->interface,
+			      "the host listens to more than the limit of %u multicast groups, so "
+			      "the newest are not joined",
+			      GROUPS_MAX);
 	HASH_ITER(hh, nic->groups, group, next) {
 		if (group->listed) {
 			start_join(group, &group->receiver, MEMBER_RECEIVER);
@@ -374,17 +453,30 @@ static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 	}
 }
 
+/* All of them, since the newest may come first. It has room for GROUPS_MAX at least. */
+static struct ibat_ip *read_host_groups(struct nic *nic)
+{
+	const struct ip_host *host = nic->config.ip;
+
+	for (;;) {
+		size_t capacity = nic->host_group_count + GROUPS_MAX;
+		struct ibat_ip *ips = calloc(capacity, sizeof(*ips));
+
+		if (!ips)
+			return NULL;
+		nic->host_group_count = host ? host->groups(host, ips, capacity) : 0;
+		if (nic->host_group_count <= capacity)
+			return ips;
+		free(ips);
+	}
+}
+
 /* The host's come first, and the guests' get what room is left. */
 static size_t list_groups(struct nic *nic, struct ibat_ip ips[GROUPS_MAX])
 {
 	const struct ibat_ip unreported[] = { IP_ALL_SYSTEMS, IP_ALL_NODES };
-	const struct ip_host *host = nic->config.ip;
-	size_t count = host ? host->groups(host, ips, GROUPS_MAX) : 0;
+	size_t count = nic->host_group_count;
 
-	if (count > GROUPS_MAX) {
-		nic->counters.groups_over_limit += count - GROUPS_MAX;
-		count = GROUPS_MAX;
-	}
 	nic->host_is_router = false;
 	for (size_t i = 0; i < count; i++)
 		nic->host_is_router |= ip_equal(&ips[i], &IP_ALL_ROUTERS);
@@ -400,7 +492,7 @@ static size_t list_groups(struct nic *nic, struct ibat_ip ips[GROUPS_MAX])
 static void follow_host(struct timer *timer)
 {
 	struct nic *nic = container_of(timer, struct nic, follow_host);
-	struct ibat_ip *ips = calloc(GROUPS_MAX, sizeof(*ips));
+	struct ibat_ip *ips = read_host_groups(nic);
 
 	nic->follow_due = false;
 	if (!ips)
@@ -417,7 +509,7 @@ void multicast_follow_host(struct nic *nic)
 		return;
 	nic->follow_due = true;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links */
-	delay += HASH_COUNT(nic->groups) / GROUPS_FOLLOWED_PER_MSEC;
+	delay += MAX(HASH_COUNT(nic->groups), nic->host_group_count) / GROUPS_FOLLOWED_PER_MSEC;
 	timer_arm(nic->clock, &nic->follow_host, delay);
 }
 
@@ -468,7 +560,7 @@ static int use_broadcast_group(struct nic *nic)
 	struct tx_key key = tx_key_for_mgid(member_mgid(&nic->broadcast));
 	int err;
 
-	nic->broadcast_group = need_group(nic, &key);
+	nic->broadcast_group = need_group(nic, &key, USE_LISTENING);
 	if (!nic->broadcast_group)
 		return -ENOMEM;
 	err = attach(nic->broadcast_group, &nic->broadcast);
@@ -506,18 +598,71 @@ void multicast_down(struct nic *nic)
 	nic->rescan_seconds = 0;
 }
 
+static bool overdue(const struct group_join *join, msec_t now)
+{
+	return joining(join) && now - join->started_at >= JOIN_OVERDUE_MSEC;
+}
+
+static bool is_neighbour_solicitation(const uint8_t *frame, size_t length)
+{
+	struct packet packet = packet_of_frame(frame, length);
+	struct nd_message nd;
+
+	return wire_classify(packet.ethertype, packet.data, packet.length) == PACKET_ND &&
+	       !nd_read(FORM_ETHERNET, packet.data, packet.length, &nd) &&
+	       nd.type == ND_NEIGHBOR_SOLICIT;
+}
+
+/*
+ * Each IPv6 address is asked for in a group of its own, and joining that takes the SA. Without it a
+ * solicitation goes where ARP does: every host is in the broadcast group, and IPv6 heeds only the
+ * packet's own destination.
+ */
+static void solicit_by_broadcast(struct nic *nic, const uint8_t *frame, size_t length)
+{
+	nic->counters.nd_by_broadcast++;
+	nic_frame_to_link(nic, &nic->broadcast_group->key, frame, length);
+}
+
+static void refuse_new_group(struct nic *nic)
+{
+	nic->counters.groups_over_limit++;
+	nic->counters.tx_no_group++;
+	limit_reached(nic->config.runtime, LIMIT_SEND_GROUPS, nic->config.settings->interface,
+		      "the adapter is at its limit of %u multicast groups, so packets for further "
+		      "groups are dropped",
+		      GROUP_TABLE_MAX);
+}
+
 static void hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
-	struct multicast_group *group = need_group(nic, key);
+	bool solicits = nic->broadcast_group && is_neighbour_solicitation(frame, length);
+	struct multicast_group *group =
+		need_group(nic, key, solicits ? USE_SOLICITING : USE_SENDING);
+	msec_t now = clock_now(nic->clock);
+	bool refused, without_sa;
 
-	if (group)
-		group->used = true;
-	if (!group || group == nic->broadcast_group ||
-	    (!joining(&group->receiver) && clock_now(nic->clock) < group->refused_until)) {
-		nic->counters.tx_no_group++;
+	if (!group) {
+		if (solicits)
+			solicit_by_broadcast(nic, frame, length);
+		else
+			refuse_new_group(nic);
 		return;
 	}
-	held_add(&nic->held, key, frame, length);
+	group->used = true;
+	group->for_solicitation = solicits;
+	refused = group == nic->broadcast_group ||
+		  (!joining(&group->receiver) && now < group->refused_until);
+	without_sa =
+		group->unanswered || overdue(&group->receiver, now) || overdue(&group->sender, now);
+	if (solicits && without_sa)
+		solicit_by_broadcast(nic, frame, length);
+	else if (refused)
+		nic->counters.tx_no_group++;
+	else
+		held_add(&nic->held, key, frame, length);
+	if (refused)
+		return;
 	if (group->receiver.active || group->sender.active)
 		settle(group);
 	else

@@ -18,6 +18,7 @@
 	X(arp_sent, "ARP packets translated for the link") \
 	X(arp_received, "ARP packets translated for the host") \
 	X(nd_sent, "neighbour discovery packets translated for the link") \
+	X(nd_by_broadcast, "neighbour solicitations sent to the broadcast group because their own could not be joined") \
 	X(nd_received, "neighbour discovery packets translated for the host") \
 	X(dhcp_sent, "DHCP packets passed to the link") \
 	X(dhcp_received, "DHCP packets passed to the host") \
@@ -95,7 +96,8 @@ struct nic {
 	struct multicast_group *groups;
 	struct timer follow_host;
 	bool follow_due;
-	bool host_is_router; /* it listens to all routers, as of the last reading */
+	size_t host_group_count; /* as of the last reading */
+	bool host_is_router;	 /* it listens to all routers, as of the last reading */
 	struct timer rescan;
 	uint32_t rescan_seconds;
 

@@ -77,7 +77,8 @@ static void on_solicit(struct neighbour_backend *backend, const struct ibat_ip *
 	announce_solicit(container_of(backend, struct nic, backend), target);
 }
 
-/* An IPv6 solicitation is held until its group is joined, and an adapter has only 1,024 groups. */
+/* An IPv6 solicitation is held until its group is joined, and an adapter has only so many groups.
+ */
 static bool is_congested(struct neighbour_backend *backend)
 {
 	struct nic *nic = container_of(backend, struct nic, backend);

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 
 /* The kernel normally gives up first, after three tries a second apart. */
 #define RESOLUTION_TIMEOUT (10 * MSEC_PER_SEC)
@@ -62,8 +63,14 @@ static struct roce_hop *add(struct roce_hops *hops, const struct neighbour *neig
 {
 	struct roce_hop *hop;
 
-	if (HASH_COUNT(hops->table) >= ROCE_HOPS_MAX)
+	if (HASH_COUNT(hops->table) >= ROCE_HOPS_MAX) {
+		limit_reached(
+			hops->runtime, LIMIT_SOLICITATIONS, NULL,
+			"a RoCE adapter is at its limit of %u next hops, so lookups of further "
+			"ones are refused",
+			ROCE_HOPS_MAX);
 		return NULL;
+	}
 	hop = calloc(1, sizeof(*hop));
 	if (!hop)
 		return NULL;

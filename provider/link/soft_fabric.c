@@ -16,6 +16,7 @@
 
 #include "common/unix_socket.h"
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 #include "provider/base/mailbox.h"
 
 #define SOFT_VERSION 1
@@ -232,9 +233,9 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 	if (!err || err == -EAGAIN)
 		return;
 	if (err == -EUSERS)
-		log_at(connection->fabric->runtime->log, LOG_WARNING,
-		       "cannot take on a peer of the soft link: the limit is %d peers",
-		       SOFT_PEERS_MAX);
+		limit_reached(connection->fabric->runtime, LIMIT_SOFT_PEERS, NULL,
+			      "cannot take on a peer of the soft link: the limit is %d peers",
+			      SOFT_PEERS_MAX);
 	else if (err != -ECONNRESET)
 		log_at(connection->fabric->runtime->log, LOG_WARNING,
 		       "cannot take on a peer of the soft link: %s", strerror(-err));

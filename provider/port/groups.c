@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/path_record.h"
+#include "provider/base/limits.h"
 #include "provider/port/groups_private.h"
 
 #define BACKOFF_FIRST 500
@@ -123,11 +124,24 @@ static void back_off(struct group *group, int status)
 		set_status(group, status);
 }
 
+/* A link waits for its broadcast group. Any user can make us ask for others, so those take turns.
+ */
+static int submit(struct group *group, const struct sa_query *query)
+{
+	struct sa_client *sa = group->table->port->sa;
+	unsigned int all = roles(group);
+
+	if (all & (ROLE(MEMBER_BROADCAST) | ROLE(MEMBER_OBSERVER)))
+		return sa_submit(sa, &group->request, query, group->retry);
+	return sa_submit_for(sa, all & ROLE(MEMBER_RECEIVER) ? SA_USER_RECEIVERS : SA_USER_SENDERS,
+			     &group->request, query, group->retry);
+}
+
 static void ask(struct group *group, struct sa_query query,
 		void (*done)(struct sa_request *request, int err, const union sa_record *record))
 {
 	group->request.done = done;
-	if (sa_submit(group->table->port->sa, &group->request, &query, group->retry))
+	if (submit(group, &query))
 		schedule(group, BACKOFF_LONGEST);
 }
 
@@ -151,7 +165,7 @@ static void on_created(struct sa_request *request, int err, const union sa_recor
 	struct group *group = group_of(request);
 
 	if (!err && roles(group) & ROLE(MEMBER_BROADCAST))
-		log_at(group->table->log, LOG_NOTICE,
+		log_at(group->table->runtime->log, LOG_NOTICE,
 		       "partition 0x%04x had no IPoIB broadcast group, so one was created at MTU "
 		       "%u "
 		       "and %g Gb/s; for other values, define it in the subnet manager",
@@ -289,6 +303,9 @@ static void reconcile(struct timer *timer)
 	uint8_t wanted;
 
 	group->inherited = false;
+	/* A mere reading leaves nothing at the SA that would have to be undone. */
+	if (!group->members && group->request.done == on_group_read)
+		sa_cancel(&group->request);
 	if (group->request.transaction)
 		return;
 	if (group->table->port->attr->state != PORT_ACTIVE) {
@@ -326,8 +343,13 @@ int group_add(struct group_table *table, const struct umad_sa_mcmember_record *t
 {
 	struct group *group;
 
-	if (HASH_COUNT(table->groups) >= PORT_GROUPS_MAX)
+	if (HASH_COUNT(table->groups) >= PORT_GROUPS_MAX) {
+		limit_reached(table->runtime, LIMIT_PORT_GROUPS, NULL,
+			      "the port %s is at its limit of %u multicast groups, so no more are "
+			      "joined",
+			      gid_text(&table->port->attr->gid).chars, PORT_GROUPS_MAX);
 		return -ENOBUFS;
+	}
 	group = malloc(sizeof(*group));
 	if (!group)
 		return -ENOMEM;
@@ -530,7 +552,7 @@ struct group_table *group_table_create(const struct runtime *runtime, struct gro
 	if (!table)
 		return NULL;
 	*table = (struct group_table){ .clock = runtime->clock,
-				       .log = runtime->log,
+				       .runtime = runtime,
 				       .port = port,
 				       .poll_timer.fire = on_poll_timer,
 				       .recheck_timer.fire = on_recheck_timer,

@@ -30,7 +30,7 @@ struct group {
 
 struct group_table {
 	struct clock *clock;
-	struct logger *log;
+	const struct runtime *runtime;
 	struct group_port *port;
 	struct group *groups;
 	bool never_leaves;

@@ -96,8 +96,9 @@ static void explain(const struct dispatch *dispatch, int err, struct why *why)
 	else if (err == -ENOBUFS)
 		why_set(why,
 			"%s: an adapter asks for at most %u neighbours and %u paths at once, "
-			"and a user may have %u queued for the SA",
-			why->text, SOLICITATIONS_MAX, RESOLVER_PATHS_MAX, SA_QUEUED_PER_USER_MAX);
+			"and one user for %u neighbours and %u paths",
+			why->text, SOLICITATIONS_MAX, RESOLVER_PATHS_MAX,
+			SOLICITATIONS_PER_USER_MAX, SA_QUEUED_PER_USER_MAX);
 	else if (err == -ENXIO && lookup->query.by == IBAT_BY_GID && adapter->resolver)
 		why_set(why, "%s; only the SA can give a path to a GID that has not been heard",
 			why->text);

@@ -406,13 +406,15 @@ static void run_pass(struct resolver *resolver, struct lookup *lookup,
 	outcome = take_steps(&pass);
 	resolver->counters.lookups_cached += first && !outcome && !lookup->for_datapath;
 	if (outcome == WAITS_FOR_NEIGHBOUR) {
-		if (solicitation_start(&resolver->solicitations, &pass.to_solicit, lookup))
+		bool known = peer_by_ip(&resolver->peers, &pass.to_solicit);
+
+		if (solicitation_start(&resolver->solicitations, &pass.to_solicit, known, lookup))
 			lookup_finish(resolver, lookup, -ENOBUFS);
 	} else if (outcome != WAITS_FOR_SA) {
 		lookup_finish(resolver, lookup, outcome);
 	}
 	for (size_t i = 0; i < pass.to_verify_count; i++)
-		solicitation_start(&resolver->solicitations, &pass.to_verify[i], NULL);
+		solicitation_start(&resolver->solicitations, &pass.to_verify[i], true, NULL);
 }
 
 void lookup_resume(struct resolver *resolver, struct lookup *lookup,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/util.h"
+#include "provider/base/limits.h"
 
 struct path_spec path_spec_for(const struct path_cache *cache, const struct ibat_gid *dgid,
 			       const struct ibat_query *query)
@@ -67,12 +68,23 @@ static void on_answer(struct sa_request *request, int err, const union sa_record
 
 static bool make_room(struct path_cache *cache)
 {
+	const struct resolver_config *config = cache->config;
 	struct cached_path *oldest = cache->idle;
 
 	if (HASH_COUNT(cache->by_spec) < RESOLVER_PATHS_MAX)
 		return true;
-	if (!oldest)
+	if (!oldest) {
+		limit_reached(
+			config->runtime, LIMIT_PATH_QUERIES, config->settings->interface,
+			"the adapter is at its limit of %u path queries under way, so further "
+			"ones are refused",
+			RESOLVER_PATHS_MAX);
 		return false;
+	}
+	limit_reached(config->runtime, LIMIT_CACHED_PATHS, config->settings->interface,
+		      "the cache is at its limit of %u paths, so the oldest are dropped, and asked "
+		      "for again when they are needed",
+		      RESOLVER_PATHS_MAX);
 	DL_DELETE(cache->idle, oldest);
 	HASH_DELETE(hh, cache->by_spec, oldest);
 	free(oldest);
@@ -117,8 +129,15 @@ int path_cache_fetch(struct path_cache *cache, const struct path_spec *spec, uid
 		struct sa_retry_policy retry = { settings->sa_timeout, settings->sa_retries };
 		struct sa_query query =
 			sa_ask_path(&cache->self->address.gid, partition->pkey, spec);
+		int err = sa_submit_for(sa, user, &path->request, &query, retry);
 
-		if (sa_submit_for(sa, user, &path->request, &query, retry))
+		if (err == -ENOBUFS)
+			limit_reached(
+				cache->config->runtime, LIMIT_PATH_QUERIES, settings->interface,
+				"user %u is at the limit of %u path queries waiting for the SA, "
+				"so further ones are refused",
+				user, SA_QUEUED_PER_USER_MAX);
+		if (err)
 			return -ENOBUFS;
 		note_busy(path);
 	}

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/util.h"
+#include "provider/base/limits.h"
 
 /* Another try makes the SA compute the whole table again, so SaTimeout's default is too short. */
 #define TABLE_TIMEOUT_MIN 5000
@@ -83,10 +84,17 @@ static void store(struct path_table *table, const struct sa_records *records)
 static void on_table(struct sa_request *request, int err, const union sa_record *first)
 {
 	struct path_table *table = container_of(request, struct path_table, request);
+	const struct resolver_config *config = table->tables->cache->config;
 	struct lookup *lookup;
 
 	if (!err)
 		err = check_records(&request->records);
+	if (err == -EOVERFLOW)
+		limit_reached(
+			config->runtime, LIMIT_TABLE_SIZE, config->settings->interface,
+			"the SA's table of paths was not used: it was cut short, or is over the "
+			"limit of %u paths",
+			RESOLVER_PATHS_MAX);
 	if (!err)
 		store(table, &request->records);
 	while ((lookup = waiters_take(&table->waiters)))
@@ -158,13 +166,20 @@ static int ask(struct path_table *table, uid_t user)
 static int await_table(struct path_tables *tables, struct path_table *known,
 		       const struct path_spec *spec, struct lookup *lookup)
 {
+	const struct resolver_config *config = tables->cache->config;
 	struct path_table *table = known;
 
 	if (!known || !known->request.transaction) {
 		struct path_table *idle = idle_slot(tables, lookup->user);
 
-		if (!idle)
+		if (!idle) {
+			limit_reached(
+				config->runtime, LIMIT_PATH_TABLES, config->settings->interface,
+				"a prefetch of user %u was refused: the limit is %u tables of "
+				"paths at once, and %u for one user",
+				lookup->user, PATH_TABLES_MAX, PATH_TABLES_PER_USER_MAX);
 			return -ENOBUFS;
+		}
 		if (!known) {
 			table = idle;
 			*table = (struct path_table){ .spec = *spec, .tables = tables };

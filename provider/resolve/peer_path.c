@@ -16,8 +16,6 @@
 #define RETRY_WITHOUT_PATH 1000
 /* The datapath reports bulk traffic each second that it goes on. */
 #define BULK_ENDS_AFTER 5000
-/* No user has this ID. */
-#define USER_DATAPATH ((uid_t)-1)
 
 struct peer_path {
 	struct resolver *resolver;
@@ -106,7 +104,7 @@ static struct peer_path *create(struct resolver *resolver, struct peer_interface
 			.resolver = resolver,
 			.interface = interface,
 			.lookup = { .query = { .by = IBAT_BY_MAC, .mac = interface->mac },
-				    .user = USER_DATAPATH,
+				    .user = SA_USER_DATAPATH,
 				    .done = on_found,
 				    .for_datapath = true },
 		};

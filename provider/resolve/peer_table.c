@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "common/util.h"
+#include "provider/base/limits.h"
 #include "provider/wire/guid_mac.h"
 
 #define INTERFACES_PER_PEER_MAX 64
@@ -305,11 +306,21 @@ static bool peer_in_use(const struct peer_table *table, const struct peer_entry 
 	return false;
 }
 
+static void note_full(const struct peer_table *table, unsigned int limit, const char *what)
+{
+	limit_reached(
+		table->config->runtime, LIMIT_PEERS, table->config->settings->interface,
+		"the adapter is at its limit of %u %s, so idle ones are forgotten, or else new "
+		"ones are refused",
+		limit, what);
+}
+
 /* Victims are sought in order of arrival, carrying on from where the last search ended. */
 static bool room_in_table(struct peer_table *table, const struct peer_entry *spared)
 {
 	if (table->interface_count < RESOLVER_PEERS_MAX)
 		return true;
+	note_full(table, RESOLVER_PEERS_MAX, "peers");
 	for (int i = 0; i < VICTIMS_TRIED; i++) {
 		struct peer_entry *victim = table->next_victim ? table->next_victim : table->peers;
 
@@ -337,6 +348,7 @@ static bool room_in_peer(struct peer_table *table, struct peer_entry *peer)
 	}
 	if (count < INTERFACES_PER_PEER_MAX)
 		return true;
+	note_full(table, INTERFACES_PER_PEER_MAX, "interfaces on one GID");
 	if (!victim)
 		return false;
 	table->counters.peers_evicted++;
@@ -348,6 +360,7 @@ static bool room_for_address(struct peer_table *table)
 {
 	if (HASH_COUNT(table->addresses) < RESOLVER_ADDRESSES_MAX)
 		return true;
+	note_full(table, RESOLVER_ADDRESSES_MAX, "addresses of peers");
 	for (int i = 0; i < VICTIMS_TRIED; i++) {
 		struct peer_address *victim =
 			table->next_address_victim ? table->next_address_victim : table->addresses;

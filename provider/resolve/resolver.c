@@ -93,8 +93,7 @@ int resolver_create(const struct resolver_config *config, struct resolver **crea
 		return -ENOMEM;
 	resolver->config = *config;
 	resolver->time = (struct stamp_clock){ config->runtime->clock, 1 };
-	solicitations_init(&resolver->solicitations, config->runtime->clock, config->backend,
-			   on_solicitation_ended);
+	solicitations_init(&resolver->solicitations, &resolver->config, on_solicitation_ended);
 	resolver->paths = (struct path_cache){ .config = &resolver->config,
 					       .self = &resolver->self,
 					       .time = &resolver->time,

@@ -6,14 +6,24 @@
 
 #include "common/util.h"
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 
 /* As Linux and Windows do. */
 #define TRIES 3
 #define TRY_INTERVAL 1000
 
+/* It lasts while a solicitation counts against the user. */
+struct solicit_user {
+	uid_t uid;
+	unsigned int count;
+	struct solicit_user *prev, *next;
+};
+
 struct solicitation {
 	struct ibat_ip target;
 	struct solicitations *table;
+	struct solicit_user *user; /* NULL for a known address */
+	bool wanted;		   /* even with no waiters */
 	unsigned int tries;
 	struct timer timer;
 	struct solicit_turn turn;
@@ -29,12 +39,44 @@ static struct solicitation *find(struct solicitations *table, const struct ibat_
 	return solicitation;
 }
 
+static struct solicit_user *find_user(struct solicitations *table, uid_t uid)
+{
+	struct solicit_user *user;
+
+	DL_SEARCH_SCALAR(table->users, user, uid, uid);
+	return user;
+}
+
+static struct solicit_user *user_get(struct solicitations *table, uid_t uid)
+{
+	struct solicit_user *user = find_user(table, uid);
+
+	if (!user) {
+		user = calloc(1, sizeof(*user));
+		if (!user)
+			return NULL;
+		user->uid = uid;
+		DL_APPEND(table->users, user);
+	}
+	user->count++;
+	return user;
+}
+
+static void user_put(struct solicitations *table, struct solicit_user *user)
+{
+	if (!user || --user->count)
+		return;
+	DL_DELETE(table->users, user);
+	free(user);
+}
+
 static void stop_trying(struct solicitation *solicitation)
 {
 	struct solicit_limiter *limiter = &solicitation->table->limiter;
 
 	timer_cancel(limiter->clock, &solicitation->timer);
 	solicit_limiter_cancel(limiter, &solicitation->turn);
+	user_put(solicitation->table, solicitation->user);
 }
 
 static void end(struct solicitation *solicitation, int err)
@@ -66,6 +108,11 @@ static void send_try(struct solicit_turn *turn)
 	struct solicitations *table = solicitation->table;
 	struct ibat_ip target = solicitation->target;
 
+	/* Not as soon as its lookups go, or short ones could make us ask without a pause. */
+	if (!solicitation->waiters && !solicitation->wanted) {
+		end(solicitation, -ECANCELED);
+		return;
+	}
 	table->counters.solicitations++;
 	timer_arm(table->limiter.clock, &solicitation->timer, TRY_INTERVAL);
 	/* Last, because a backend that knows the answer ends the solicitation from within. */
@@ -96,13 +143,16 @@ static bool backend_is_congested(struct solicit_limiter *limiter)
 	return backend->congested && backend->congested(backend);
 }
 
-void solicitations_init(struct solicitations *table, struct clock *clock,
-			struct neighbour_backend *backend, solicitation_ended *ended)
+void solicitations_init(struct solicitations *table, const struct resolver_config *config,
+			solicitation_ended *ended)
 {
 	*table = (struct solicitations){
-		.backend = backend,
+		.config = config,
+		.backend = config->backend,
 		.ended = ended,
-		.limiter = { .clock = clock, .congested = backend_is_congested, .go = send_try },
+		.limiter = { .clock = config->runtime->clock,
+			     .congested = backend_is_congested,
+			     .go = send_try },
 	};
 }
 
@@ -111,20 +161,50 @@ bool solicitation_under_way(struct solicitations *table, const struct ibat_ip *t
 	return find(table, target);
 }
 
-int solicitation_start(struct solicitations *table, const struct ibat_ip *target,
+static bool has_room(struct solicitations *table, uid_t uid)
+{
+	const struct resolver_config *config = table->config;
+	const struct solicit_user *user = find_user(table, uid);
+
+	if (user && user->count >= SOLICITATIONS_PER_USER_MAX)
+		limit_reached(config->runtime, LIMIT_SOLICITATIONS, config->settings->interface,
+			      "user %u is at the limit of %u unknown addresses being asked for, so "
+			      "further lookups are refused",
+			      uid, SOLICITATIONS_PER_USER_MAX);
+	else if (HASH_COUNT(table->by_target) >= SOLICITATIONS_MAX)
+		limit_reached(config->runtime, LIMIT_SOLICITATIONS, config->settings->interface,
+			      "the adapter is at its limit of %u addresses being asked for, so "
+			      "lookups of unknown ones are refused",
+			      SOLICITATIONS_MAX);
+	else
+		return true;
+	return false;
+}
+
+static struct solicitation *add_for_user(struct solicitations *table, const struct ibat_ip *target,
+					 uid_t uid)
+{
+	struct solicit_user *user = has_room(table, uid) ? user_get(table, uid) : NULL;
+	struct solicitation *solicitation = user ? add(table, target) : NULL;
+
+	if (solicitation)
+		solicitation->user = user;
+	else
+		user_put(table, user);
+	return solicitation;
+}
+
+int solicitation_start(struct solicitations *table, const struct ibat_ip *target, bool known,
 		       struct lookup *lookup)
 {
-	struct solicitation *solicitation;
+	struct solicitation *solicitation = find(table, target);
 
-	/* A live peer answers soon, so the oldest gives way: a sweep then shuts nobody out. */
-	if (HASH_COUNT(table->by_target) >= SOLICITATIONS_MAX && !find(table, target))
-		end(table->by_target, -ENOBUFS);
-	/* Only now, since the lookups that this ended may have started others. */
-	solicitation = find(table, target);
 	if (!solicitation)
-		solicitation = add(table, target);
+		solicitation =
+			known ? add(table, target) : add_for_user(table, target, lookup->user);
 	if (!solicitation)
 		return -ENOBUFS;
+	solicitation->wanted |= known;
 	if (lookup)
 		waiters_add(&solicitation->waiters, lookup);
 	if (!solicitation->tries)

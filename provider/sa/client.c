@@ -35,7 +35,7 @@ struct sa_counters {
 	SA_COUNTERS(COUNTER_FIELD)
 };
 
-/* The transactions that wait for a place in flight: one user's paths, or the port's own. */
+/* The transactions that wait for a place in flight: one user's, or the port's own. */
 struct sa_user_queue {
 	uid_t user;
 	unsigned int length;

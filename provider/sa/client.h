@@ -14,6 +14,11 @@
 /* Three quarters of the path queries that an adapter can have under way. */
 #define SA_QUEUED_PER_USER_MAX 98304
 
+/* These take turns at the SA as users do. No user has their IDs. */
+#define SA_USER_DATAPATH ((uid_t)-1)
+#define SA_USER_RECEIVERS ((uid_t)-2)
+#define SA_USER_SENDERS ((uid_t)-3)
+
 struct sa_client;
 
 struct sa_transport {
@@ -50,9 +55,10 @@ struct sa_client *sa_client_create(struct clock *clock, struct sa_transport *tra
 /* Every request must have ended or been cancelled. */
 void sa_client_destroy(struct sa_client *sa);
 
+/* For what a link waits on. It goes before every user's. */
 int sa_submit(struct sa_client *sa, struct sa_request *request, const struct sa_query *query,
 	      struct sa_retry_policy retry);
-/* For a path. Users take turns at the SA. -ENOBUFS: this one has too many queued. */
+/* Users take turns at the SA. -ENOBUFS: this one has too many queued. */
 int sa_submit_for(struct sa_client *sa, uid_t user, struct sa_request *request,
 		  const struct sa_query *query, struct sa_retry_policy retry);
 /* Harmless if the request is not under way. */

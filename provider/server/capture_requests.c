@@ -155,6 +155,8 @@ void capture_requests_handle(struct capture_requests *requests, const struct ada
 		err = start_session(requests, adapters, &asked, &session, &why);
 
 	if (err) {
+		if (err == -ENOBUFS)
+			request_over_limit(request, LIMIT_CAPTURES, &why);
 		request_fail(request, err, &why);
 	} else if (asked.flags & CAPTURE_LAST) {
 		answer(session, request);

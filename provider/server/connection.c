@@ -88,6 +88,18 @@ void request_fail(struct request *request, int err, const struct why *why)
 	request_free(request);
 }
 
+static int over_limit(const struct client *client, enum limit limit, const struct why *why)
+{
+	limit_reached(client->connections->share.runtime, limit, NULL,
+		      "a request of user %u was refused: %s", client->fair.user->uid, why->text);
+	return -ENOBUFS;
+}
+
+int request_over_limit(const struct request *request, enum limit limit, const struct why *why)
+{
+	return over_limit(request->client, limit, why);
+}
+
 void request_reply(struct request *request, const void *body, size_t length)
 {
 	struct why why;
@@ -96,7 +108,8 @@ void request_reply(struct request *request, const void *body, size_t length)
 	    request->client->fair.user->unsent_bytes + length > USER_BACKLOG_MAX) {
 		why_set(&why, "this user is at the limit of %u MiB of unread replies",
 			USER_BACKLOG_MAX >> 20);
-		request_fail(request, -ENOBUFS, &why);
+		request_fail(request, request_over_limit(request, LIMIT_UNREAD_REPLIES, &why),
+			     &why);
 		return;
 	}
 	request_notify(request, body, length);
@@ -226,26 +239,31 @@ static int check_header(const struct client *client, const struct message_header
 	if (header->version != PROTOCOL_VERSION)
 		return fail(why, -EOPNOTSUPP, "the provider speaks protocol version %u, not %u",
 			    PROTOCOL_VERSION, header->version);
-	if (header->length > limit)
-		return fail(why, -ENOBUFS, "the request is over the limit of %u bytes%s", limit,
-			    privileged ? "" : " for users who may not change settings");
-	return 0;
+	if (header->length <= limit)
+		return 0;
+	why_set(why, "the request is over the limit of %u bytes%s", limit,
+		privileged ? "" : " for users who may not change settings");
+	return over_limit(client, LIMIT_REQUEST_SIZE, why);
 }
 
 static void dispatch(struct client *client, const struct message_header *header,
 		     const uint8_t *body)
 {
 	size_t kept = header->length <= REQUEST_KEPT_MAX ? header->length : 0;
-	struct request *request = NULL;
+	struct request *request;
 	struct why why;
 
 	client->connections->counters.requests++;
-	if (body && client->fair.user->requests < USER_REQUESTS_MAX)
-		request = malloc(sizeof(*request) + kept);
-	if (!request) {
+	if (client->fair.user->requests >= USER_REQUESTS_MAX) {
 		why_set(&why, "this user is at the limit of %u requests in flight",
 			USER_REQUESTS_MAX);
-		refuse(client, header, -ENOBUFS, &why);
+		refuse(client, header, over_limit(client, LIMIT_REQUESTS, &why), &why);
+		return;
+	}
+	request = body ? malloc(sizeof(*request) + kept) : NULL;
+	if (!request) {
+		why_set(&why, "the provider is out of memory");
+		refuse(client, header, over_limit(client, LIMIT_SYSTEM, &why), &why);
 		return;
 	}
 	*request = (struct request){ .operation = header->operation,

@@ -131,9 +131,10 @@ static int add_watch(struct monitor *monitor, const struct watch_request *asked,
 
 	if (err)
 		return err;
-	if (user->watches >= USER_WATCHES_MAX)
-		return fail(why, -ENOBUFS, "this user is at the limit of %u watched paths",
-			    USER_WATCHES_MAX);
+	if (user->watches >= USER_WATCHES_MAX) {
+		why_set(why, "this user is at the limit of %u watched paths", USER_WATCHES_MAX);
+		return request_over_limit(monitor->request, LIMIT_WATCHES, why);
+	}
 	watch = malloc(sizeof(*watch));
 	if (!watch)
 		return fail(why, -ENOMEM, "the provider is out of memory");

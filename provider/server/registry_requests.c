@@ -197,9 +197,10 @@ static int admit(struct registry_requests *requests, struct registry_call *call,
 	if ((call->handler->edit || call->handler->operation == OP_MAY_CHANGE) &&
 	    !call->request->privileged)
 		return refuse_unprivileged(why);
-	if (call->handler->edit && requests->waiting_count == WAITING_CHANGES_MAX)
-		return fail(why, -ENOBUFS, "the limit is %d changes waiting to be saved",
-			    WAITING_CHANGES_MAX);
+	if (call->handler->edit && requests->waiting_count == WAITING_CHANGES_MAX) {
+		why_set(why, "the limit is %d changes waiting to be saved", WAITING_CHANGES_MAX);
+		return request_over_limit(call->request, LIMIT_CHANGES, why);
+	}
 	err = read_call(call, why);
 	return err || !call->handler->check ? err : call->handler->check(call, why);
 }

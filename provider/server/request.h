@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "provider/base/limits.h"
 #include "provider/base/why.h"
 
 /* An unanswered request with a longer body fails if the provider restarts. */
@@ -48,5 +49,8 @@ void request_fail(struct request *request, int err, const struct why *why);
 /* The bytes of replies that its client's socket has no room for yet. */
 size_t request_backlog(const struct request *request);
 struct fair_user *request_user(const struct request *request);
+
+/* Tells the log and the doctor that the request is refused at a limit. Returns -ENOBUFS. */
+int request_over_limit(const struct request *request, enum limit limit, const struct why *why);
 
 #endif

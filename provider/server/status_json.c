@@ -6,7 +6,9 @@
 
 #include "common/path_record.h"
 #include "common/rate_json.h"
+#include "provider/adapter/adapter_set.h"
 #include "provider/base/hash.h"
+#include "provider/base/limits.h"
 #include "provider/host/interfaces.h"
 #include "provider/ipoib/guest_state.h"
 #include "provider/registry/review.h"
@@ -196,11 +198,20 @@ static void warn_of_guests(struct report *report, struct adapter *adapter)
 {
 	const struct guest_state *guests = guests_of(adapter);
 
-	for (size_t i = 0; guests && i < TROUBLE_KINDS; i++)
-		if (clock_now(adapter->runtime->clock) < guests->troubles[i].until)
-			add_warning(report, adapter,
-				    i == TROUBLE_HOST_ADDRESS ? "guest-conflict" : "guest-limit",
-				    guests->troubles[i].why.text);
+	if (guests && clock_now(adapter->runtime->clock) < guests->conflict.until)
+		add_warning(report, adapter, "guest-conflict", guests->conflict.why.text);
+}
+
+static void warn_of_limit(void *context, const struct limit_view *limit)
+{
+	const struct limit_record *record = limit->record;
+
+	add_row(context,
+		json_pack("{ss ss so* so ss sI sI}", "check", "limit", "limit", limit->name,
+			  "interface", *record->interface ? name_text(record->interface) : NULL,
+			  "cause", name_text(record->cause), "remedy", limit->remedy, "times",
+			  (json_int_t)record->times, "age_s",
+			  (json_int_t)(limit->age / MSEC_PER_SEC)));
 }
 
 static void warn_of_drift(struct report *report)
@@ -234,6 +245,8 @@ static void report_warnings(struct report *report)
 	if (*acm_server_kernel_refusal(report->acm))
 		add_row(report, json_pack("{ss so}", "check", "kernel-not-served", "cause",
 					  name_text(acm_server_kernel_refusal(report->acm))));
+	adapter_set_report_limit(report->set);
+	limits_visit(report->set->runtime, warn_of_limit, report);
 	DL_FOREACH(report->set->adapters, adapter) {
 		for (size_t i = 0; i < WARNING_KINDS; i++)
 			if (adapter->warnings[i])

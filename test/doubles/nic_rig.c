@@ -182,7 +182,7 @@ const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table,
 static size_t host_groups(const struct ip_host *host, struct ibat_ip *groups, size_t capacity)
 {
 	/* Linux lists the newest first. */
-	for (unsigned int i = 0; i < rig.host_listens; i++)
+	for (unsigned int i = 0; i < rig.host_listens && i < capacity; i++)
 		groups[i] = ip_from_v4(htobe32(0xef010202 + rig.host_listens - i));
 	return rig.host_listens;
 }

@@ -22,4 +22,5 @@ assert_match "one more is left out" 'the limit is 1024 adapters; left out: 1, fr
 assert_match "and so is the next" 'the limit is 1024 adapters; left out: 2, from 1024 on' \
 	"$(ibatctl reg set Link verbs --adapter 1024 2>&1)"
 assert_eq "the others stay" 1024 "$(json length ibatctl ports --json)"
+assert_eq "the doctor tells" adapters "$(limits_found)"
 daemon_stop

@@ -81,6 +81,7 @@ for name in second third fourth; do
 	capture_start h2 $name
 done
 assert_fails "a fifth capture is refused" 'the limit' on h2 ibatctl capture "$scratch/fifth.pcap"
+assert_match "which the doctor tells" captures "$(limits_found on h2)"
 kill -CONT "${capture_pid[stalled]}"
 capture_stop stalled
 assert_match "what the stalled one missed is counted" ' [1-9][0-9]+ dropped' "$(<"$scratch/stalled.log")"

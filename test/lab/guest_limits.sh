@@ -50,7 +50,7 @@ addresses() { # HOST
 
 wait_until "a guest fills the table from made-up MACs" fill_table greedy h1
 assert_eq "to its limit" 8192 "$(addresses h1)"
-assert_eq "the doctor tells" "guest-conflict guest-limit" "$(findings h1)"
+assert_eq "the doctor tells" guest-addresses "$(limits_found on h1 | grep -o guest-addresses)"
 assert_eq "an older guest keeps its place" 02:00:00:00:0b:51 "$(holder_of h1 192.0.2.51)"
 container_bridged new h1 02:00:00:00:0c:52 52
 wait_until "and a new one gets one" reaches h2 192.0.2.52

@@ -83,7 +83,8 @@ static void save(struct capture *capture, struct capture_reader *reader, const c
 int main(int argc, char **argv)
 {
 	struct event_clock clock;
-	struct runtime runtime = { &clock.clock, &(struct logger){ 0 }, event_base_new() };
+	struct runtime runtime = { &clock.clock, &(struct logger){ 0 },
+				   .events = event_base_new() };
 	struct capture_reader reader = { .format = CAPTURE_ERF };
 	struct sa_request request = { .done = on_table };
 	struct capture capture;

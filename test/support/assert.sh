@@ -139,6 +139,10 @@ json() {
 	"${@:2}" | jq -rc "$1"
 }
 
+limits_found() { # [WRAPPER...]: the names of the limits that the doctor reports
+	{ "$@" ibatctl doctor --json 2>/dev/null || true; } | jq -r 'map(.limit // empty) | unique | join(" ")'
+}
+
 threads_stopped() { # PID
 	awk '$1 == "State:" && $2 != "T" { exit 1 }' "/proc/$1"/task/*/status
 }

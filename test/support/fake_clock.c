@@ -62,7 +62,7 @@ static void remember(void *context, int level, const char *message)
 void fake_clock_init(struct fake_clock *fake, uint64_t seed)
 {
 	*fake = (struct fake_clock){
-		.runtime = { .clock = &fake->clock, .log = &fake->log },
+		.runtime = { .clock = &fake->clock, .log = &fake->log, .limits = &fake->limits },
 		.clock = { .now = read_now, .arm = arm, .cancel = cancel, .random = draw },
 		.log = { .write = remember, .context = fake },
 		.now = 1000000,
@@ -82,4 +82,11 @@ void fake_clock_advance(struct fake_clock *fake, msec_t span)
 		timer->fire(timer);
 	}
 	fake->now = end;
+}
+
+bool fake_limit_reached(const struct fake_clock *time, enum limit limit)
+{
+	const struct limit_record *record = time->limits.records[limit];
+
+	return record->times && time->now - record->reached_at < LIMIT_REPORTED_MSEC;
 }

@@ -66,7 +66,7 @@ void own_netns_enter(struct own_netns *own)
 	       "link set far up");
 
 	*own = (struct own_netns){ 0 };
-	own->runtime = (struct runtime){ &own->clock.clock, &own->log, event_base_new() };
+	own->runtime = (struct runtime){ &own->clock.clock, &own->log, .events = event_base_new() };
 	REQUIRE(own->runtime.events);
 	event_clock_init(&own->clock, own->runtime.events);
 	REQUIRE(!netns_open(&own->runtime, "", &own->netns, &why));

@@ -285,8 +285,53 @@ static void groups_are_limited(void)
 		CHECK_EQUAL(groups_join(port_groups(subnet->port), &members[i], &template),
 			    i + 1 < PORT_GROUPS_MAX ? 0 : -ENOBUFS);
 	}
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_PORT_GROUPS));
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
 	for (size_t i = 0; i < PORT_GROUPS_MAX; i++)
 		groups_leave(&members[i]);
+	fake_subnet_destroy(subnet);
+}
+
+static void send_to_absent_groups(struct fake_subnet *subnet, struct membership *members,
+				  uint64_t count)
+{
+	struct umad_sa_mcmember_record template = subnet->partition.group;
+
+	for (uint64_t i = 0; i < count; i++) {
+		memcpy(template.mgid + 8, &i, sizeof(i));
+		members[i] = (struct membership){ .role = MEMBER_SENDER,
+						  .settings = &subnet->settings,
+						  .changed = ignore };
+		REQUIRE(!groups_join(port_groups(subnet->port), &members[i], &template));
+	}
+	fake_subnet_run(subnet, 0);
+}
+
+/* Each millisecond the SA answers all that is in flight. */
+static void a_sweep_of_groups_takes_turns_and_ends_with_its_senders(void)
+{
+	static struct membership members[2000];
+	struct fake_subnet *subnet = started();
+	struct membership listener;
+	struct fake_lookup lookup;
+	unsigned int mads;
+
+	send_to_absent_groups(subnet, members, ARRAY_SIZE(members));
+	fake_lookup_start(subnet, &lookup,
+			  (struct ibat_query){ .by = IBAT_BY_GID,
+					       .gid = subnet->hosts[2].address.gid,
+					       .flags = IBAT_QUERY_FROM_SA });
+	join(subnet, &listener, MEMBER_RECEIVER);
+	CU_ASSERT(lookup.done && !lookup.err);
+	CHECK_EQUAL(listener.status, 0);
+	CHECK_EQUAL(members[ARRAY_SIZE(members) - 1].status, -EINPROGRESS);
+
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		groups_leave(&members[i]);
+	mads = subnet->mads;
+	fake_subnet_run(subnet, 1000);
+	CHECK_EQUAL(subnet->mads, mads);
+	leave(subnet, &listener);
 	fake_subnet_destroy(subnet);
 }
 
@@ -360,4 +405,5 @@ UNIT_MAIN(TEST(a_slow_sa_grants_a_join), TEST(the_groups_that_we_create_have_the
 	  TEST(refused_joins_slow_down_after_bcjoinretry), TEST(nothing_is_sent_without_a_pkey),
 	  TEST(every_order_of_events_ends_joined), TEST(a_join_whose_replies_were_all_lost_is_left),
 	  TEST(a_leave_that_an_event_cuts_short_is_sent_again),
-	  TEST(without_events_a_poll_finds_a_restarted_sm), TEST(groups_are_limited))
+	  TEST(without_events_a_poll_finds_a_restarted_sm), TEST(groups_are_limited),
+	  TEST(a_sweep_of_groups_takes_turns_and_ends_with_its_senders))

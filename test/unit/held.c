@@ -16,7 +16,7 @@ static void start(void)
 {
 	unit_cap_memory(RLIMIT_AS);
 	fake_clock_init(&fake, 1);
-	held_init(&held, &fake.clock);
+	held_init(&held, &fake.runtime, "ibe0");
 }
 
 static void add(size_t destination, size_t number)
@@ -47,6 +47,7 @@ static void one_destination_keeps_its_newest_in_order(void)
 	for (size_t i = 0; i < HELD_PER_DESTINATION_MAX + 5; i++)
 		add(2, i);
 	CHECK_EQUAL(held.overflowed, 5);
+	CU_ASSERT(fake_limit_reached(&fake, LIMIT_HELD_FRAMES));
 	REQUIRE(release(2) == HELD_PER_DESTINATION_MAX);
 	for (size_t i = 0; i < released_count; i++)
 		CHECK_EQUAL(released[i], i + 5);
@@ -61,6 +62,7 @@ static void a_sweep_of_destinations_pushes_out_the_oldest(void)
 	for (size_t i = 0; i <= HELD_MAX; i++)
 		add(i, i);
 	CHECK_EQUAL(held.count, HELD_MAX);
+	CU_ASSERT(fake_limit_reached(&fake, LIMIT_HELD_FRAMES));
 	CHECK_EQUAL(release(0), 0);
 	CHECK_EQUAL(release(1), 1);
 	held_clear(&held);

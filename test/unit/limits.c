@@ -44,6 +44,7 @@ static struct {
 	char directory[32];
 	struct event_clock clock;
 	struct logger log;
+	struct limits limits;
 	struct runtime runtime;
 	struct server *server;
 	struct registry_requests *registry;
@@ -88,7 +89,7 @@ static void start(rlim_t descriptors)
 	become(ROOT);
 	unit_cap_memory(RLIMIT_AS);
 	memset(&rig, 0, sizeof(rig));
-	rig.runtime = (struct runtime){ &rig.clock.clock, &rig.log, event_base_new() };
+	rig.runtime = (struct runtime){ &rig.clock.clock, &rig.log, event_base_new(), &rig.limits };
 	event_clock_init(&rig.clock, rig.runtime.events);
 	snprintf(rig.directory, sizeof(rig.directory), "/tmp/ibat-limits-XXXXXX");
 	REQUIRE(mkdtemp(rig.directory) && !chmod(rig.directory, 0755));
@@ -191,6 +192,11 @@ static const char *outcome(uid_t user, uint16_t operation, size_t length)
 	return call.outcome.text;
 }
 
+static const char *reported(enum limit limit)
+{
+	return rig.limits.records[limit][0].cause;
+}
+
 static void a_request_is_only_so_long(void)
 {
 	const char *refusal =
@@ -199,6 +205,7 @@ static void a_request_is_only_so_long(void)
 	start(1024);
 	CHECK_TEXT(outcome(ALICE, OP_NOW, REQUEST_BODY_MAX), "served");
 	CHECK_TEXT(outcome(ALICE, OP_NOW, REQUEST_BODY_MAX + 1), refusal);
+	CHECK_CONTAINS(reported(LIMIT_REQUEST_SIZE), refusal);
 	/* The server hangs up while this one is still being written. */
 	CHECK_TEXT(outcome(ALICE, OP_NOW, PRIVILEGED_BODY_MAX), refusal);
 	CHECK_TEXT(outcome(ROOT, OP_NOW, PRIVILEGED_BODY_MAX), "served");
@@ -222,6 +229,7 @@ static void silent_clients_leave_places_for_others(void)
 	/* The refusal may come before the request is written, or after. */
 	for (int i = 0; i < 200; i++)
 		CHECK_TEXT(outcome(ALICE, OP_NOW, 0), "this user is at the limit of 24 clients");
+	CHECK_CONTAINS(reported(LIMIT_CLIENTS), "limit of 24 clients");
 	fill_places(BOB, 11);
 	CHECK_TEXT(outcome(BOB, OP_NOW, 0), "served");
 	fill_places(BOB, 1);
@@ -315,6 +323,7 @@ static void waiting_changes_are_limited(void)
 	CHECK_EQUAL(rig.server->connections.counters.requests_failed, 0);
 	CHECK_TEXT(outcome(ROOT, OP_KEY_CREATE, 0),
 		   "the limit is 1024 changes waiting to be saved");
+	CHECK_CONTAINS(reported(LIMIT_CHANGES), "1024 changes");
 	registry_requests_close(rig.registry);
 	config_close(config);
 	event_base_free(stalled.events);
@@ -332,6 +341,7 @@ static void requests_in_flight_are_limited_for_each_user(void)
 	}
 	CHECK_TEXT(outcome(ALICE, OP_NOW, 0),
 		   "this user is at the limit of 131072 requests in flight");
+	CHECK_CONTAINS(reported(LIMIT_REQUESTS), "131072 requests");
 	CHECK_EQUAL(rig.handled, USER_REQUESTS_MAX);
 	CHECK_TEXT(outcome(BOB, OP_NOW, 0), "served");
 	stop();
@@ -346,6 +356,7 @@ static void unread_replies_are_limited_for_each_user(void)
 	}
 	CHECK_TEXT(outcome(ALICE, OP_LARGE, 0),
 		   "this user is at the limit of 256 MiB of unread replies");
+	CHECK_CONTAINS(reported(LIMIT_UNREAD_REPLIES), "256 MiB");
 	CHECK_EQUAL(rig.handled, USER_BACKLOG_MAX / LARGE_REPLY + 1);
 	CHECK_TEXT(outcome(ALICE, OP_NOW, 0), "served");
 	CHECK_TEXT(outcome(BOB, OP_LARGE, 0), "served");
@@ -370,24 +381,100 @@ static void many_clients_gain_a_greedy_user_nothing(void)
 	stop();
 }
 
+static void sweep_as(struct fake_subnet *subnet, uid_t user, struct fake_lookup *sweep,
+		     uint32_t first, uint32_t count)
+{
+	for (uint32_t i = first; i < first + count; i++)
+		fake_lookup_start_as(
+			subnet, user, &sweep[i],
+			(struct ibat_query){ .destination = ip_from_v4(htobe32(0x0a000000 + i)) });
+}
+
 static void a_sweep_of_dead_addresses_shuts_no_live_one_out(void)
 {
-	struct fake_lookup *sweep = calloc(RESOLVER_PEERS_MAX, sizeof(*sweep));
+	const uint32_t share = SOLICITATIONS_PER_USER_MAX;
+	struct fake_lookup *sweep = calloc(SOLICITATIONS_MAX + 1, sizeof(*sweep));
 	struct fake_subnet *subnet = fake_subnet_create(1);
 	struct ibat_path path;
 
 	REQUIRE(sweep);
 	unit_cap_memory(RLIMIT_AS);
 	fake_subnet_start(subnet, MEMBER_BROADCAST);
-	for (uint32_t i = 0; i < RESOLVER_PEERS_MAX; i++)
-		fake_lookup_start(
-			subnet, &sweep[i],
-			(struct ibat_query){ .destination = ip_from_v4(htobe32(0xc6120000 + i)) });
-	CU_ASSERT(!sweep[0].done);
+	sweep_as(subnet, ALICE, sweep, 0, share + 1);
+	CU_ASSERT(!sweep[0].done && !sweep[share - 1].done && sweep[share].err == -ENOBUFS);
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_SOLICITATIONS));
 	CHECK_EQUAL(fake_resolve(subnet, query_for_host(subnet, 2), &path), 0);
-	CU_ASSERT(sweep[0].err == -ENOBUFS && !sweep[1].done);
+
+	/* With the adapter full, only a peer that we know is still asked for. */
+	sweep_as(subnet, BOB, sweep, share, share);
+	CU_ASSERT(!sweep[SOLICITATIONS_MAX - 1].done);
+	CHECK_EQUAL(fake_resolve(subnet, query_for_host(subnet, 3), &path), -ENOBUFS);
+	resolver_expire(subnet->resolver, &subnet->hosts[2].ip);
+	CHECK_EQUAL(fake_resolve(subnet, query_for_host(subnet, 2), &path), 0);
+	CU_ASSERT(!sweep[0].done);
 	fake_subnet_destroy(subnet);
 	free(sweep);
+}
+
+static void a_sweep_ends_with_its_lookups(void)
+{
+	static struct fake_lookup sweep[1000];
+	struct fake_subnet *subnet = fake_subnet_create(1);
+
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	sweep_as(subnet, ALICE, sweep, 0, ARRAY_SIZE(sweep));
+	for (size_t i = 0; i < ARRAY_SIZE(sweep); i++)
+		lookup_cancel(&sweep[i].lookup);
+	fake_subnet_run(subnet, 1100);
+	CHECK_EQUAL(subnet->solicitations, SOLICIT_BURST);
+	CU_ASSERT(!subnet->resolver->solicitations.by_target);
+	fake_subnet_destroy(subnet);
+}
+
+static void count_limit(void *context, const struct limit_view *limit)
+{
+	CU_ASSERT(limit->name && limit->remedy);
+	++*(unsigned int *)context;
+}
+
+static unsigned int limits_reported(const struct fake_clock *fake)
+{
+	unsigned int count = 0;
+
+	limits_visit(&fake->runtime, count_limit, &count);
+	return count;
+}
+
+static void a_limit_is_logged_once_and_reported_for_a_while(void)
+{
+	static struct fake_clock fake;
+
+	fake_clock_init(&fake, 1);
+	for (int i = 0; i < 100; i++)
+		limit_reached(&fake.runtime, LIMIT_GROUPS, i % 2 ? "ibe1" : "ibe0", "number %d", i);
+	CHECK_TEXT(fake.last_message, "ibe1: number 1");
+	CHECK_EQUAL(fake.warnings, 2);
+	fake_clock_advance(&fake, LIMIT_REPORTED_MSEC - 1);
+	limit_reached(&fake.runtime, LIMIT_GROUPS, "ibe0", "still");
+	CHECK_EQUAL(limits_reported(&fake), 2);
+	fake_clock_advance(&fake, 1);
+	CHECK_EQUAL(limits_reported(&fake), 1);
+	limit_reached(&fake.runtime, LIMIT_GROUPS, "ibe0", "and still");
+	CHECK_EQUAL(fake.warnings, 3);
+	fake_clock_advance(&fake, LIMIT_REPORTED_MSEC);
+	CHECK_EQUAL(limits_reported(&fake), 0);
+	for (enum limit limit = 0; limit < LIMIT_KINDS; limit++)
+		limit_reached(&fake.runtime, limit, NULL, "each");
+	CHECK_EQUAL(limits_reported(&fake), LIMIT_KINDS);
+}
+
+static void ignore_datagram(void *context, const struct link_datagram *datagram)
+{
+}
+
+static void count_overflow(void *context)
+{
+	++*(unsigned int *)context;
 }
 
 static void check_queue(enum packet_class class, unsigned int places)
@@ -397,15 +484,21 @@ static void check_queue(enum packet_class class, unsigned int places)
 					  .origin = { .lid = 66 } };
 	struct event_base *events = event_base_new();
 	struct upcalls upcalls = { 0 };
-	unsigned int taken = 0;
+	unsigned int taken = 0, overflows = 0;
 
-	REQUIRE(!upcalls_open(&upcalls, events, &(struct datapath_events){ 0 }, NULL));
+	REQUIRE(!upcalls_open(&upcalls, events,
+			      &(struct datapath_events){ .datagram = ignore_datagram,
+							 .overflow = count_overflow },
+			      &overflows));
 	for (datagram.origin.qpn = 2; datagram.origin.qpn < 100000; datagram.origin.qpn++)
 		taken += !upcall_datagram(&upcalls, class, &datagram);
 	CHECK_EQUAL(taken, places / 2 + 16);
 	for (datagram.origin.lid = 1; datagram.origin.lid < 10000; datagram.origin.lid++)
 		taken += !upcall_datagram(&upcalls, class, &datagram);
 	CHECK_EQUAL(taken, places);
+	while (!overflows)
+		event_base_loop(events, EVLOOP_ONCE);
+	CHECK_EQUAL(overflows, 1);
 	upcalls_close(&upcalls);
 	event_base_free(events);
 }
@@ -418,7 +511,9 @@ static void one_ports_flood_leaves_room_for_others(void)
 	check_queue(PACKET_DHCP, 128);
 }
 
-UNIT_MAIN(TEST(a_sweep_of_dead_addresses_shuts_no_live_one_out),
+UNIT_MAIN(TEST(a_sweep_ends_with_its_lookups),
+	  TEST(a_limit_is_logged_once_and_reported_for_a_while),
+	  TEST(a_sweep_of_dead_addresses_shuts_no_live_one_out),
 	  TEST(one_ports_flood_leaves_room_for_others), TEST(a_request_is_only_so_long),
 	  TEST(silent_clients_leave_places_for_others),
 	  TEST(requests_in_flight_are_limited_for_each_user),

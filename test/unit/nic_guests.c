@@ -213,10 +213,10 @@ static void the_hosts_groups_come_first(void)
 	rig.joins = 0;
 	rig_update();
 	CHECK_EQUAL(rig.joins, 0);
-	CHECK_EQUAL(rig.memberships, 1023);
+	CHECK_EQUAL(rig.memberships, 1023 + 1); /* the guest's report was sent to its group */
 	nic_down(rig.nic);
 	rig_update();
-	CHECK_BYTES(rig.membership->record.mgid + 12, 4, hex("0f010203"));
+	CHECK_BYTES(rig.membership->record.mgid + 12, 4, hex("0f010601"));
 	rig_finish();
 }
 

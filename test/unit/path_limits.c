@@ -100,7 +100,9 @@ static void one_user_cannot_take_all_the_queries(void)
 
 	begin();
 	CHECK_EQUAL(ask_for(ALICE, 0, ONE_USERS_QUERIES), 0);
+	CU_ASSERT_FALSE(fake_limit_reached(&subnet->time, LIMIT_PATH_QUERIES));
 	CHECK_EQUAL(ask_for(ALICE, ONE_USERS_QUERIES, rest), rest);
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_PATH_QUERIES));
 	CHECK_EQUAL(ask_for(BOB, ONE_USERS_QUERIES, rest), 0);
 	/* A search of the table for each of these would outlast the test. */
 	for (int i = 0; i < 200000; i++)
@@ -122,7 +124,9 @@ static void the_oldest_cached_path_gives_way(void)
 	}
 	CHECK_EQUAL(fake_resolve(subnet, path_number(0), &path), 0);
 	CHECK_EQUAL(subnet->path_queries, RESOLVER_PATHS_MAX);
+	CU_ASSERT_FALSE(fake_limit_reached(&subnet->time, LIMIT_CACHED_PATHS));
 	CHECK_EQUAL(fake_resolve(subnet, path_number(RESOLVER_PATHS_MAX), &path), 0);
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_CACHED_PATHS));
 	CHECK_EQUAL(fake_resolve(subnet, path_number(1), &path), 0);
 	CHECK_EQUAL(subnet->path_queries, RESOLVER_PATHS_MAX + 1);
 	CHECK_EQUAL(fake_resolve(subnet, path_number(0), &path), 0);

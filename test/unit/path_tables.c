@@ -163,6 +163,8 @@ static void a_bad_table_changes_nothing(void)
 		start(&caller, 0);
 		send_table(tables[i].ports, tables[i].spoiled, tables[i].rmpp_flags);
 		CHECK_EQUAL(caller.err, tables[i].err);
+		CHECK_EQUAL(fake_limit_reached(&subnet->time, LIMIT_TABLE_SIZE),
+			    tables[i].err == -EOVERFLOW);
 		CHECK_EQUAL(sl_to(2), FAKE_PATH_SL);
 		CHECK_EQUAL(subnet->path_queries, 2);
 		CHECK_EQUAL(sl_to(3), FAKE_PATH_SL);
@@ -296,6 +298,7 @@ static void no_user_takes_all_the_tables(void)
 	prefetch.lookup.user++;
 	start_with(&extra, prefetch);
 	CHECK_EQUAL(extra.err, -ENOBUFS);
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_PATH_TABLES));
 	CHECK_EQUAL(subnet->path_queries, PATH_TABLES_MAX);
 	fake_subnet_destroy(subnet);
 }

@@ -265,6 +265,7 @@ static size_t rows_after_flood(bool vary_gid, bool vary_qpn, uint32_t packets)
 			       NULL);
 	}
 	rows = rows_of(subnet);
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_PEERS));
 
 	fake_lookup_start(subnet, &lookup, query_for_host(subnet, 2));
 	CU_ASSERT(lookup.done && !lookup.err);

@@ -126,7 +126,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: ibat-arp-crowd FABRIC FIRST-IPV4-ADDRESS COUNT (1 to %d)",
 		     HOSTS_MAX);
 	crowd.first_ip = be32toh(ip_to_v4(&first));
-	crowd.runtime = (struct runtime){ &clock.clock, &log, event_base_new() };
+	crowd.runtime = (struct runtime){ &clock.clock, &log, .events = event_base_new() };
 	event_clock_init(&clock, crowd.runtime.events);
 	join_fabric(&crowd, argv[1]);
 

@@ -90,7 +90,8 @@ static uint32_t number(const char *text, unsigned long most)
 int main(int argc, char **argv)
 {
 	struct event_clock clock;
-	struct runtime runtime = { &clock.clock, &(struct logger){ 0 }, event_base_new() };
+	struct runtime runtime = { &clock.clock, &(struct logger){ 0 },
+				   .events = event_base_new() };
 	struct capture capture, *layer;
 	struct trial trial;
 	msec_t duration;

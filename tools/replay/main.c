@@ -92,7 +92,8 @@ static void print_report(struct replay *replay, const struct totals *totals, boo
 static int replay_pcap(pcap_t *pcap, bool json, struct why *why)
 {
 	struct event_clock clock;
-	struct runtime runtime = { &clock.clock, &(struct logger){ 0 }, event_base_new() };
+	struct runtime runtime = { &clock.clock, &(struct logger){ 0 },
+				   .events = event_base_new() };
 	struct totals totals = { 0 };
 	struct replay *replay;
 	int err;
