@@ -19,8 +19,10 @@
 #include "provider/capture/capture.h"
 #include "provider/registry/setting_table.h"
 
-/* The program's, and the start of a log period. */
-#define CALLS_MAX 2
+/* The program's call, its last one, whose slot may not be free yet, and a log period's start. */
+#define CALLS_MAX 3
+/* The options as they were first released. */
+#define OPTIONS_SIZE_MIN (offsetof(struct ibat_frames_options, flags) + sizeof(unsigned int))
 
 struct ibat_frames {
 	struct logger log;
@@ -156,8 +158,12 @@ static int open_parts(struct ibat_frames *frames, const struct ibat_frames_optio
 {
 	const char *directory = secure_getenv(RUNTIME_DIR_VARIABLE);
 	struct event_base *events;
-	int err = read_settings(options, &frames->program.settings, why);
+	int err;
 
+	if (options->size < OPTIONS_SIZE_MIN)
+		return fail(why, -EINVAL, "the options' size is %zu; set it to the structure's",
+			    options->size);
+	err = read_settings(options, &frames->program.settings, why);
 	if (err)
 		return err;
 	if (options->flags & ~(unsigned int)IBAT_FRAMES_NO_SA)
@@ -220,14 +226,14 @@ static int start(struct ibat_frames *frames)
 int ibat_frames_open(const struct ibat_frames_options *options, struct ibat_frames **frames)
 {
 	struct ibat_frames *opened = calloc(1, sizeof(*opened));
-	struct ibat_frames_options known = { 0 };
+	struct ibat_frames_options known = { .size = sizeof(known) };
 	struct why why;
 	int err;
 
 	if (!opened)
 		return -ENOMEM;
 	if (options)
-		memcpy(&known, options, MIN(options->size, sizeof(known)));
+		memcpy(&known, options, MIN(MAX(options->size, OPTIONS_SIZE_MIN), sizeof(known)));
 	opened->log = (struct logger){ .write = write_log, .context = opened };
 	opened->log_limit.out = (struct logger){ known.log, known.context };
 	opened->log_period.fire = end_log_period;

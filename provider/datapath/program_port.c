@@ -231,8 +231,7 @@ static int start_turns(struct frame_port *frames, struct datapath *datapath)
 	return 0;
 }
 
-/* The link is about to take its buffers back, so this waits until the program has done with them.
- */
+/* The link is about to take its buffers back, so this waits for the program to release them. */
 static void stop_turns(struct frame_port *frames)
 {
 	struct program_port *port = port_of(frames);

@@ -220,6 +220,9 @@ static void wrong_settings_are_named(void)
 			      &frames),
 		    -ENOTDIR);
 	CHECK_CONTAINS(logged, "/dev/null/x");
+	CHECK_EQUAL(ibat_frames_open(&(struct ibat_frames_options){ .log = keep_message }, &frames),
+		    -EINVAL);
+	CHECK_CONTAINS(logged, "size is 0");
 	CU_ASSERT(!frames);
 }
 
@@ -238,6 +241,21 @@ static void wrong_addresses_and_peers_are_refused(void)
 	peer = b.status.self;
 	peer.lid = 0;
 	CHECK_EQUAL(ibat_frames_add_peer(a.frames, &peer, &mac), -EINVAL);
+	end();
+}
+
+/* The control thread may not have finished with one call, or with the log, when the next comes. */
+static void calls_may_follow_each_other_at_once(void)
+{
+	begin(NULL);
+	for (int round = 0; round < 100; round++) {
+		ibat_frames_close(b.frames);
+		deadline = time(NULL) + PATIENCE_SECONDS;
+		open_host(&b, "SoftLid=2", NULL);
+		REQUIRE(give_address(&b, "192.0.2.2", 33) == -EINVAL);
+		REQUIRE(!ibat_frames_set_addresses(b.frames, NULL, 0));
+		REQUIRE(!ibat_frames_set_addresses(b.frames, NULL, 0));
+	}
 	end();
 }
 
@@ -441,8 +459,8 @@ static void wrong_frames_are_taken_and_counted(void)
 }
 
 UNIT_MAIN(TEST(wrong_settings_are_named), TEST(wrong_addresses_and_peers_are_refused),
-	  TEST(arp_is_in_ethernets_form), TEST(an_ipv6_address_is_solicited),
-	  TEST(a_group_is_heard_only_while_it_is_listed),
+	  TEST(calls_may_follow_each_other_at_once), TEST(arp_is_in_ethernets_form),
+	  TEST(an_ipv6_address_is_solicited), TEST(a_group_is_heard_only_while_it_is_listed),
 	  TEST(a_large_frame_is_sent_from_read_only_memory_and_arrives_joined),
 	  TEST(a_frame_that_waits_for_room_is_no_longer_the_programs),
 	  TEST(held_frames_outlast_their_sender),
