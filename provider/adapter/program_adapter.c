@@ -228,7 +228,7 @@ int program_adapter_start(struct adapter *adapter, struct why *why)
 
 	if (!err) {
 		/* Another program, or ibatd, may be in the same groups through this port. */
-		groups_never_leave(port_groups(adapter->port));
+		groups_share_port(port_groups(adapter->port));
 		err = nic_adapter_start(card, program_port_frames(program->port), &program->ip,
 					why);
 		if (err)

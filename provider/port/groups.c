@@ -276,7 +276,7 @@ static bool leave_surplus(struct group *group, uint8_t wanted)
 {
 	uint8_t surplus = (group->held | group->unsure) & (uint8_t)~wanted;
 
-	if (!group->table->port->sa || group->table->never_leaves)
+	if (!group->table->port->sa || group->table->shares_port)
 		return false;
 	if (surplus & JOIN_OWNING && shared_with_kernel(group))
 		surplus &= (uint8_t)~JOIN_OWNING;
@@ -438,9 +438,9 @@ const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table,
 	return NULL;
 }
 
-void groups_never_leave(struct group_table *table)
+void groups_share_port(struct group_table *table)
 {
-	table->never_leaves = true;
+	table->shares_port = true;
 }
 
 bool groups_leaving(const struct group_table *table)
@@ -532,10 +532,12 @@ static void on_poll_timer(struct timer *timer)
 		if (group->held && (!oldest || group->confirmed_at < oldest->confirmed_at))
 			oldest = group;
 		/*
-		 * Nothing announces that a group which we do not keep alive has vanished, nor that
-		 * the kernel has made an interface and so changed the bits that we want.
+		 * Nothing announces that a group which we do not keep alive has vanished, that the
+		 * kernel has made an interface and so changed the bits that we want, or that
+		 * another process has left on the port's behalf.
 		 */
-		if (renew && (!(group->held & JOIN_OWNING) || shared_with_kernel(group))) {
+		if (renew && (!(group->held & JOIN_OWNING) || shared_with_kernel(group) ||
+			      table->shares_port)) {
 			group->confirmed = false;
 			schedule(group, 0);
 		}

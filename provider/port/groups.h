@@ -85,8 +85,8 @@ const struct umad_sa_mcmember_record *groups_find_mac(struct group_table *table,
  */
 void groups_recheck(struct group_table *table);
 
-/* For a port that other processes may use: a leave would end their memberships too. */
-void groups_never_leave(struct group_table *table);
+/* For a port that other processes may use: we never leave, and undo their leaves by renewing. */
+void groups_share_port(struct group_table *table);
 
 /* Whether a leave is still on its way, which a clean stop waits for. */
 bool groups_leaving(const struct group_table *table);

@@ -33,7 +33,7 @@ struct group_table {
 	const struct runtime *runtime;
 	struct group_port *port;
 	struct group *groups;
-	bool never_leaves;
+	bool shares_port;
 	unsigned int polls;
 	struct timer poll_timer;
 	unsigned int rechecks;

@@ -112,6 +112,22 @@ static void the_kernels_bits_are_never_deleted(void)
 	fake_subnet_destroy(subnet);
 }
 
+static void a_table_that_shares_its_port_undoes_leaves_and_makes_none(void)
+{
+	struct fake_subnet *subnet = started();
+	struct membership member;
+
+	groups_share_port(port_groups(subnet->port));
+	subnet->groups[0].join_state = 0; /* another process has left */
+	fake_subnet_run(subnet, 70000);
+	CHECK_EQUAL(subnet->groups[0].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
+	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
+	join(subnet, &member, MEMBER_RECEIVER);
+	leave(subnet, &member);
+	CHECK_EQUAL(subnet->groups[1].join_state, UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER);
+	fake_subnet_destroy(subnet);
+}
+
 static void an_observer_only_reads(void)
 {
 	struct fake_subnet *subnet = fake_subnet_create(1);
@@ -396,7 +412,8 @@ static void an_omni_path_mtu_is_named(void)
 	fake_subnet_destroy(subnet);
 }
 
-UNIT_MAIN(TEST(a_slow_sa_grants_a_join), TEST(the_groups_that_we_create_have_the_subnets_lifetime),
+UNIT_MAIN(TEST(a_table_that_shares_its_port_undoes_leaves_and_makes_none),
+	  TEST(a_slow_sa_grants_a_join), TEST(the_groups_that_we_create_have_the_subnets_lifetime),
 	  TEST(a_lifetime_of_zero_is_replaced_by_the_subnet_timeout),
 	  TEST(an_omni_path_mtu_is_named), TEST(the_broadcast_join_is_one_request),
 	  TEST(memberships_are_counted), TEST(a_sender_creates_nothing_and_copes_with_an_old_sa),
