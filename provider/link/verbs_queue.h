@@ -72,9 +72,8 @@ struct verbs_queue {
 	struct ibv_cq *send_cq, *receive_cq;
 	struct ibv_qp *qp;
 	uint32_t inline_max;
-	struct verbs_memory
-		memory; /* the send buffers, and the receive buffers that it opens with */
-	struct verbs_memory added; /* the receive buffers that the port's rate has called for */
+	struct verbs_memory memory; /* the buffers that it opens with */
+	struct verbs_memory added;  /* the receive buffers that the port's rate has called for */
 	uint32_t added_count, buffers_wanted;
 
 	struct link_binding binding;
@@ -101,7 +100,7 @@ struct verbs_queue {
 	struct verbs_counters counters;
 };
 
-/* These two are in verbs_setup.c, with the next. Close it even if opening fails. */
+/* These three are in verbs_setup.c. Close it even if opening fails. */
 int verbs_queue_open(struct verbs_queue *queue, struct why *why);
 void verbs_queue_close(struct verbs_queue *queue);
 /* While it is stopped: adds receive buffers, towards that many in all. */

@@ -123,6 +123,25 @@ static int create_buffers(struct verbs_queue *queue, struct why *why)
 	return 0;
 }
 
+/*
+ * Takes at most half of the memory that may still be locked, so that another adapter or the program
+ * can have some. A second region over the same pages counts against the limit again.
+ */
+static bool register_added(struct verbs_queue *queue, size_t slots)
+{
+	struct verbs_memory *added = &queue->added;
+	struct ibv_mr *again = NULL;
+
+	if (register_slots(added, queue->pd, slots))
+		again = ibv_reg_mr(queue->pd, added->bytes, added->size, IBV_ACCESS_LOCAL_WRITE);
+	if (!again) {
+		free_memory(added);
+		return false;
+	}
+	ibv_dereg_mr(again);
+	return true;
+}
+
 void verbs_queue_grow(struct verbs_queue *queue, uint32_t wanted)
 {
 	uint32_t base = queue->receive_depth - queue->added_count;
@@ -132,9 +151,9 @@ void verbs_queue_grow(struct verbs_queue *queue, uint32_t wanted)
 	if (wanted == queue->buffers_wanted)
 		return;
 	queue->buffers_wanted = wanted;
-	for (free_memory(&queue->added); count && !register_slots(&queue->added, queue->pd, count);
-	     count /= 2)
-		free_memory(&queue->added);
+	free_memory(&queue->added);
+	while (count && !register_added(queue, count))
+		count /= 2;
 	for (uint32_t i = 0; i < count; i++)
 		describe_receive(queue, base + i, &queue->added, i);
 	queue->added_count = count;

@@ -46,7 +46,7 @@ struct fake_verbs fake;
 static struct ibv_device the_device = { .name = "fake0", .dev_name = "uverbs7" };
 static struct ibv_qp *the_qp;
 static struct ibv_qp_cap capacity;
-static struct ibv_mr *regions[2]; /* by lkey */
+static struct ibv_mr *regions[3]; /* by lkey */
 static struct request sends[FAKE_QUEUE_MAX], receives[FAKE_QUEUE_MAX];
 static uint64_t sends_posted, sends_reaped; /* a slot is free only once a completion is polled */
 static int channel_pipe[2];
@@ -391,13 +391,14 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
-	RULE(!fake.handles && !fake.handles_waiting && !the_qp && !regions[0] && !regions[1]);
+	RULE(!fake.handles && !fake.handles_waiting && !the_qp);
+	RULE(!regions[0] && !regions[1] && !regions[2]);
 	return destroy(pd);
 }
 
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
-	uint32_t key = !!regions[0];
+	uint32_t key = !regions[0] ? 0 : !regions[1] ? 1 : 2;
 
 	if (fake.register_error || length > fake.lockable)
 		return refuse(fake.register_error ? fake.register_error : ENOMEM);

@@ -103,7 +103,8 @@ static void an_adapter_makes_do_with_fewer_receive_buffers(void)
 {
 	rig_prepare(IBV_LINK_LAYER_INFINIBAND);
 	fake.lockable = 2 << 20;
-	CHECK_EQUAL(buffers_at(56000, true), 128 + (855 - 128) / 4);
+	CHECK_EQUAL(buffers_at(56000, true), 128 + (855 - 128) / 8);
+	CU_ASSERT(fake.lockable >= (855 - 128) / 8 * LINK_MTU_MAX);
 	CHECK_CONTAINS(logged.text, "locked memory is short; raise the limit (ulimit -l");
 	buffers_at(56000, true);
 	CHECK_TEXT(logged.text, "");
