@@ -19,8 +19,7 @@ struct link_config link_config_from_settings(const struct settings *settings)
 		.receive_ratio = settings->receive_ratio,
 		.receive_low_watermark = settings->receive_low_watermark,
 		.receive_by_rate = !(settings->given & GIVEN_RECEIVE_BUFFERS),
-		/* With no subnet manager, the group's rate is only nominal until somebody sets it.
-		 */
+		/* With no subnet manager, the group's rate is nominal until somebody sets it. */
 		.paced = settings->soft_lid == SETTING_UNSET || settings->given & GIVEN_GROUP_RATE,
 		.moderated = settings->interrupt_moderation,
 		.lossless = settings->soft_lossless,

@@ -116,6 +116,11 @@ bool soft_writer_is_large(const struct soft_writer *writer)
 	return writer->spare_count + (writer->head - writer->tail) > SLOTS_KEPT;
 }
 
+bool soft_writer_is_busy(const struct soft_writer *writer)
+{
+	return writer->head - writer->tail > SLOTS_KEPT;
+}
+
 bool soft_writer_trim(struct soft_writer *writer)
 {
 	size_t start = roundup(offsetof(struct soft_ring, slots), (size_t)getpagesize());

@@ -82,6 +82,8 @@ void soft_writer_commit(struct soft_writer *writer, const struct soft_envelope *
 			const struct link_buffer *buffers, uint32_t count);
 /* Whether the ring has grown so much that it is worth trimming. */
 bool soft_writer_is_large(const struct soft_writer *writer);
+/* Whether its backlog, when last seen, needed a large ring. */
+bool soft_writer_is_busy(const struct soft_writer *writer);
 /* Gives a large ring's memory back. False if it cannot yet, since there is a backlog. */
 bool soft_writer_trim(struct soft_writer *writer);
 /* Asks to be woken when the backlog is down to this. False if it is already. */

@@ -263,7 +263,7 @@ void soft_send(struct link *link, struct link_ah *ah, const struct link_buffer *
 void soft_flush(struct link *link)
 {
 	struct soft_link *soft = soft_of(link);
-	bool grown = soft->pacer.held_count;
+	bool busy = soft->pacer.held_count, large = false;
 
 	soft->offer = (struct soft_offer){ 0 };
 	if (soft->pacer.flow_count)
@@ -274,7 +274,8 @@ void soft_flush(struct link *link)
 		if (!peer || !peer->unflushed)
 			continue;
 		peer->unflushed = false;
-		grown |= soft_writer_is_large(&peer->writer);
+		large |= soft_writer_is_large(&peer->writer);
+		busy |= soft_writer_is_busy(&peer->writer);
 		/* The control thread wakes a peer when its hello comes. */
 		atomic_thread_fence(memory_order_seq_cst);
 		if (peer->has_hello && soft_writer_must_wake(&peer->writer)) {
@@ -282,7 +283,8 @@ void soft_flush(struct link *link)
 			counter_add(&soft->counters.soft_tx_wakeups, 1);
 		}
 	}
-	if (grown)
+	/* Light traffic does not put it off, or a ping would keep a burst's memory for ever. */
+	if (busy || (large && soft->trim_at == NSEC_NEVER))
 		soft->trim_at = nanoseconds() + TRIM_AFTER;
 }
 

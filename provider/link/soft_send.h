@@ -60,7 +60,7 @@ struct soft_link {
 	struct soft_peer *awaited; /* for whose buffers the last reserve answered -EAGAIN */
 	uint64_t retry_at;	   /* and when to ask again in any case */
 	uint64_t release_at;	   /* when a held datagram is due */
-	uint64_t trim_at;	   /* when to give memory back, unless more is sent */
+	uint64_t trim_at;	   /* when to give memory back, unless there is another burst */
 	uint64_t alarm_at;
 	int alarm;
 	uint32_t first_reader;

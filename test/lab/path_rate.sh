@@ -12,6 +12,7 @@ require socat
 stream_start() {
 	start_on h2 socat -u -b 262144 TCP-LISTEN:5001,reuseaddr /dev/null
 	wait_until "h2 listens" listening h2 5001
+	wait_until "h1 reaches it" reaches h1 192.0.2.2
 	start_on h1 socat -u -b 262144 /dev/zero TCP:192.0.2.2:5001
 	stream=$!
 }
@@ -60,8 +61,11 @@ stream=$!
 wait_until "h2's buffers fill" counter_reaches h1 soft_tx_no_buffer $((dropped + 1))
 end_job "$stream"
 kill -CONT "$receiver"
-wait_until "an idle sender gives the ring's memory back" shared_memory_below h1 6000
+start_on h1 ping -q -i 0.2 192.0.2.2 >/dev/null
+stream=$!
+wait_until "a sender of light traffic gives the ring's memory back" shared_memory_below h1 6000
 wait_until "and so does its receiver" shared_memory_below h2 6000
+end_job "$stream"
 lab_down
 
 lab_up --no-sm
