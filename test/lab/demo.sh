@@ -7,7 +7,8 @@ source "$(dirname "$0")/../support/lab.sh"
 require_lab
 require iperf3 socat
 
-output=$(ibat-demo)
+output=$(ibat-demo 2> >(tee "$scratch/errors" >&2))
+assert_fails "ibatctl's notes stay out of the demo" '' grep 'ibatctl: note' "$scratch/errors"
 assert_match "the demo says what is simulated" 'simulator' "$output"
 assert_match "it shows both rates" 'rate +10 Gb/s +100 Gb/s' "$output"
 assert_match "both service levels" 'service level +0 +2 ' "$output"
