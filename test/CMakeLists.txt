@@ -69,6 +69,7 @@ foreach(source ${program_sources})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endforeach()
 target_link_libraries(monitor_calls PRIVATE ibat_client)
+target_link_libraries(ping6d PRIVATE ibat-provider)
 
 # A script that passes may have skipped some of its checks. ctest lists those after its summary.
 set(reports ${CMAKE_CURRENT_BINARY_DIR}/reports)

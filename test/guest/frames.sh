@@ -42,6 +42,12 @@ assert_match "Linux has the port's address for it" ':02:00:00:00:00:00:00:11 ' \
 	"$(ip -n peer neighbour show 198.51.100.1)"
 kill $pingd
 
+ip -n peer address add 2001:db8::2/64 dev ib1 nodad
+"${unprivileged[@]}" ping6d 2001:db8::1 Device=simib0 &
+pingd=$!
+wait_until "another answers Linux's neighbour discovery" inside peer ping -c 1 -W 5 2001:db8::1
+kill $pingd
+
 assert_json "InfiniBand, at the group's MTU with the SA's path" '[2044,true]' \
 	'[.size, .verified_bytes > 0.9 * .bytes]' \
 	"$(between simib1 simib0 --sa --set PathRecordSource=SA)"

@@ -63,6 +63,13 @@ wait_until "it joins again once that is back" is_member h3 $broadcast
 wait_until "and answers" reaches h1 192.0.2.3
 stop_pingd
 
+ibat-lab umad "$lab" h3 ping6d 2001:db8::3 Link=soft "SoftFabric=$fabric" &
+pingd=$!
+wait_until "a program answers over IPv6" reaches h1 2001:db8::3
+on h1 ip neighbour flush dev ibe0
+wait_until "and is found by a solicitation" reaches h1 2001:db8::3
+stop_pingd
+
 queries=$(path_queries h1)
 assert_json "ibat-bw between two hosts, at the group's MTU" '["soft",2044,true]' \
 	'[.link, .size, .verified_bytes > 0.9 * .bytes]' "$(between h2 h1 --set PathRecordSource=SA)"
