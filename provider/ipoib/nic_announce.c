@@ -110,12 +110,14 @@ static void announce_interface(struct nic *nic, uint32_t ifindex)
 static void announce_all(struct timer *timer)
 {
 	struct nic *nic = container_of(timer, struct nic, announce);
+	const struct ip_host *host = nic->config.ip;
 	const struct interface *upper = NULL;
 
-	if (nic->config.ip)
-		announce_interface(nic, nic->config.ip->ifindex);
-	while ((upper = ip_host_next_upper(nic->config.ip, upper)))
-		announce_interface(nic, upper->ifindex);
+	if (host) {
+		announce_interface(nic, host->ifindex);
+		while ((upper = ip_host_next_upper(host, upper)))
+			announce_interface(nic, upper->ifindex);
+	}
 	if (--nic->announcements_left)
 		timer_arm(nic->clock, timer, clock_jitter(nic->clock, ANNOUNCE_INTERVAL_MSEC));
 }

@@ -21,6 +21,9 @@
 
 #define SEARCH_ROUNDS 3
 #define SEARCH_INTERVAL_MSEC 1000
+/* A host that is starting is busy, and a late answer that reached the link would cost an SA query.
+ */
+#define SEARCH_AWAITED_MSEC 10000
 /* By then a peer that still uses what it knew of a guest has asked again. */
 #define SEARCH_MSEC 60000
 
@@ -71,10 +74,11 @@ static void ask_for_groups(struct nic *nic, const struct ibat_mac *to)
 		group_query_write(&IP_PROBER, ANSWER_WITHIN_MSEC, frame + ETH_HLEN));
 }
 
-static void query_all(struct nic *nic, msec_t now)
+static void query_all(struct nic *nic, msec_t awaited_until)
 {
 	ask_for_groups(nic, &MAC_BROADCAST);
-	nic->guests.probes.all_queried_until = now + ANSWER_AWAITED_MSEC;
+	nic->guests.probes.all_queried_until =
+		MAX(nic->guests.probes.all_queried_until, awaited_until);
 }
 
 static void take_turn_by(struct nic *nic, msec_t deadline)
@@ -116,7 +120,7 @@ static void query_guest(struct nic *nic, struct guest *guest, msec_t now)
 
 	/* Linux gives an ipvlan only the unicast frames for its own addresses. */
 	if (nic_is_host_mac(nic, &guest->mac))
-		query_all(nic, now);
+		query_all(nic, now + ANSWER_AWAITED_MSEC);
 	else
 		ask_for_groups(nic, &guest->mac);
 	guest->queried_until = now + ANSWER_AWAITED_MSEC;
@@ -163,7 +167,7 @@ static void search_once(struct nic *nic)
 	struct guest_claim *claim = nic->guests.table.claims[CLAIM_ADDRESS];
 	msec_t now = clock_now(nic->clock);
 
-	query_all(nic, now);
+	query_all(nic, now + SEARCH_AWAITED_MSEC);
 	for (; claim; claim = claim->hh.next) {
 		if (claim->evidence == EVIDENCE_DHCP)
 			continue;

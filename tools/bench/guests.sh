@@ -28,7 +28,7 @@ take_turn() { # CONTENDER IPERF3-OPTION...
 	[[ $1 != *container* ]] || who=container
 	[[ $1 != *'Guests=0' ]] || guests=0
 	for host in h1 h2; do
-		on $host ibatctl reg set Guests $guests >/dev/null
+		on $host ibatctl reg set Guests $guests &>/dev/null
 	done
 	if [[ $who == host ]]; then
 		on h1 ip link set ibe0 nomaster
