@@ -11,6 +11,7 @@
 #include "provider/adapter/program_adapter.h"
 #include "provider/base/hash.h"
 #include "provider/base/limits.h"
+#include "provider/base/shortage.h"
 #include "provider/port/groups_handover.h"
 #include "provider/registry/keys.h"
 
@@ -40,6 +41,7 @@ struct desired_set {
 	struct desired_adapter *adapters;
 	size_t count, left_out;
 	uint32_t first_left_out;
+	bool incomplete; /* for want of memory */
 };
 
 static void on_review(struct timer *timer)
@@ -164,11 +166,15 @@ static void visit_kernel_interfaces(struct adapter_set *set, const char *netns_n
 {
 	struct netns *netns;
 	struct why why;
+	int err;
 
 	set->gid_cache.runtime = set->runtime;
 	set->gid_cache.renewed = on_gids_renewed;
-	if (!find_netns(set, netns_name, &netns, &why))
+	err = find_netns(set, netns_name, &netns, &why);
+	if (!err)
 		kernel_interfaces_visit(netns, gid_cache_entries(&set->gid_cache), visit, context);
+	else if (is_shortage(err))
+		review_in(set, SHORTAGE_RETRY_MSEC);
 }
 
 static bool same_interface(const struct settings *a, const struct settings *b)
@@ -195,6 +201,10 @@ static void add_desired(struct desired_set *wanted, uint32_t number,
 	struct desired_adapter *desired =
 		wanted->count < ADAPTERS_MAX ? malloc(sizeof(*desired)) : NULL;
 
+	if (!desired && wanted->count < ADAPTERS_MAX) {
+		wanted->incomplete = true;
+		return;
+	}
 	if (!desired) {
 		if (!wanted->left_out++)
 			wanted->first_left_out = number;
@@ -465,6 +475,15 @@ void adapter_set_apply(struct adapter_set *set)
 
 	set->review.fire = on_review;
 	find_desired(&wanted);
+	if (wanted.incomplete) {
+		limit_reached(
+			set->runtime, LIMIT_SYSTEM, NULL,
+			"changes to the adapters have to wait, because there is not enough memory");
+		DL_FOREACH_SAFE(wanted.adapters, desired, next_desired)
+			free(desired);
+		review_in(set, SHORTAGE_RETRY_MSEC);
+		return;
+	}
 	DL_FOREACH_SAFE(set->adapters, adapter, next_adapter)
 		retire_or_reconfigure(&wanted, adapter);
 	DL_FOREACH_SAFE(wanted.adapters, desired, next_desired) {

@@ -7,6 +7,7 @@ ibat_layer(base
   log.c
   log_limit.c
   mailbox.c
+  shortage.c
   thread.c
   why.c
 )

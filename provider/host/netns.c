@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "provider/base/hash.h"
+#include "provider/base/shortage.h"
 #include "provider/host/netns_private.h"
 #include "provider/host/netns_run.h"
 
@@ -170,10 +171,15 @@ static int open_inside(void *context)
 	/* Before Linux 5.3 there is no such group, and nothing to miss. */
 	nl_socket_add_membership(netns->events, RTNLGRP_NEXTHOP);
 
+	/* A kernel may lack any of these, but we would not try again after a shortage. */
 	netns->uevent_fd = open_uevents();
+	if (netns->uevent_fd < 0 && is_shortage(-errno))
+		return -errno;
 	netns->igmp = fopen("/proc/thread-self/net/igmp", "re");
+	if (!netns->igmp && is_shortage(-errno))
+		return -errno;
 	netns->igmp6 = fopen("/proc/thread-self/net/igmp6", "re");
-	return 0;
+	return !netns->igmp6 && is_shortage(-errno) ? -errno : 0;
 }
 
 static void path_of(const char *name, char path[PATH_MAX])

@@ -7,6 +7,7 @@
 
 #include "provider/base/hash.h"
 #include "provider/base/limits.h"
+#include "provider/base/shortage.h"
 #include "provider/ipoib/nic_to_link.h"
 #include "provider/port/link_values.h"
 #include "provider/wire/classify.h"
@@ -65,7 +66,7 @@ struct multicast_group {
 	struct group_join receiver; /* active while the host listens */
 	struct group_join sender;   /* active while it sends, unless the other serves */
 	struct installed_tx_entry tx;
-	bool attached;
+	bool attached, attach_failed;
 	uint16_t attached_mlid;
 	bool listed;	       /* among the host's groups when they were last read */
 	bool used;	       /* sent to since the last rescan */
@@ -221,13 +222,14 @@ static void settle(struct multicast_group *group)
 	} else if (!joining(&group->receiver)) {
 		attach(group, NULL);
 	}
-	if (err) {
+	if (err && !group->attach_failed) {
 		struct ibat_gid mgid = mgid_of(group);
 
 		log_at(nic->config.runtime->log, LOG_WARNING,
 		       "%s: cannot receive from the group %s: %s", nic->config.settings->interface,
 		       gid_text(&mgid).chars, strerror(-err));
 	}
+	group->attach_failed = err;
 
 	if (joined(join)) {
 		group->refusal_span = 0;
@@ -444,7 +446,9 @@ static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 			      "the newest are not joined",
 			      GROUPS_MAX);
 	HASH_ITER(hh, nic->groups, group, next) {
-		if (group->listed) {
+		if (group->listed && group->attach_failed) {
+			settle(group);
+		} else if (group->listed) {
 			start_join(group, &group->receiver, MEMBER_RECEIVER);
 		} else if (group->receiver.active) {
 			leave(&group->receiver);
@@ -495,8 +499,10 @@ static void follow_host(struct timer *timer)
 	struct ibat_ip *ips = read_host_groups(nic);
 
 	nic->follow_due = false;
-	if (!ips)
+	if (!ips) {
+		timer_arm(nic->clock, timer, SHORTAGE_RETRY_MSEC);
 		return;
+	}
 	listen_to(nic, ips, list_groups(nic, ips));
 	free(ips);
 }

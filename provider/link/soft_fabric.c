@@ -18,6 +18,7 @@
 #include "provider/base/hash.h"
 #include "provider/base/limits.h"
 #include "provider/base/mailbox.h"
+#include "provider/base/shortage.h"
 
 #define SOFT_VERSION 1
 #define SOCKET_KIND (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -225,11 +226,29 @@ static void disconnect(struct soft_connection *connection)
 	free(connection);
 }
 
+/* A peer says hello only once, so it is left waiting until we can take its descriptors. */
+static bool postpone(struct soft_fabric *fabric)
+{
+	if (descriptors_to_spare())
+		return false;
+	limit_reached(fabric->runtime, LIMIT_SYSTEM, NULL,
+		      "new peers of the soft link have to wait, because there are not enough "
+		      "descriptors");
+	timer_arm(fabric->runtime->clock, &fabric->resume, SHORTAGE_RETRY_MSEC);
+	return true;
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
 	struct soft_connection *connection = context;
-	int err = accept_hello(connection);
+	bool greeted = connection->peer && connection->peer->has_hello;
+	int err;
 
+	if (!greeted && postpone(connection->fabric)) {
+		event_del(connection->readable);
+		return;
+	}
+	err = accept_hello(connection);
 	if (!err || err == -EAGAIN)
 		return;
 	if (err == -EUSERS)
@@ -266,10 +285,23 @@ static struct soft_connection *add_connection(struct soft_fabric *fabric, int fd
 /* Edge-triggered, so that running out of descriptors does not make the loop spin. */
 static void on_incoming(evutil_socket_t listener, short what, void *context)
 {
+	struct soft_fabric *fabric = context;
 	int fd;
 
 	while ((fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
-		add_connection(context, fd);
+		add_connection(fabric, fd);
+	if (is_shortage(-errno))
+		timer_arm(fabric->runtime->clock, &fabric->resume, SHORTAGE_RETRY_MSEC);
+}
+
+static void resume(struct timer *timer)
+{
+	struct soft_fabric *fabric = container_of(timer, struct soft_fabric, resume);
+	struct soft_connection *connection;
+
+	DL_FOREACH(fabric->connections, connection)
+		event_add(connection->readable, NULL);
+	on_incoming(fabric->listener, EV_READ, fabric);
 }
 
 static int connect_to(struct soft_fabric *fabric, uint32_t qpn)
@@ -423,6 +455,7 @@ int soft_fabric_open(struct soft_fabric *fabric, const struct runtime *runtime, 
 		.runtime = runtime,
 		.self = { .version = SOFT_VERSION, .buffers = buffers, .low_mark = low_mark },
 		.listener = -1,
+		.resume.fire = resume,
 		.wake_fd = -1,
 	};
 	err = join(fabric, path, why);
@@ -438,6 +471,7 @@ void soft_fabric_close(struct soft_fabric *fabric)
 
 	if (fabric->self.qpn)
 		unlinkat(fabric->directory, socket_name(SOCKET_PREFIX, fabric->self.qpn).chars, 0);
+	timer_cancel(fabric->runtime->clock, &fabric->resume);
 	if (fabric->incoming)
 		event_free(fabric->incoming);
 	DL_FOREACH_SAFE(fabric->connections, connection, next)

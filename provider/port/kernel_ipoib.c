@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "provider/base/shortage.h"
 #include "provider/wire/ipoib.h"
 
 /* The length of the text, or -1. */
@@ -61,9 +62,12 @@ static bool may_have_visible_interface(ibat_be64 port_guid, uint16_t pkey)
 
 	if (!interfaces)
 		return true;
-	while ((entry = readdir(interfaces)) &&
-	       !is_interface_of(interfaces, entry->d_name, port_guid, pkey))
-		;
+	while ((entry = readdir(interfaces))) {
+		errno = 0;
+		if (is_interface_of(interfaces, entry->d_name, port_guid, pkey) ||
+		    is_shortage(-errno))
+			break;
+	}
 	closedir(interfaces);
 	return entry != NULL;
 }

@@ -2,6 +2,7 @@
 /* A port as libibverbs shows it. A thread reads it, since each query is a firmware command. */
 #include <errno.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -9,7 +10,9 @@
 #include <unistd.h>
 
 #include "common/path_record.h"
+#include "provider/base/limits.h"
 #include "provider/base/mailbox.h"
+#include "provider/base/shortage.h"
 #include "provider/base/thread.h"
 #include "provider/port/choice.h"
 #include "provider/port/drivers.h"
@@ -52,6 +55,8 @@ struct verbs_port {
 	struct ibv_context *context; /* NULL while the device is gone */
 	struct port_report report;
 	bool unreported;
+	bool tables_due;	   /* their last reading met a shortage */
+	atomic_bool report_wanted; /* by the control thread, so as to try again */
 	bool in_sysfs;
 };
 
@@ -145,18 +150,26 @@ static enum port_state state_of(const struct ibv_port_attr *port)
 	return port->state == IBV_PORT_NOP ? PORT_DOWN : (enum port_state)port->state;
 }
 
+/* A shortage leaves the P_Keys as they were, or the port would seem to have lost its partitions. */
 static void read_tables(struct verbs_port *verbs, const struct ibv_port_attr *port,
 			struct port_attr *attr)
 {
 	uint8_t number = verbs->identity.number;
 	union ibv_gid gid;
 
+	verbs->tables_due = false;
 	if (!ibv_query_gid(verbs->context, number, 0, &gid))
 		memcpy(&attr->gid, &gid, sizeof(gid));
 	attr->pkey_count = MIN(port->pkey_tbl_len, PORT_PKEYS_MAX);
-	for (int index = 0; index < attr->pkey_count; index++)
-		attr->pkeys[index] = verbs_device_pkey(verbs->context, verbs->report.device.chars,
-						       number, index);
+	for (int index = 0; index < attr->pkey_count; index++) {
+		int pkey = verbs_device_pkey(verbs->context, verbs->report.device.chars, number,
+					     index);
+
+		if (is_shortage(pkey))
+			verbs->tables_due = true;
+		else
+			attr->pkeys[index] = (uint16_t)MAX(pkey, 0);
+	}
 }
 
 /* The tables are slow to read, so that is done only after an event or a change of state. */
@@ -179,7 +192,7 @@ static void read_port(struct verbs_port *verbs)
 			attr->subnet_timeout = port.subnet_timeout;
 			attr->grh_required = port.flags & IBV_QPF_GRH_REQUIRED;
 		}
-		if (verbs->unreported || attr->state != before.state)
+		if (verbs->unreported || verbs->tables_due || attr->state != before.state)
 			read_tables(verbs, &port, attr);
 	}
 	if (!port_attr_equal(attr, &before))
@@ -286,6 +299,7 @@ static void *watch(void *context)
 		if (verbs->context)
 			read_name(verbs);
 		read_port(verbs);
+		verbs->unreported |= atomic_exchange(&verbs->report_wanted, false);
 		if (verbs->unreported &&
 		    !mailbox_post(verbs->reports, &verbs->report, sizeof(verbs->report)))
 			verbs->unreported = verbs->report.reregister = verbs->report.reopened =
@@ -317,16 +331,30 @@ static int open_mads(struct verbs_port *verbs, struct why *why)
 				&verbs->mads, why);
 }
 
+static void reopen_mads(struct verbs_port *verbs)
+{
+	struct why why;
+	int err = open_mads(verbs, &why);
+
+	if (!err)
+		return;
+	if (is_shortage(err) || !descriptors_to_spare()) {
+		limit_reached(verbs->runtime, LIMIT_SYSTEM, NULL, "%s", why.text);
+		verbs->report_wanted = true;
+	} else {
+		log_at(verbs->runtime->log, LOG_ERR, "%s", why.text);
+	}
+}
+
 static void on_report(void *context, const void *message)
 {
 	const struct port_report *report = message;
 	struct verbs_port *verbs = context;
-	struct why why;
 
 	memcpy(verbs->identity.device, report->device.chars, sizeof(verbs->identity.device));
 	port_set_device_name(verbs->port, report->device.chars);
-	if ((report->reopened || !verbs->mads) && open_mads(verbs, &why))
-		log_at(verbs->runtime->log, LOG_ERR, "%s", why.text);
+	if (report->reopened || !verbs->mads)
+		reopen_mads(verbs);
 	verbs->events_applied = report->events;
 	port_update(verbs->port, &report->attr, report->reregister);
 }

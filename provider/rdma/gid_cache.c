@@ -3,33 +3,62 @@
 
 #include <stdlib.h>
 
+#include "provider/base/limits.h"
 #include "provider/base/mailbox.h"
+#include "provider/base/shortage.h"
 #include "provider/base/thread.h"
 
 static void append(void *context, const char *device, const struct gid_entry *entry)
 {
-	struct gid_table *table = context;
+	struct gid_cache *gid_cache = context;
+	struct gid_table *table = &gid_cache->next;
 	struct gid_entry *entries = reallocarray(table->entries, table->count + 1, sizeof(*entry));
 
-	if (!entries)
+	if (!entries) {
+		gid_cache->incomplete = true;
 		return;
+	}
 	entries[table->count++] = *entry;
 	table->entries = entries;
 }
 
-static void read_all(struct gid_table *table)
+static void read_next(struct gid_cache *gid_cache)
 {
 	struct why ignored;
 
-	gid_table_clear(table);
-	gid_tables_visit(append, table, &ignored);
+	gid_cache->incomplete = !descriptors_to_spare();
+	if (gid_cache->incomplete || is_shortage(gid_tables_visit(append, gid_cache, &ignored)) ||
+	    !descriptors_to_spare())
+		gid_cache->incomplete = true;
+}
+
+static void retry(struct timer *timer)
+{
+	gid_cache_renew(container_of(timer, struct gid_cache, retry));
+}
+
+/* An incomplete table would stop the adapters that it lacks. */
+static void take_next(struct gid_cache *gid_cache)
+{
+	if (gid_cache->incomplete) {
+		limit_reached(gid_cache->runtime, LIMIT_SYSTEM, NULL,
+			      "new RoCE interfaces have to wait, because there are not enough "
+			      "descriptors or memory to read the GID tables");
+		gid_table_clear(&gid_cache->next);
+		gid_cache->retry.fire = retry;
+		timer_arm(gid_cache->runtime->clock, &gid_cache->retry, SHORTAGE_RETRY_MSEC);
+		return;
+	}
+	gid_table_clear(&gid_cache->gids);
+	gid_cache->gids = gid_cache->next;
+	gid_cache->next = (struct gid_table){ 0 };
 }
 
 static void *run(void *context)
 {
 	struct gid_cache *gid_cache = context;
 
-	read_all(&gid_cache->next);
+	read_next(gid_cache);
 	mailbox_post(gid_cache->results, "", 1);
 	return NULL;
 }
@@ -40,9 +69,7 @@ static void take_result(void *context, const void *message)
 
 	pthread_join(gid_cache->thread, NULL);
 	gid_cache->running = false;
-	gid_table_clear(&gid_cache->gids);
-	gid_cache->gids = gid_cache->next;
-	gid_cache->next = (struct gid_table){ 0 };
+	take_next(gid_cache);
 	if (gid_cache->outdated)
 		gid_cache_renew(gid_cache);
 	gid_cache->renewed(gid_cache);
@@ -50,8 +77,10 @@ static void take_result(void *context, const void *message)
 
 const struct gid_table *gid_cache_entries(struct gid_cache *gid_cache)
 {
-	if (!gid_cache->wanted)
-		read_all(&gid_cache->gids);
+	if (!gid_cache->wanted) {
+		read_next(gid_cache);
+		take_next(gid_cache);
+	}
 	gid_cache->wanted = true;
 	return &gid_cache->gids;
 }
@@ -67,7 +96,8 @@ void gid_cache_renew(struct gid_cache *gid_cache)
 		gid_cache->running = !thread_start(&gid_cache->thread, "ibat-gids", run, gid_cache);
 	if (gid_cache->running)
 		return;
-	read_all(&gid_cache->gids);
+	read_next(gid_cache);
+	take_next(gid_cache);
 	gid_cache->renewed(gid_cache);
 }
 
@@ -75,6 +105,8 @@ void gid_cache_stop(struct gid_cache *gid_cache)
 {
 	if (gid_cache->running)
 		pthread_join(gid_cache->thread, NULL);
+	if (gid_cache->retry.fire)
+		timer_cancel(gid_cache->runtime->clock, &gid_cache->retry);
 	mailbox_close(gid_cache->results);
 	gid_table_clear(&gid_cache->gids);
 	gid_table_clear(&gid_cache->next);

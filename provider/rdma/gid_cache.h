@@ -17,6 +17,8 @@ struct gid_cache {
 
 	struct gid_table gids;
 	struct gid_table next; /* the thread's */
+	bool incomplete;       /* next is, because of a shortage */
+	struct timer retry;
 	struct mailbox *results;
 	pthread_t thread;
 	bool wanted, running, outdated;

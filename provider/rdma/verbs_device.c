@@ -40,16 +40,17 @@ struct device_name verbs_device_name(const struct ibv_device *device)
 }
 
 /* ibv_query_pkey() reads sysfs under the name that libibverbs has kept. */
-uint16_t verbs_device_pkey(struct ibv_context *context, const char *name, uint8_t port, int index)
+int verbs_device_pkey(struct ibv_context *context, const char *name, uint8_t port, int index)
 {
 	char path[PATH_MAX], text[16];
 	__be16 pkey;
 
+	errno = 0;
 	if (!strcmp(name, context->device->name))
-		return ibv_query_pkey(context, port, index, &pkey) ? 0 : be16toh(pkey);
+		return ibv_query_pkey(context, port, index, &pkey) ? -errno : be16toh(pkey);
 	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%u/pkeys/%d", name, port,
 		 index);
-	return read_line(path, text, sizeof(text)) ? (uint16_t)strtoul(text, NULL, 16) : 0;
+	return read_line(path, text, sizeof(text)) ? (uint16_t)strtoul(text, NULL, 16) : -errno;
 }
 
 int verbs_device_open_listed(struct ibv_device *device, struct ibv_context **context,

@@ -14,8 +14,8 @@ struct device_name {
 /* The name as of this call. libibverbs keeps the one that a device had when it first saw it. */
 struct device_name verbs_device_name(const struct ibv_device *device);
 
-/* An entry of a port's P_Key table, or 0. name is the device's current one. */
-uint16_t verbs_device_pkey(struct ibv_context *context, const char *name, uint8_t port, int index);
+/* An entry of a port's P_Key table, or a negative errno. name is the device's current one. */
+int verbs_device_pkey(struct ibv_context *context, const char *name, uint8_t port, int index);
 
 /* Reading its asynchronous events does not block. */
 int verbs_device_open(const char *name, struct ibv_context **context, struct why *why);

@@ -375,6 +375,10 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t g
 
 int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
 {
+	if (fake.pkeys_unreadable) {
+		errno = EMFILE;
+		return -1;
+	}
 	*pkey = htobe16(fake.pkeys[index]);
 	return 0;
 }

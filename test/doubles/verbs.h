@@ -33,6 +33,7 @@ struct fake_verbs {
 	uint32_t receives_max; /* likewise */
 	struct ibv_gid_entry gids[8];
 	_Atomic uint16_t pkeys[2];
+	_Atomic bool pkeys_unreadable;
 	_Atomic int open_error;
 	int register_error, modify_error, post_error;
 

@@ -14,6 +14,7 @@ gaps() {
 
 lab_up --hosts h1,h2,h3
 assert_ok "the functions" on h1 monitor_calls
+assert_match "the doctor tells of the limit that they crossed" watches "$(limits_found on h1)"
 assert_fails "there is no timeout to give" 'not for monitor' on h1 ibatctl monitor --timeout 5 192.0.2.2
 
 monitor_start 192.0.2.2

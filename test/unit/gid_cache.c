@@ -3,9 +3,12 @@
 #include <event2/event.h>
 #include <infiniband/verbs.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "provider/rdma/gid_cache.h"
+#include "test/support/fake_clock.h"
 #include "test/support/unit.h"
 
 static atomic_uint readings_here, readings_elsewhere;
@@ -47,4 +50,32 @@ static void only_the_first_reading_holds_up_the_loop(void)
 	event_base_free(runtime.events);
 }
 
-UNIT_MAIN(TEST(only_the_first_reading_holds_up_the_loop))
+static void a_shortage_of_descriptors_empties_no_table(void)
+{
+	static struct fake_clock fake;
+	struct gid_cache gid_cache = { .runtime = &fake.runtime, .renewed = on_renewed };
+	struct rlimit files;
+
+	fake_clock_init(&fake, 1);
+	fake.runtime.events = event_base_new();
+	gid_cache_entries(&gid_cache);
+	gid_cache.gids =
+		(struct gid_table){ .entries = calloc(1, sizeof(struct gid_entry)), .count = 1 };
+
+	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, files.rlim_max }));
+	gid_cache_renew(&gid_cache);
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &files));
+	CHECK_EQUAL(gid_cache_entries(&gid_cache)->count, 1);
+	CU_ASSERT(fake_limit_reached(&fake, LIMIT_SYSTEM));
+
+	fake_clock_advance(&fake, 1000);
+	while (gid_cache.running)
+		event_base_loop(fake.runtime.events, EVLOOP_ONCE);
+	CHECK_EQUAL(gid_cache_entries(&gid_cache)->count, 0);
+	gid_cache_stop(&gid_cache);
+	event_base_free(fake.runtime.events);
+}
+
+UNIT_MAIN(TEST(only_the_first_reading_holds_up_the_loop),
+	  TEST(a_shortage_of_descriptors_empties_no_table))

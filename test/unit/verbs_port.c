@@ -147,6 +147,21 @@ static void an_event_has_the_port_read_again(void)
 	end();
 }
 
+static void a_shortage_of_descriptors_takes_no_pkey_away(void)
+{
+	fake_verbs_reset(IBV_LINK_LAYER_INFINIBAND);
+	begin();
+	fake.pkeys_unreadable = true;
+	fake.pkeys[1] = 0x8001;
+	fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
+	await_change();
+	CHECK_EQUAL(port_attr(port)->pkeys[0], 0xffff);
+	fake.pkeys_unreadable = false;
+	while (port_attr(port)->pkeys[1] != 0x8001)
+		await_change();
+	end();
+}
+
 static void an_event_is_pending_until_the_listeners_have_it(void)
 {
 	fake_verbs_reset(IBV_LINK_LAYER_INFINIBAND);
@@ -259,7 +274,8 @@ static void a_virtual_function_reaches_the_sa_by_its_gid(void)
 	CHECK_BYTES(sent_to.gid, sizeof(sent_to.gid), hex("fec0000000000007 0200000000000002"));
 }
 
-UNIT_MAIN(TEST(an_event_on_either_side_of_a_handover_is_not_lost),
+UNIT_MAIN(TEST(a_shortage_of_descriptors_takes_no_pkey_away),
+	  TEST(an_event_on_either_side_of_a_handover_is_not_lost),
 	  TEST(events_go_on_after_a_handover_that_failed),
 	  TEST(a_virtual_function_reaches_the_sa_by_its_gid), TEST(the_link_layer_is_the_ports),
 	  TEST(a_failed_search_names_the_ports), TEST(width_and_speed_give_the_rate),
