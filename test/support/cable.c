@@ -11,7 +11,7 @@
 void cable_open(struct cable *cable)
 {
 	*cable = (struct cable){
-		.runtime = { &cable->clock.clock, &cable->log, .events = event_base_new() },
+		.runtime = { &cable->clock.clock, &cable->log, event_base_new(), &cable->limits },
 		.config = {
 			.receive_depth = 128,
 			.send_depth = 128,

@@ -4,9 +4,11 @@
 #define TEST_SUPPORT_CABLE_H
 
 #include "provider/base/event_clock.h"
+#include "provider/base/limits.h"
 #include "provider/link/soft.h"
 
 struct cable {
+	struct limits limits;
 	struct runtime runtime;
 	struct event_clock clock;
 	struct logger log;
