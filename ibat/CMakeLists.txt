@@ -15,6 +15,7 @@ target_link_libraries(ibat_client PUBLIC Threads::Threads)
 ibat_library(ibat MAP native/libibat.map PARTS ibat_client SOURCES
   native/convert.c
   native/ibat.c
+  native/record.c
 )
 ibat_pkg_config(ibat "From an IP address to an InfiniBand or RoCE path" "" -libat)
 

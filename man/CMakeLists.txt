@@ -35,8 +35,8 @@ endfunction()
 add_custom_target(ibat_pages ALL)
 ibat_page(ibat.reg 5 ${PROJECT_SOURCE_DIR}/docs/settings.md)
 ibat_page(ibatd 8 $<TARGET_FILE:ibatd>)
-foreach(program ibatctl ibat-bw ibat-inspect ibat-legacy-resolve ibat-message ibat-pingd ibat-rate
-    ibat-replay ibat-resolve ibat-wine-relay)
+foreach(program ibatctl ibat-bw ibat-connect ibat-inspect ibat-legacy-resolve ibat-message
+    ibat-pingd ibat-rate ibat-replay ibat-resolve ibat-wine-relay)
   ibat_page(${program} 1 $<TARGET_FILE:${program}>)
 endforeach()
 foreach(script ibat-check ibat-demo ibat-lab)

@@ -13,3 +13,8 @@ install(TARGETS ibat-message)
 add_executable(ibat-pingd pingd.c)
 target_link_libraries(ibat-pingd PRIVATE ibat ibat-provider)
 install(TARGETS ibat-pingd)
+
+pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
+add_executable(ibat-connect connect.c)
+target_link_libraries(ibat-connect PRIVATE ibat_win32 PkgConfig::RDMACM PkgConfig::VERBS)
+install(TARGETS ibat-connect)

@@ -52,6 +52,19 @@ static void check(int status, const char *verb)
 		errx(EXIT_FAILURE, "%s: %s", verb, strerror(abs(status)));
 }
 
+static void require_device(void)
+{
+	int devices = 0;
+	struct ibv_device **list = ibv_get_device_list(&devices);
+
+	if (!devices)
+		errx(EXIT_FAILURE,
+		     "there is no RDMA device. Soft-RoCE makes one of an Ethernet interface:\n"
+		     "    sudo modprobe rdma_rxe\n"
+		     "    sudo rdma link add rxe0 type rxe netdev eth0");
+	ibv_free_device_list(list);
+}
+
 static int await_peer(void)
 {
 	struct sockaddr_in6 any = { .sin6_family = AF_INET6, .sin6_port = htons(TCP_PORT) };
@@ -241,6 +254,7 @@ int main(int argc, char **argv)
 	if (strlen(argv[1]) > MESSAGE_MAX)
 		errx(EXIT_FAILURE, "a message has at most %d bytes", MESSAGE_MAX);
 
+	require_device();
 	peer = argc == 3 ? call_peer(argv[2]) : await_peer();
 	resolve_peer(peer, &path);
 	endpoint_open(&end, &path);

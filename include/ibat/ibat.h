@@ -53,6 +53,16 @@ static inline int ibat_lookup(struct ibat *ibat, const struct ibat_query *query,
 	return ibat_lookup_sized(ibat, query, sizeof(*query), path, sizeof(*path));
 }
 
+IBAT_API int ibat_path_from_record_sized(struct ibat *ibat, const void *record,
+					 struct ibat_path *path, size_t path_size);
+
+/* Adds to the 64 bytes of a bare record, such as IbatQueryPath()'s, its port and table indexes. */
+static inline int ibat_path_from_record(struct ibat *ibat, const void *record,
+					struct ibat_path *path)
+{
+	return ibat_path_from_record_sized(ibat, record, path, sizeof(*path));
+}
+
 /*
  * Many lookups at once. A queue is for one thread at a time, and a forked child may only close it.
  * Closing it, which must come before ibat_close(), abandons what is under way. NULL is ignored.

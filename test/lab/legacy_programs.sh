@@ -36,6 +36,8 @@ check_overlapped "" env "LD_LIBRARY_PATH=$libdir"
 expect_lines "the neighbour calls of Server 2008" \
 	"$(on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/neighbour_table" 192.0.2.{1,2,96})" \
 	"$mac2" "$mac2" "error 1168" "error 67"
+assert_match "a bare record leads to its port" 'port 1, P_Key index 0$' "$(on h1 record_use path 192.0.2.{1,2})"
+assert_match "and its partition" 'port 1, P_Key index 1$' "$(on h1 record_use path 198.51.100.{1,2})"
 assert_match "the native sample" 'port 1 to fe80::2:0:0:21, LID 12: SL 2, MTU 2048, 100 Gb/s$' \
 	"$(on h1 env "LD_LIBRARY_PATH=$libdir" "$scratch/resolve" 192.0.2.2)"
 expect_lines "the legacy sample" "$(on h1 ibat-legacy-resolve 192.0.2.1 192.0.2.2)" \

@@ -3,14 +3,39 @@
 # Windows binaries get from the Wine driver what native programs get from the library.
 # shellcheck source=test/support/legacy.sh
 source "$(dirname "$0")/../support/legacy.sh"
+# shellcheck source=test/support/page.sh
+source "$source_dir/test/support/page.sh"
 # shellcheck source=test/support/wine_registry.sh
 source "$(dirname "$0")/../support/wine_registry.sh"
 
-require wine wineserver
+require wine wineserver cmake pkg-config x86_64-w64-mingw32-{gcc,g++}
 require_lab
 
-prefix=$scratch/usr
-build_for_windows x86_64 "$prefix"
+# The manual's commands build the files and set Wine up. They run on h1.
+wine() { on h1 wine "$@"; }
+wineserver() { on h1 wineserver "$@"; }
+
+before_command() {
+	case $1 in
+	'sudo apt-get install'*) ;; # which require has stood for
+	'ibat-wine-relay &')
+		wineserver --wait
+		wineserver --persistent
+		wine wineboot >/dev/null 2>&1
+		start_on h1 ibat-wine-relay
+		relay=$!
+		wait_until "the relay listens" listening h1 7079
+		;;
+	*'fails with error 50'*) assert_fails "$1" 'SendARP failed with error 50' eval "$1" ;;
+	*) return 0 ;;
+	esac
+	page_skips=yes
+}
+
+enter_source_copy
+CFLAGS=-Werror run_page porting.md 'Building with MinGW'
+prefix=$PWD/build-win64/usr
+build_windows_programs x86_64 "$prefix"
 x86_64-w64-mingw32-gcc -o "$scratch/device_ask.exe" "$source_dir/test/programs/device_ask.c"
 x86_64-w64-mingw32-gcc -o "$scratch/neighbour_table.exe" "$legacy/neighbour_table.c" -lws2_32 -liphlpapi
 imports=$(x86_64-w64-mingw32-objdump -p "$scratch"/{device,neighbour}*.exe)
@@ -35,12 +60,9 @@ for program in names own_api; do
 done
 
 wine_reg add "$service_key" /v SaTimeout /d 4444
-cp "$prefix"/drivers/* "$WINEPREFIX/drive_c/windows/system32/drivers"
-on h1 wine sc create ibat type= kernel start= auto binPath= 'C:\windows\system32\drivers\ibat.sys'
-on h1 wineserver --kill
-on h1 wineserver --wait
-on h1 wineserver --persistent
-on h1 wine wineboot >/dev/null 2>&1
+run_page porting.md 'Running under Wine'
+assert_match "the sample gets its path" 'dlid: 12' "$(<"$page_output")"
+relay_stop
 
 asker=(wine "$scratch/device_ask.exe")
 af_inet6=1700

@@ -51,6 +51,11 @@ build_for_windows() { # CPU PREFIX
 		"-DCMAKE_TOOLCHAIN_FILE=$source_dir/cmake/mingw-$1.cmake" >/dev/null
 	cmake --build "$2-build" >/dev/null
 	cmake --install "$2-build" --prefix "$2" >/dev/null
+	build_windows_programs "$@"
+}
+
+build_windows_programs() { # CPU PREFIX
+	local tools=$1-w64-mingw32
 	build_legacy "$2" .exe "$tools"-{gcc,g++} -lws2_32 -liphlpapi
 	build_dialect "$2" "$tools"
 	assert_match "a program for $1 imports from ibat.dll" 'DLL Name: ibat\.dll' \
