@@ -14,4 +14,5 @@ foreach(program ibatctl ibatd ibat-lab)
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endforeach()
 
+install(FILES ibat-alerts.yml DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 install(PROGRAMS slurm-prolog DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)

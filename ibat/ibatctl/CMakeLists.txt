@@ -32,6 +32,7 @@ add_executable(ibatctl
   resolve.c
   restart.c
   stats.c
+  stats_prometheus.c
 )
 target_link_libraries(ibatctl PRIVATE ibatctl_input ibat_format ibat_client PkgConfig::PCAP)
 install(TARGETS ibatctl)

@@ -33,16 +33,22 @@ int parse_number(const char *what, const char *text, uint64_t max, uint64_t *num
 	return 0;
 }
 
-int fetch_report(struct channel *channel, const char *name, json_t **rows)
+int fetch_report_within(struct channel *channel, uint64_t timeout_ms, const char *name,
+			json_t **rows)
 {
 	struct reply reply;
-	int err = channel_call(channel, OP_REPORT, name, strlen(name), &reply);
+	int err = channel_call_within(channel, timeout_ms, OP_REPORT, name, strlen(name), &reply);
 
 	if (err)
 		return err;
 	*rows = json_loadb(reply.body, reply.length, 0, NULL);
 	free(reply.body);
 	return *rows ? 0 : failure_set(IBAT_CAUSE_SYSTEM, "the provider's report is not JSON");
+}
+
+int fetch_report(struct channel *channel, const char *name, json_t **rows)
+{
+	return fetch_report_within(channel, 0, name, rows);
 }
 
 const char *text_of(const json_t *object, const char *key)

@@ -57,6 +57,9 @@ int parse_number(const char *what, const char *text, uint64_t max, uint64_t *num
 
 /* One of the provider's reports, an array that the caller releases. */
 int fetch_report(struct channel *channel, const char *name, json_t **rows);
+/* The same, with a limit as for channel_call_within(). */
+int fetch_report_within(struct channel *channel, uint64_t timeout_ms, const char *name,
+			json_t **rows);
 
 /* A field of an object; "" or 0 if it has none. */
 const char *text_of(const json_t *object, const char *key);

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include "ibat/ibatctl/command.h"
+#include "ibat/ibatctl/stats_prometheus.h"
 
 #define WATCH_SECONDS_MAX 3600
 #define CLEAR_SCREEN "\033[H\033[2J"
 
 struct stats_options {
 	bool prometheus, watch;
+	const char *output;
 	uint64_t seconds, count;
 };
 
@@ -76,47 +78,6 @@ static void print_rates(const json_t *scopes, const json_t *before, double secon
 	}
 }
 
-static void print_label_value(const char *text)
-{
-	for (; *text; text++)
-		if (*text == '\n')
-			fputs("\\n", stdout);
-		else
-			printf("%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-}
-
-/* The format wants all samples of a metric together, after one HELP and one TYPE. */
-static void print_metric(const json_t *scopes, const char *counter, const char *help)
-{
-	const json_t *scope;
-	size_t i;
-
-	printf("# HELP ibat_%s_total %s\n# TYPE ibat_%s_total counter\n", counter, help, counter);
-	json_array_foreach(scopes, i, scope) {
-		const json_t *value = json_object_get(counters_of(scope), counter);
-
-		if (!value)
-			continue;
-		printf("ibat_%s_total{%s=\"", counter, text_of(scope, "scope"));
-		print_label_value(text_of(scope, "name"));
-		printf("\"} %lld\n", json_integer_value(value));
-	}
-}
-
-static void print_prometheus(const json_t *scopes)
-{
-	json_t *helps = json_object();
-	const json_t *scope, *help;
-	const char *counter;
-	size_t i;
-
-	json_array_foreach(scopes, i, scope)
-		json_object_update_missing(helps, json_object_get(scope, "help"));
-	json_object_foreach(helps, counter, help)
-		print_metric(scopes, counter, json_string_value(help));
-	json_decref(helps);
-}
-
 static int watch(const struct invocation *invocation, const struct stats_options *options)
 {
 	json_t *before = NULL, *scopes;
@@ -150,14 +111,17 @@ static int parse_options(const struct invocation *invocation, struct stats_optio
 		{ "interval", required_argument, NULL, 'i' },
 		{ "count", required_argument, NULL, 'c' },
 		{ "prometheus", no_argument, NULL, 'p' },
+		{ "output", required_argument, NULL, 'o' },
 		{ 0 },
 	};
 	int option, result = 0;
 
 	while (!result && (option = next_option(invocation, known)) != -1) {
 		options->prometheus |= option == 'p';
-		options->watch |= option != 'p';
-		if (option == 'i')
+		options->watch |= option != 'p' && option != 'o';
+		if (option == 'o')
+			options->output = optarg;
+		else if (option == 'i')
 			result = parse_number("--interval", optarg, WATCH_SECONDS_MAX,
 					      &options->seconds);
 		else if (option == 'c')
@@ -172,7 +136,9 @@ static int parse_options(const struct invocation *invocation, struct stats_optio
 	if (!options->seconds)
 		return usage_error("--interval is at least 1");
 	if (options->prometheus && (options->watch || invocation->json))
-		return usage_error("--prometheus goes with no other option");
+		return usage_error("--prometheus goes with no other option but --output");
+	if (options->output && !options->prometheus)
+		return usage_error("--output goes with --prometheus");
 	return 0;
 }
 
@@ -186,15 +152,14 @@ static int run_stats(const struct invocation *invocation)
 		return result;
 	if (options.watch)
 		return watch(invocation, &options);
+	if (options.prometheus)
+		return write_prometheus(invocation->channel, options.output ? options.output : "-");
 	result = fetch_report(invocation->channel, "stats", &scopes);
 	if (result)
 		return result;
 	if (invocation->json)
 		return print_json(scopes);
-	if (options.prometheus)
-		print_prometheus(scopes);
-	else
-		print_totals(scopes);
+	print_totals(scopes);
 	json_decref(scopes);
 	return 0;
 }
@@ -208,10 +173,11 @@ const struct command command_stats = {
 		"                       line each time\n"
 		"  --interval SECONDS   how often (default: 1)\n"
 		"  --count N            stop after this many\n"
-		"  --prometheus         print Prometheus' text format\n\n"
+		"  --prometheus         print counters and gauges in Prometheus' text format\n"
+		"  --output FILE        with --prometheus, replace this file in one step\n\n"
 		"Examples:\n"
 		"  ibatctl stats --watch\n"
 		"  ibatctl stats --json | jq '.[].counters'\n"
-		"  ibatctl stats --prometheus >ibat.prom\n",
+		"  ibatctl stats --prometheus --output ibat.prom\n",
 	.run = run_stats,
 };

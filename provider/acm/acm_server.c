@@ -284,6 +284,16 @@ void acm_server_resume(struct acm_server *server, const struct settings *service
 		restore_client(server, section);
 }
 
+bool acm_server_serves_ibacm(const struct acm_server *server)
+{
+	return *server->directory;
+}
+
+bool acm_server_serves_kernel(const struct acm_server *server)
+{
+	return ls_server_listens(server->kernel);
+}
+
 const char *acm_server_refusal(const struct acm_server *server)
 {
 	return server->refusal.text;

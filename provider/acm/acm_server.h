@@ -17,6 +17,8 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 void acm_server_resume(struct acm_server *server, const struct settings *service,
 		       struct handover_section state);
 void acm_server_save(const struct acm_server *server, struct handover_writer *writer);
+bool acm_server_serves_ibacm(const struct acm_server *server);
+bool acm_server_serves_kernel(const struct acm_server *server);
 /* Why ServeIbacm has no effect, or "". */
 const char *acm_server_refusal(const struct acm_server *server);
 /* Likewise for ServeKernel. */

@@ -277,6 +277,11 @@ void ls_server_restore(struct ls_server *server, struct handover_section state)
 	}
 }
 
+bool ls_server_listens(const struct ls_server *server)
+{
+	return server->fd >= 0;
+}
+
 const char *ls_server_refusal(const struct ls_server *server)
 {
 	return server->refusal.text;

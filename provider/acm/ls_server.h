@@ -18,6 +18,7 @@ void ls_server_enable(struct ls_server *server, bool enabled);
 void ls_server_save(const struct ls_server *server, struct handover_writer *writer);
 /* Before the first ls_server_enable(). */
 void ls_server_restore(struct ls_server *server, struct handover_section state);
+bool ls_server_listens(const struct ls_server *server);
 /* Why it is enabled but does not listen, or "". */
 const char *ls_server_refusal(const struct ls_server *server);
 

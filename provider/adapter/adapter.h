@@ -63,6 +63,8 @@ struct adapter_ops {
 				 void (*visit)(void *context,
 					       const struct neighbour_view *neighbour),
 				 void *context);
+	/* Optional: how many next hops such an adapter has in its table. */
+	size_t (*next_hops)(struct adapter *adapter);
 	/* Optional: puts what the next provider finds in adapter->inherited. */
 	void (*save)(struct adapter *adapter, struct handover_writer *writer);
 	/* Optional: for an adapter that can have guests. */

@@ -274,6 +274,13 @@ static void counters(struct adapter *adapter, struct counter_sink *sink)
 	roce_resolver_counters(&roce->resolver, sink);
 }
 
+static size_t next_hops(struct adapter *adapter)
+{
+	struct roce_adapter *roce = adapter->private;
+
+	return roce_hops_count(&roce->resolver.hops);
+}
+
 struct neighbour_visitor {
 	void (*visit)(void *context, const struct neighbour_view *neighbour);
 	void *context;
@@ -327,6 +334,7 @@ static const struct adapter_ops ops = {
 	.reconfigure = reconfigure,
 	.counters = counters,
 	.visit_neighbours = visit_neighbours,
+	.next_hops = next_hops,
 	.stop = stop,
 };
 

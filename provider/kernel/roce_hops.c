@@ -119,6 +119,11 @@ static void neighbour_changed(struct neighbour_listener *listener,
 	}
 }
 
+size_t roce_hops_count(const struct roce_hops *hops)
+{
+	return HASH_COUNT(hops->table);
+}
+
 int roce_hops_open(struct roce_hops *hops)
 {
 	hops->listener.changed = neighbour_changed;

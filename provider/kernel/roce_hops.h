@@ -26,6 +26,8 @@ int roce_hops_open(struct roce_hops *hops);
 /* Waiting lookups are resumed with -ECANCELED. */
 void roce_hops_close(struct roce_hops *hops);
 
+size_t roce_hops_count(const struct roce_hops *hops);
+
 /* Sets the lookup's MAC; or -EAGAIN, and the lookup waits; or a cause's errno. */
 int roce_hops_find(struct roce_hops *hops, uint32_t ifindex, const struct ibat_ip *ip,
 		   struct lookup *lookup);

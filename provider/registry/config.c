@@ -121,7 +121,7 @@ int config_check_strictly(const struct config *config, struct why *why)
 {
 	if (!has_header(config->current.store) && !access(config->path, F_OK))
 		return refuse_emptied(config->path, why);
-	return review_refuse(config->current.store, FAULT_VALUE | FAULT_NAME | FAULT_PLACE, why);
+	return review_refuse(config->current.store, FAULTS_STRICT, why);
 }
 
 static bool same_bytes(const struct bytes *a, const struct bytes *b)

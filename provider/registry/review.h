@@ -21,6 +21,7 @@ enum review_faults {
 	FAULT_NAME = 1 << 1,  /* a slip for that of a setting which the key lacks */
 	FAULT_PLACE = 1 << 2, /* a setting in a key where it does nothing */
 	FAULT_KEPT = 1 << 3,  /* any for which a running value stands in */
+	FAULTS_STRICT = FAULT_VALUE | FAULT_NAME | FAULT_PLACE,
 };
 
 /* -EINVAL, naming the first, if the file has any of those faults. */

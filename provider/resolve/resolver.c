@@ -387,6 +387,13 @@ void resolver_visit(struct resolver *resolver, neighbour_callback *visit, void *
 			visit_interface(resolver, interface, visit, context);
 }
 
+struct resolver_sizes resolver_sizes(const struct resolver *resolver)
+{
+	return (struct resolver_sizes){ .peers = resolver->peers.interface_count,
+					.addresses = HASH_COUNT(resolver->peers.addresses),
+					.paths = HASH_COUNT(resolver->paths.by_spec) };
+}
+
 void resolver_counters(struct resolver *resolver, struct counter_sink *sink)
 {
 	const struct lookup_counters *counters = &resolver->counters;

@@ -83,6 +83,11 @@ struct neighbour_view {
 typedef void neighbour_callback(void *context, const struct neighbour_view *neighbour);
 
 void resolver_visit(struct resolver *resolver, neighbour_callback *visit, void *context);
+struct resolver_sizes {
+	size_t peers, addresses, paths;
+};
+
+struct resolver_sizes resolver_sizes(const struct resolver *resolver);
 void resolver_counters(struct resolver *resolver, struct counter_sink *sink);
 
 #endif

@@ -18,6 +18,10 @@
 #define BACKOFF_MAX 8
 /* After so many answers in a row with no try lost, the fabric is taken to be sound again. */
 #define LOSS_MEMORY 32
+/* So many tries in a row without a reply are more than a lost packet. */
+#define SILENT_TRIES 3
+
+const msec_t sa_latency_bounds[] = { 1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000 };
 
 #define SA_COUNTERS(X)                                                                 \
 	X(sa_path_queries, "path queries sent, retries included")                      \
@@ -70,6 +74,8 @@ struct sa_client {
 	msec_t heard_at;
 	msec_t latency;		/* of the answer that was heard then */
 	unsigned int lossy_for; /* this many more answers */
+	uint64_t silent_tries;	/* since the last reply */
+	struct sa_latency latencies;
 	struct sa_counters counters;
 };
 
@@ -257,14 +263,17 @@ static void on_silence(struct timer *timer)
 	struct sa_transaction *transaction = container_of(timer, struct sa_transaction, timer);
 	struct sa_counters *counters = &transaction->sa->counters;
 
+	transaction->sa->silent_tries++;
 	if (transaction->requests && time_left(transaction, transaction->first_try_at)) {
 		counters->sa_retries++;
 		send_try(transaction);
 		return;
 	}
 	counters->sa_timeouts++;
-	if (transaction->requests)
+	if (transaction->requests) {
 		transaction->sa->lossy_for = 0;
+		transaction->sa->silent_tries += SILENT_TRIES;
+	}
 	finish(transaction, -ETIMEDOUT, (struct sa_records){ 0 });
 }
 
@@ -350,12 +359,23 @@ void sa_cancel(struct sa_request *request)
 	}
 }
 
+static void record_latency(struct sa_latency *latencies, msec_t latency)
+{
+	size_t bucket = 0;
+
+	while (bucket < SA_LATENCY_BOUNDS && latency > sa_latency_bounds[bucket])
+		bucket++;
+	latencies->counts[bucket]++;
+	latencies->sum += latency;
+}
+
 static void note_answer(const struct sa_transaction *transaction, uint32_t tid)
 {
 	struct sa_client *sa = transaction->sa;
 	bool to_last_try = tid == last_tid(transaction);
 
 	sa->heard_at = clock_now(sa->clock);
+	record_latency(&sa->latencies, sa->heard_at - transaction->first_try_at);
 	/* Too high for a try between the first and the last, which was late in any case. */
 	sa->latency =
 		sa->heard_at - (to_last_try ? transaction->last_try_at : transaction->first_try_at);
@@ -385,6 +405,7 @@ void sa_client_receive(struct sa_client *sa, const struct umad_sa_packet *mad, s
 		sa->counters.sa_discarded++;
 		return;
 	}
+	sa->silent_tries = 0;
 	if (err == -EBUSY) { /* the next try is already timed */
 		sa->counters.sa_busy++;
 		transaction->was_busy = true;
@@ -405,6 +426,7 @@ void sa_client_restart(struct sa_client *sa)
 
 	sa->heard_at = clock_now(sa->clock);
 	sa->latency = 0;
+	sa->silent_tries = 0;
 	sa->lossy_for = 0;
 	DL_FOREACH_SAFE(sa->sent, transaction, next) {
 		if (transaction->requests) {
@@ -445,6 +467,16 @@ void sa_client_destroy(struct sa_client *sa)
 bool sa_client_idle(const struct sa_client *sa)
 {
 	return !sa->by_query;
+}
+
+bool sa_client_unanswered(const struct sa_client *sa)
+{
+	return sa->silent_tries >= SILENT_TRIES;
+}
+
+const struct sa_latency *sa_client_latency(const struct sa_client *sa)
+{
+	return &sa->latencies;
 }
 
 void sa_client_counters(const struct sa_client *sa, struct counter_sink *sink)

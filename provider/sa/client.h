@@ -73,6 +73,20 @@ void sa_client_restart(struct sa_client *sa);
 /* Whether no question is waiting for its answer. */
 bool sa_client_idle(const struct sa_client *sa);
 
+/* Whether the SA has said nothing since a request was given up, or for several tries. */
+bool sa_client_unanswered(const struct sa_client *sa);
+
+#define SA_LATENCY_BOUNDS 13
+extern const msec_t sa_latency_bounds[SA_LATENCY_BOUNDS];
+
+/* From a request's first try to its answer, or refusal. */
+struct sa_latency {
+	/* Each under the first bound that it does not exceed; the last is past them all. */
+	uint64_t counts[SA_LATENCY_BOUNDS + 1];
+	msec_t sum;
+};
+
+const struct sa_latency *sa_client_latency(const struct sa_client *sa);
 void sa_client_counters(const struct sa_client *sa, struct counter_sink *sink);
 
 #endif

@@ -1,6 +1,7 @@
 ibat_layer(server
   capture_requests.c
   connection.c
+  gauges.c
   monitors.c
   operations.c
   prefetch_requests.c
@@ -11,4 +12,5 @@ ibat_layer(server
   registry_settings.c
   server.c
   status_json.c
+  status_names.c
 )

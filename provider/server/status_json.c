@@ -12,7 +12,9 @@
 #include "provider/host/interfaces.h"
 #include "provider/ipoib/guest_state.h"
 #include "provider/registry/review.h"
+#include "provider/server/gauges.h"
 #include "provider/server/operations.h"
+#include "provider/server/status_names.h"
 
 /* Rows are written out one by one: a tree for a whole subnet would take a hundred megabytes. */
 struct report {
@@ -44,14 +46,6 @@ static void add_row(struct report *report, json_t *row)
 		report->failed = true;
 	report->has_rows = true;
 	json_decref(row);
-}
-
-/* JSON is UTF-8, but an interface's name is any bytes. */
-static json_t *name_text(const char *name)
-{
-	json_t *text = json_string(name);
-
-	return text ? text : json_string("?");
 }
 
 static json_t *address_list(struct adapter *adapter)
@@ -91,24 +85,6 @@ static json_t *group_fields(const struct umad_sa_mcmember_record *group)
 			 rate_json(rate_mbps(group->rate)), "group_sl", member_sl(group));
 }
 
-static const char *const state_names[] = {
-	[ADAPTER_UP] = "up",
-	[ADAPTER_PORT_DOWN] = "port-down",
-	[ADAPTER_NO_SM] = "no-sm",
-	[ADAPTER_NO_PKEY] = "no-pkey",
-	[ADAPTER_JOINING] = "joining",
-	[ADAPTER_SA_SILENT] = "sa-silent",
-	[ADAPTER_NO_GROUP] = "no-group",
-	[ADAPTER_MTU_MISMATCH] = "mtu-mismatch",
-	[ADAPTER_RATE_MISMATCH] = "rate-mismatch",
-	[ADAPTER_REFUSED] = "refused",
-	[ADAPTER_STARTING] = "starting",
-	[ADAPTER_FAILED] = "failed",
-	[ADAPTER_NO_GID] = "no-gid",
-	[ADAPTER_INTERFACE_DOWN] = "interface-down",
-	[ADAPTER_NO_CARRIER] = "no-carrier",
-};
-
 static const char *fault_name(int start_error)
 {
 	switch (start_error) {
@@ -133,7 +109,7 @@ static void report_ports(struct report *report)
 		json_t *row = json_pack(
 			"{sI so ss ss so* ss}", "adapter", (json_int_t)adapter->number, "interface",
 			name_text(settings->interface), "link", links[settings->link], "state",
-			state_names[adapter->state], "reason",
+			adapter_state_name(adapter->state), "reason",
 			*adapter->why.text ? name_text(adapter->why.text) : NULL, "path_source",
 			sources[settings->path_source]);
 
@@ -399,21 +375,6 @@ static void add_counters(struct report *report, const char *scope, json_t *name,
 				  row->counters, "help", row->help));
 }
 
-/* Interfaces in different namespaces may share a name, and Prometheus refuses a series twice. */
-static json_t *unique_name(const struct adapter_set *set, const struct adapter *adapter)
-{
-	const char *interface = adapter->settings.interface;
-	char name[sizeof(adapter->settings.interface) + sizeof("/4294967295")];
-
-	for (const struct adapter *other = set->adapters; other != adapter; other = other->next) {
-		if (!strcmp(other->settings.interface, interface)) {
-			snprintf(name, sizeof(name), "%s/%u", interface, adapter->number);
-			return name_text(name);
-		}
-	}
-	return name_text(interface);
-}
-
 static void report_stats(struct report *report)
 {
 	const struct shared_port *shared;
@@ -424,11 +385,8 @@ static void report_stats(struct report *report)
 	acm_server_counters(report->acm, &row.sink);
 	add_counters(report, "service", json_string("ibatd"), &row);
 	LL_FOREACH(report->set->ports, shared) {
-		const struct port_identity *port = port_identity(shared->port);
-
 		port_counters(shared->port, begin_counters(&row));
-		add_counters(report, "port", json_sprintf("%s/%u", port->device, port->number),
-			     &row);
+		add_counters(report, "port", port_name(shared->port), &row);
 	}
 	DL_FOREACH(report->set->adapters, adapter) {
 		if (!adapter->ops)
@@ -438,6 +396,16 @@ static void report_stats(struct report *report)
 			resolver_counters(adapter->resolver, &row.sink);
 		add_counters(report, "adapter", unique_name(report->set, adapter), &row);
 	}
+}
+
+static void add_gauge(void *report, json_t *sample)
+{
+	add_row(report, sample);
+}
+
+static void report_gauges(struct report *report)
+{
+	report_gauges_to(report->set, report->acm, &(struct gauge_sink){ add_gauge, report });
 }
 
 static void reply_with_rows(struct report *report, struct request *request,
@@ -469,6 +437,7 @@ void serve_report(struct adapter_set *set, const struct server *server,
 		{ "ports", report_ports },	 { "neighbours", report_neighbours },
 		{ "groups", report_groups },	 { "stats", report_stats },
 		{ "warnings", report_warnings }, { "guests", report_guests },
+		{ "gauges", report_gauges },
 	};
 	struct report report = { .set = set, .server = server, .acm = acm };
 

@@ -26,7 +26,7 @@ assert_json "the SA, a setting and an option" '["the SA","the TrafficClass setti
 metrics=$(on h1 ibatctl stats --prometheus)
 assert_match "a metric" 'ibat_sa_path_queries_total\{port="[^"]+/1"\} [1-9]' "$metrics"
 assert_eq "no line outside the format" "" "$(grep -Ev \
-	'^(# (HELP|TYPE) ibat_[a-z0-9_]+ .+|ibat_[a-z0-9_]+\{[a-z]+="[^"]+"\} [0-9]+)$' <<<"$metrics" || true)"
+	'^(# (HELP|TYPE) ibat_[a-z0-9_]+ .+|ibat_[a-z0-9_]+\{([a-z]+="[^"]+",?)+\} [0-9.]+)$' <<<"$metrics" || true)"
 assert_eq "no metric twice" "" "$(grep '^# TYPE' <<<"$metrics" | sort | uniq -d)"
 assert_match "rates" "requests +[0-9]+ +[1-9]" "$(on h1 ibatctl stats --watch --count 2)"
 

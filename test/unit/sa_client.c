@@ -414,7 +414,47 @@ static void a_cut_overlong_or_malformed_table_gives_no_record(void)
 	CHECK_EQUAL(fetch_table(112, REASSEMBLED, 7).calls, 0);
 }
 
-UNIT_MAIN(TEST(a_slow_sa_is_waited_for_and_then_asked_less), TEST(a_slow_sa_answers_a_whole_queue),
+static void latency_counts_from_the_first_try(void)
+{
+	struct fake_subnet *subnet = joined_subnet();
+	struct sa_client *sa = port_sa(subnet->port);
+	struct sa_latency before = *sa_client_latency(sa), after;
+	struct caller caller;
+
+	subnet->sa_dead = true;
+	ask_with_retries(subnet, &caller, 2, 10);
+	fake_subnet_run(subnet, 500);
+	subnet->sa_dead = false;
+	fake_subnet_run(subnet, 1500);
+	REQUIRE(caller.calls == 1 && !caller.err);
+	after = *sa_client_latency(sa);
+	CU_ASSERT(after.sum - before.sum >= 1000 && after.sum - before.sum <= 2000);
+	for (size_t i = 0; i < SA_LATENCY_BOUNDS; i++)
+		CHECK_EQUAL(after.counts[i] - before.counts[i], sa_latency_bounds[i] == 2500);
+	fake_subnet_destroy(subnet);
+}
+
+static void one_lost_try_is_not_silence(void)
+{
+	struct fake_subnet *subnet = joined_subnet();
+	struct sa_client *sa = port_sa(subnet->port);
+	struct caller caller;
+
+	subnet->sa_dead = true;
+	ask_with_retries(subnet, &caller, 2, 10);
+	fake_subnet_run(subnet, 1500);
+	CU_ASSERT(!sa_client_unanswered(sa));
+	fake_subnet_run(subnet, 20000);
+	CHECK_EQUAL(caller.err, -ETIMEDOUT);
+	CU_ASSERT(sa_client_unanswered(sa));
+	subnet->sa_dead = false;
+	ask_and_wait(subnet, &caller, 3);
+	CU_ASSERT(!sa_client_unanswered(sa));
+	fake_subnet_destroy(subnet);
+}
+
+UNIT_MAIN(TEST(latency_counts_from_the_first_try), TEST(one_lost_try_is_not_silence),
+	  TEST(a_slow_sa_is_waited_for_and_then_asked_less), TEST(a_slow_sa_answers_a_whole_queue),
 	  TEST(a_dead_sa_gets_fewer_tries_in_the_whole_time),
 	  TEST(tries_do_not_back_off_while_others_are_answered_promptly),
 	  TEST(tries_do_not_back_off_on_a_fabric_that_loses_packets),
