@@ -97,6 +97,28 @@ static void drop_process_counts(struct host_set *set, struct line *line)
 	line->count = kept;
 }
 
+/*
+ * HOST SLOTS QUEUE@HOST PROCESSORS, the last being UNDEFINED, <NULL> or a binding like 0,0:0,1.
+ * Either name may lack the domain.
+ */
+static bool is_from_grid_engine(const struct line *line)
+{
+	const char *queue_host = line->count >= 4 ? strchr(line->words[2], '@') : NULL;
+	size_t label = queue_host ? strcspn(++queue_host, ".") : 0;
+
+	if (!label || !is_number_at(line, 1) || strcspn(line->words[0], ".") != label ||
+	    strncmp(line->words[0], queue_host, label) != 0)
+		return false;
+	for (size_t i = 3; i < line->count; i++) {
+		const char *word = line->words[i];
+
+		if (word[strspn(word, "0123456789:-")] && strcmp(word, "UNDEFINED") != 0 &&
+		    strcmp(word, "<NULL>") != 0)
+			return false;
+	}
+	return true;
+}
+
 /* As opposed to an address, even a mistyped one, or a word of a list of hosts. */
 static bool could_be_alias(const char *word)
 {
@@ -167,6 +189,8 @@ int host_file_parse(struct host_set *set, const char *name, char *text)
 		err = split(&line, start);
 		if (err)
 			break;
+		if (is_from_grid_engine(&line))
+			line.count = 1;
 		drop_process_counts(set, &line);
 		err = add_line(set, &line);
 	}

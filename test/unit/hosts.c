@@ -125,6 +125,19 @@ static void etc_hosts_gives_its_real_addresses(void)
 		   "192.0.2.2 2001:db8::3 127.0.0.1");
 }
 
+static void grid_engines_file_gives_each_lines_host(void)
+{
+	static const struct example examples[] = {
+		{ "n1 4 all.q@n1 UNDEFINED\nn2 4 all.q@n2 <NULL>", "n1 n2" },
+		{ "n1.example 2 all.q@n1 0,0:0,1\nn2 8 all.q@n2.example 0-7", "n1.example n2" },
+		{ "n1 4 me@n1 n2", "n1 n1 n2" },
+		{ "n1 4 me@n10 4", "n1 n10" },
+	};
+
+	check_examples(examples, ARRAY_SIZE(examples));
+	CHECK_EQUAL(set.doubtful_line, 0);
+}
+
 static void ibacms_file_gives_hosts_or_gids(void)
 {
 	static const char file[] = "b fe80::21\n192.0.2.3 fe80::31\n";
@@ -226,6 +239,7 @@ static void names_are_looked_up_together_and_once(void)
 
 UNIT_MAIN(TEST(ranges_expand_as_in_slurm), TEST(every_host_on_a_line_is_taken),
 	  TEST(a_number_that_may_be_a_host_is_noted), TEST(etc_hosts_gives_its_real_addresses),
-	  TEST(ibacms_file_gives_hosts_or_gids), TEST(a_bad_line_is_named_and_spares_the_rest),
-	  TEST(the_limit_counts_every_host), TEST(the_suffix_follows_a_names_first_label),
-	  TEST(a_bad_argument_is_a_usage_error), TEST(names_are_looked_up_together_and_once))
+	  TEST(grid_engines_file_gives_each_lines_host), TEST(ibacms_file_gives_hosts_or_gids),
+	  TEST(a_bad_line_is_named_and_spares_the_rest), TEST(the_limit_counts_every_host),
+	  TEST(the_suffix_follows_a_names_first_label), TEST(a_bad_argument_is_a_usage_error),
+	  TEST(names_are_looked_up_together_and_once))
