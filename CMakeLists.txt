@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(ibat VERSION 1.0.0 DESCRIPTION "InfiniBand address translation and IPoIB" LANGUAGES C)
+project(ibat VERSION 1.1.0 DESCRIPTION "InfiniBand address translation and IPoIB" LANGUAGES C)
 
 include(GNUInstallDirs)
 include(cmake/Conventions.cmake)
