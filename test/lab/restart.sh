@@ -17,8 +17,9 @@ daemon_view() {
 	ls "$place"
 }
 
-descriptors() { # but for sockets, which come and go with the clients
-	find "/proc/$daemon/fd" -lname '*' ! -lname 'socket:*' | wc -l
+# But for sockets, which come and go with the clients. find fails if one goes while it looks.
+descriptors() {
+	{ find "/proc/$daemon/fd" -lname '*' ! -lname 'socket:*' 2>/dev/null || true; } | wc -l
 }
 
 descriptors_within() { # COUNT
@@ -41,6 +42,7 @@ start_on h2 ping -q -i 0.01 192.0.2.1 >/dev/null
 pinger=$!
 
 host=$(host_view) known=$(daemon_view) queries=$(path_queries) open=$(descriptors)
+assert_ge "the daemon's descriptors can be counted" 3 "$open"
 for _ in {1..20}; do
 	qpn=$(json '.[0].qpn' ibatctl ports --json)
 	assert_match "a restart" '^ibatd [0-9.]+ has taken over$' "$(ibatctl restart)"
