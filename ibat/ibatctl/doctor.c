@@ -34,6 +34,16 @@ static int examine(struct channel *channel, const char *config_file, json_t *fin
 	return examine_without_daemon(config_file, findings, adapters);
 }
 
+static size_t count_errors(const json_t *findings)
+{
+	const json_t *finding;
+	size_t i, errors = 0;
+
+	json_array_foreach(findings, i, finding)
+		errors += finding_is_error(finding);
+	return errors;
+}
+
 static void print_findings(const json_t *findings, size_t adapters)
 {
 	const json_t *finding;
@@ -42,11 +52,12 @@ static void print_findings(const json_t *findings, size_t adapters)
 	json_array_foreach(findings, i, finding) {
 		const char *interface = text_of(finding, "interface");
 
-		printf("%s%s%s\n  Cause:  %s\n  Remedy: %s\n\n", interface, *interface ? ": " : "",
-		       text_of(finding, "check"), text_of(finding, "cause"),
+		printf("%s%s%s (%s)\n  Cause:  %s\n  Remedy: %s\n\n", interface,
+		       *interface ? ": " : "", text_of(finding, "check"),
+		       text_of(finding, "severity"), text_of(finding, "cause"),
 		       text_of(finding, "remedy"));
 	}
-	if (!json_array_size(findings))
+	if (!count_errors(findings))
 		printf("Nothing is wrong with %zu adapter%s.\n", adapters,
 		       adapters == 1 ? "" : "s");
 }
@@ -70,7 +81,7 @@ static int run_doctor(const struct invocation *invocation)
 
 	findings = json_array();
 	err = examine(invocation->channel, config_file, findings, &adapters);
-	count = json_array_size(findings);
+	count = count_errors(findings);
 	if (!err && invocation->json)
 		err = print_json(json_incref(findings));
 	else if (!err)
@@ -78,7 +89,8 @@ static int run_doctor(const struct invocation *invocation)
 	json_decref(findings);
 	if (err || !count)
 		return err;
-	return failure_set(IBAT_CAUSE_LINK_DOWN, "%zu finding%s", count, count == 1 ? "" : "s");
+	return failure_set(IBAT_CAUSE_LINK_DOWN, "%zu finding%s", count,
+			   count == 1 ? " is an error" : "s are errors");
 }
 
 const struct command command_doctor = {
@@ -87,7 +99,7 @@ const struct command command_doctor = {
 	.summary = "check each adapter from device to path, and say how to mend it",
 	.help = "If ibatd is not running, it examines the ports itself, as you, and changes "
 		"nothing.\n"
-		"The exit status is 0 only if it finds nothing.\n\n"
+		"The exit status is 1 if any finding is an error. Advice alone leaves it at 0.\n\n"
 		"Options:\n"
 		"  --config FILE        examine these settings, rather than the running ibatd\n\n"
 		"Examples:\n"

@@ -72,6 +72,8 @@ static const struct {
 	{ "mac-changed",
 	  "put it back with \"ip link set\"; the NetworkAddress setting changes it" },
 	{ "mtu-raised", "put it back with \"ip link set\"; the broadcast group decides the MTU" },
+	{ "ipv6-off", "if you need IPv6, raise the interface's MTU, PayloadMtu or the broadcast "
+		      "group's MTU, whichever is too small" },
 	{ "guest-conflict", "give the guest another address; \"ibatctl guests\" lists its others" },
 	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
 	{ "winofed-peer",
@@ -83,11 +85,26 @@ static const struct {
 			       "ServeKernel to 0" },
 };
 
+/* These leave the node working as its settings ask. Any other check is an error. */
+static const char *const advisory_checks[] = { "small-group", "limited-member", "no-probe",
+					       "ipv6-off" };
+
 struct doctor_checks {
 	struct channel *channel;
 	json_t *findings;
 	const json_t *port;
+	bool any_up;
 };
+
+static void make_advice(json_t *finding)
+{
+	json_object_set_new(finding, "severity", json_string("advice"));
+}
+
+bool finding_is_error(const json_t *finding)
+{
+	return strcmp(text_of(finding, "severity"), "advice") != 0;
+}
 
 json_t *add_finding(json_t *findings, const char *interface, const char *check, json_t *cause)
 {
@@ -97,8 +114,11 @@ json_t *add_finding(json_t *findings, const char *interface, const char *check, 
 	for (size_t i = 0; i < ARRAY_SIZE(remedies); i++)
 		if (!strcmp(remedies[i].check, check))
 			remedy = remedies[i].remedy;
-	finding = json_pack("{ss ss* so ss}", "check", check, "interface", interface, "cause",
-			    cause, "remedy", remedy);
+	finding = json_pack("{ss ss ss* so ss}", "check", check, "severity", "error", "interface",
+			    interface, "cause", cause, "remedy", remedy);
+	for (size_t i = 0; i < ARRAY_SIZE(advisory_checks); i++)
+		if (!strcmp(advisory_checks[i], check))
+			make_advice(finding);
 	json_array_append_new(findings, finding);
 	return finding;
 }
@@ -163,12 +183,23 @@ static bool examine_fit(struct doctor_checks *checks)
 	return group_mtu <= mtu && !too_slow;
 }
 
+/* Such as the second port of a card, which nobody has configured on a node that uses the first. */
+static bool is_spare(const struct doctor_checks *checks)
+{
+	const json_t *addresses = json_object_get(checks->port, "addresses");
+
+	return checks->any_up && number_of(checks->port, "adapter") >= IBAT_ADAPTER_DISCOVERED &&
+	       addresses && !json_array_size(addresses);
+}
+
 static void explain_state(struct doctor_checks *checks)
 {
 	const json_t *port = checks->port;
 	const char *fault = text_of(port, "fault"), *reason = text_of(port, "reason");
 	json_t *finding = find(checks, *fault ? fault : text_of(port, "state"), "%s", reason);
 
+	if (is_spare(checks))
+		make_advice(finding);
 	/* The service is root already, but its unit withholds these. */
 	if (!strcmp(fault, "no-permission") && strstr(reason, "network namespace"))
 		json_object_set_new(finding, "remedy", json_string(ALLOW_NAMESPACES));
@@ -280,13 +311,13 @@ static int examine_adapter(struct doctor_checks *checks)
 	return examine_sa(checks, limited) ? examine_paths(checks) : 0;
 }
 
-static bool any_joining(const json_t *ports)
+static bool any_in_state(const json_t *ports, const char *state)
 {
 	const json_t *port;
 	size_t i;
 
 	json_array_foreach(ports, i, port)
-		if (in_state(port, "joining"))
+		if (in_state(port, state))
 			return true;
 	return false;
 }
@@ -296,7 +327,7 @@ static int settled_ports(struct channel *channel, json_t **ports)
 	for (int polls = 0;; polls++) {
 		int err = fetch_report(channel, "ports", ports);
 
-		if (err || polls == SETTLE_POLLS || !any_joining(*ports))
+		if (err || polls == SETTLE_POLLS || !any_in_state(*ports, "joining"))
 			return err;
 		json_decref(*ports);
 		usleep(SETTLE_POLL_USEC);
@@ -311,7 +342,7 @@ static int examine_settings(struct channel *channel, json_t *findings)
 
 	if (err)
 		return err;
-	/* A limit comes with a remedy and figures of its own. */
+	/* A limit brings its own remedy and figures, and a setting its own severity. */
 	json_array_foreach(warnings, i, warning)
 		json_object_update(add_finding(findings, NULL, text_of(warning, "check"),
 					       json_string(text_of(warning, "cause"))),
@@ -329,6 +360,7 @@ int examine_provider(struct channel *channel, json_t *findings, size_t *adapters
 	if (err)
 		return err;
 	*adapters = json_array_size(ports);
+	checks.any_up = any_in_state(ports, "up");
 	if (!*adapters)
 		add_finding(findings, NULL, "no-adapter",
 			    json_string("the kernel has no IPoIB or RoCE interface, and the "

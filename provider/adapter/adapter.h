@@ -45,8 +45,13 @@ enum adapter_warning {
 	WARNING_PARTITION_KEY,
 	WARNING_NO_PROBE,
 	WARNING_WINOFED_PEER,
+	WARNING_IPV6_OFF,
 	WARNING_KINDS,
 };
+
+/* RFC 8200, section 5. */
+#define IPV6_LINK_MTU_MIN 1280U
+#define IPV6_OFF_FORMAT "IPv6 is off on this interface, because its MTU is %u and IPv6 needs %u"
 
 struct adapter_ops {
 	/* Fills in what info lacks: the set knows number, link, interface and the port. */

@@ -118,5 +118,7 @@ uint32_t adapter_link_ip_mtu(struct adapter *adapter)
 
 	adapter_warn(adapter, WARNING_PAYLOAD_MTU, wanted != SETTING_UNSET && wanted > allowed,
 		     "PayloadMtu=%u has no effect: the broadcast group allows %u", wanted, allowed);
+	adapter_warn(adapter, WARNING_IPV6_OFF, MIN(wanted, allowed) < IPV6_LINK_MTU_MIN,
+		     IPV6_OFF_FORMAT, MIN(wanted, allowed), IPV6_LINK_MTU_MIN);
 	return MIN(wanted, allowed);
 }

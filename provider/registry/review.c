@@ -13,6 +13,8 @@ struct review {
 	uint32_t (*link_of)(void *context, uint32_t adapter);
 	void *context;
 	struct logger *log;
+	struct logger *fault_log; /* if set, it takes the warnings that are review_faults */
+	bool at_fault;		  /* the entry that is about to be warned of */
 	size_t warnings;
 	unsigned int refused; /* enum review_faults */
 	struct why refusal;   /* the first */
@@ -20,14 +22,18 @@ struct review {
 
 static void warn(struct review *review, const struct reg_entry *entry, const struct why *why)
 {
+	struct logger *log =
+		review->at_fault && review->fault_log ? review->fault_log : review->log;
+
+	review->at_fault = false;
 	if (review->warnings++ < REVIEW_WARNINGS_MAX)
-		log_at(review->log, LOG_WARNING, "%s:%u: %s", review->store->name, entry->line,
-		       why->text);
+		log_at(log, LOG_WARNING, "%s:%u: %s", review->store->name, entry->line, why->text);
 }
 
 static void note_fault(struct review *review, enum review_faults fault,
 		       const struct reg_entry *entry, const struct why *why)
 {
+	review->at_fault = true;
 	if (review->refused & fault && !*review->refusal.text)
 		why_set(&review->refusal, "%s:%u: %s", review->store->name, entry->line, why->text);
 }
@@ -180,6 +186,13 @@ static void review_key(struct review *review, const struct store_key *key)
 		review_key(review, subkey);
 }
 
+static void count_the_rest(const struct review *review, struct logger *log)
+{
+	if (review->warnings > REVIEW_WARNINGS_MAX)
+		log_at(log, LOG_WARNING, "%s: %zu more warnings", review->store->name,
+		       review->warnings - REVIEW_WARNINGS_MAX);
+}
+
 void review_store_on(const struct store *store,
 		     uint32_t (*link_of)(void *context, uint32_t adapter), void *context,
 		     struct logger *log)
@@ -189,9 +202,7 @@ void review_store_on(const struct store *store,
 	};
 
 	review_key(&review, store->root);
-	if (review.warnings > REVIEW_WARNINGS_MAX)
-		log_at(log, LOG_WARNING, "%s: %zu more warnings", store->name,
-		       review.warnings - REVIEW_WARNINGS_MAX);
+	count_the_rest(&review, log);
 }
 
 static uint32_t link_in_store(void *store, uint32_t adapter)
@@ -205,6 +216,19 @@ static uint32_t link_in_store(void *store, uint32_t adapter)
 void review_store(const struct store *store, struct logger *log)
 {
 	review_store_on(store, link_in_store, (void *)store, log);
+}
+
+void review_store_sorted(const struct store *store, struct logger *faults, struct logger *others)
+{
+	struct review review = { .store = store,
+				 .link_of = link_in_store,
+				 .context = (void *)store,
+				 .log = others,
+				 .fault_log = faults };
+
+	review_key(&review, store->root);
+	/* Those that were only counted may be faults. */
+	count_the_rest(&review, faults);
 }
 
 int review_refuse(const struct store *store, unsigned int faults, struct why *why)

@@ -24,6 +24,9 @@ enum review_faults {
 	FAULTS_STRICT = FAULT_VALUE | FAULT_NAME | FAULT_PLACE,
 };
 
+/* As review_store(), with those faults apart from the values that merely have no effect. */
+void review_store_sorted(const struct store *store, struct logger *faults, struct logger *others);
+
 /* -EINVAL, naming the first, if the file has any of those faults. */
 int review_refuse(const struct store *store, unsigned int faults, struct why *why);
 

@@ -134,11 +134,20 @@ static void add_file_warning(void *context, int level, const char *message)
 	add_row(context, json_pack("{ss so}", "check", "setting", "cause", name_text(message)));
 }
 
+static void add_file_advice(void *context, int level, const char *message)
+{
+	add_row(context, json_pack("{ss ss so}", "check", "setting", "severity", "advice", "cause",
+				   name_text(message)));
+}
+
 static void add_warning(struct report *report, const struct adapter *adapter, const char *check,
 			const char *cause)
 {
+	/* An adapter warns only of a valid setting that does not apply to it. */
+	const char *severity = strcmp(check, "setting") != 0 ? NULL : "advice";
+
 	add_row(report,
-		json_pack("{ss so so}", "check", check, "interface",
+		json_pack("{ss ss* so so}", "check", check, "severity", severity, "interface",
 			  name_text(adapter->settings.interface), "cause", name_text(cause)));
 }
 
@@ -162,6 +171,21 @@ static void warn_of_outside_changes(struct report *report, struct adapter *adapt
 		why_set(&why, "the interface's MTU is %u, but packets over %u are dropped",
 			tap->mtu, info.mtu);
 		add_warning(report, adapter, "mtu-raised", why.text);
+	}
+}
+
+/* The adapter warns of an MTU that it chose. This is for one that Linux or an administrator did. */
+static void warn_of_small_mtu(struct report *report, struct adapter *adapter)
+{
+	const struct interface *interface;
+	struct why why;
+
+	if (adapter->state != ADAPTER_UP || !adapter->netns || adapter->warnings[WARNING_IPV6_OFF])
+		return;
+	interface = netns_interface(adapter->netns, adapter->ifindex);
+	if (interface && interface->mtu < IPV6_LINK_MTU_MIN) {
+		why_set(&why, IPV6_OFF_FORMAT, interface->mtu, IPV6_LINK_MTU_MIN);
+		add_warning(report, adapter, "ipv6-off", why.text);
 	}
 }
 
@@ -209,11 +233,13 @@ static void report_warnings(struct report *report)
 		[WARNING_PATH_SOURCE] = "setting",	   [WARNING_PARTITION_KEY] = "setting",
 		[WARNING_SERVICE_LEVEL] = "roce-priority", [WARNING_TRAFFIC_CLASS] = "roce-dscp",
 		[WARNING_NO_PROBE] = "no-probe",	   [WARNING_WINOFED_PEER] = "winofed-peer",
+		[WARNING_IPV6_OFF] = "ipv6-off",
 	};
 	struct adapter *adapter;
 
-	review_store(config_store(report->set->config),
-		     &(struct logger){ add_file_warning, report });
+	review_store_sorted(config_store(report->set->config),
+			    &(struct logger){ add_file_warning, report },
+			    &(struct logger){ add_file_advice, report });
 	warn_of_drift(report);
 	if (*acm_server_refusal(report->acm))
 		add_row(report, json_pack("{ss so}", "check", "not-ibacm", "cause",
@@ -228,6 +254,7 @@ static void report_warnings(struct report *report)
 			if (adapter->warnings[i])
 				add_warning(report, adapter, checks[i], adapter->warnings[i]);
 		warn_of_outside_changes(report, adapter);
+		warn_of_small_mtu(report, adapter);
 		warn_of_guests(report, adapter);
 	}
 }

@@ -19,7 +19,7 @@ reported() { # REGEX
 	assert_match "the report has: $1" "$1" "$(<"$scratch/report")"
 }
 
-# The doctor would object to OpenSM's 2K group.
+# A 4K group, as the doctor advises for these ports.
 echo 'Default=0x7fff, ipoib, mtu=5 : ALL=full;' >"$scratch/partitions.conf"
 simib_load virtual_functions=0
 fabric_up -P "$scratch/partitions.conf" --lmc 2

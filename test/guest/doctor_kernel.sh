@@ -26,5 +26,7 @@ done
 serve
 wait_until "each has its own cause, and ib0 has none" prints "ib0.8001 rate-mismatch, \
 ib0.8002 no-group, ib0.8003 limited-member, ib0.8004 no-pkey, ib1 interface-down" checks
+assert_json "a port that nobody has configured is only advice" advice \
+	'.[] | select(.interface == "ib1").severity' "$(ibatctl doctor --json || true)"
 assert_match "the slow port gets the line that admits it" \
 	"40 Gb/s.* 100 Gb/s.*=0x0001, ipoib, mtu=5, rate=7" "$(ibatctl doctor || true)"

@@ -28,6 +28,10 @@ on h1 ip link set ibe0 address 02:00:00:00:00:99 mtu 9000
 wait_until "an interface changed from outside" prints "mac-changed mtu-raised" checks h1
 on h1 ip link set ibe0 address 00:02:00:00:00:11 mtu 1500
 wait_until "a smaller MTU does no harm" prints "" checks h1
+on h1 ip link set ibe0 mtu 1279
+wait_until "unless it is too small for IPv6" prints ipv6-off checks h1
+on h1 ip link set ibe0 mtu 1280
+wait_until "which needs 1280" prints "" checks h1
 on h1 ip link set ibe0 mtu 2044
 assert_eq "a new interface was never thought down" "" "$(sed -n '/not been set up/p' "$lab/h1/ibatd.log")"
 on h1 ip link set ibe0 down
@@ -37,7 +41,7 @@ on h1 ip link set ibe0 up
 wait_until "until it is up again" prints up link_state h1
 wait_until "and carries traffic" reaches h1 192.0.2.2
 
-assert_fails "a slow port" "1 finding" on h6 ibatctl doctor
+assert_fails "a slow port" "1 finding is an error" on h6 ibatctl doctor
 for found in "$(findings h6)" "$(findings_for_file h6 "$lab/h6/ibat.reg")"; do
 	assert_json "is named" rate-mismatch '.[].check' "$found"
 	assert_match "with both rates" "2.5 Gb/s.* 10 Gb/s" "$found"
@@ -45,7 +49,9 @@ for found in "$(findings h6)" "$(findings_for_file h6 "$lab/h6/ibat.reg")"; do
 done
 
 set_on h3 PartitionKey 8001
-wait_until "a limited member of a 1K group" prints "limited-member small-group" checks h3
+wait_until "a limited member of a 1K group" prints "limited-member small-group ipv6-off" checks h3
+assert_ok "advice alone leaves the status at 0" on h3 ibatctl doctor
+assert_match "the log tells of IPv6 too" "IPv6 is off.* 1020 " "$(<"$lab/h3/ibatd.log")"
 assert_match "the line that raises the MTU" "=0x0001, ipoib, mtu=4, rate=6, sl=1" "$(findings h3)"
 set_on h3 PartitionKey 8009
 wait_until "an absent P_Key" prints no-pkey checks h3
@@ -58,6 +64,7 @@ set_on h1 CmEnabled 1
 set_on h1 PayloadMtu 4092
 assert_eq "settings without effect" "setting setting" "$(checks h1)"
 assert_match "each by name" "CmEnabled.*PayloadMtu=4092" "$(findings h1)"
+assert_json "they are advice" '["advice","advice"]' 'map(.severity)' "$(findings h1)"
 on h1 ibatctl reg delete CmEnabled
 on h1 ibatctl reg delete PayloadMtu
 
@@ -72,6 +79,9 @@ sm kill
 assert_eq "an SM that died later" sa-silent "$(checks h1)"
 
 printf 'REGEDIT4\n\nnonsense\n' >"$scratch/broken.reg"
+{ cat "$lab/h1/ibat.reg" && echo '"PathRecordSource"="SM"'; } >"$scratch/slip.reg"
+assert_json "a value that its setting cannot take is an error" error \
+	'.[] | select(.cause | contains("\"SM\"")).severity' "$(findings_for_file h1 "$scratch/slip.reg")"
 found=$(findings_for_file h1 "$scratch/broken.reg")
 assert_json "a broken file" bad-settings '.[].check' "$found"
 assert_match "with its line" "broken.reg:3" "$found"
