@@ -34,6 +34,12 @@ struct guest_state {
 		bool searching;
 		unsigned int rounds_left;
 		msec_t all_queried_until;
+		/* The latest IPv4 addresses that the host or a guest has checked for a conflict. */
+		struct address_check {
+			struct ibat_ip ip;
+			msec_t until;
+		} checks[64];
+		size_t next_check;
 	} probes;
 };
 

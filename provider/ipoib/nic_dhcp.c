@@ -170,17 +170,15 @@ static int request_to_host(struct nic *nic, const struct dhcp_message *request,
 }
 
 static int reply_to_host(struct nic *nic, const struct dhcp_message *reply,
-			 const struct packet *packet, struct guest_lease *lease, uint8_t *copy)
+			 const struct packet *packet, struct granted_lease *lease, uint8_t *copy)
 {
 	const struct dhcp_client *original = recall(&nic->dhcp_from_host, reply);
 	struct dhcp_client usual;
 	struct ibat_mac mac;
 
-	if (original)
-		return rename_reply(reply, *original, packet, copy);
-	original = recall(&nic->dhcp_from_guests, reply);
+	if (!original && (original = recall(&nic->dhcp_from_guests, reply)))
+		dhcp_client_mac(original, &lease->guest);
 	if (original) {
-		dhcp_client_mac(original, &lease->mac);
 		lease->ip = ip_from_v4(reply->granted);
 		return rename_reply(reply, *original, packet, copy);
 	}
@@ -193,7 +191,7 @@ static int reply_to_host(struct nic *nic, const struct dhcp_message *reply,
 }
 
 int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
-		     struct guest_lease *lease, uint8_t copy[PACKET_MAX])
+		     struct granted_lease *lease, uint8_t copy[PACKET_MAX])
 {
 	struct dhcp_message dhcp;
 	int err = dhcp_read(packet->data, packet->length, &dhcp);

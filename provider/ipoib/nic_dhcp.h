@@ -8,15 +8,15 @@
 
 #include "provider/ipoib/nic_state.h"
 
-struct guest_lease {
-	struct ibat_mac mac;
+struct granted_lease {
 	struct ibat_ip ip;
+	struct ibat_mac guest; /* zero if it is the host's */
 };
 
-/* These write the other side's packet and return its length. lease is set if a guest gets one. */
+/* These write the other side's packet and return its length. lease is set if one is granted. */
 int nic_dhcp_to_link(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
 		     uint8_t copy[PACKET_MAX]);
 int nic_dhcp_to_host(struct nic *nic, const struct packet *packet, const struct ibat_mac *sender,
-		     struct guest_lease *lease, uint8_t copy[PACKET_MAX]);
+		     struct granted_lease *lease, uint8_t copy[PACKET_MAX]);
 
 #endif

@@ -186,10 +186,12 @@ static bool learn_arp(struct nic *nic, const struct frame_ends *ends, const stru
 	struct arp_message arp;
 
 	/* What is malformed goes on, to be dropped and counted as such. */
-	return arp_read(FORM_ETHERNET, packet->data, packet->length, &arp) ||
-	       learn_neighbour(
-		       nic, ends,
-		       &(struct neighbour_word){ .ip = arp.sender_ip, .mac = arp.sender.mac });
+	if (arp_read(FORM_ETHERNET, packet->data, packet->length, &arp))
+		return true;
+	if (arp.operation == ARPOP_REQUEST && ip_is_unspecified(&arp.sender_ip))
+		probe_spare_address(nic, &arp.target_ip);
+	return learn_neighbour(
+		nic, ends, &(struct neighbour_word){ .ip = arp.sender_ip, .mac = arp.sender.mac });
 }
 
 static struct neighbour_word word_of_nd(const struct nd_message *nd, const struct ibat_mac *sender)

@@ -14,6 +14,8 @@
 #define QUERY_INTERVAL_MSEC 60000
 #define ANSWER_WITHIN_MSEC 500
 #define ANSWER_AWAITED_MSEC 1500
+/* Longer than any pause in a check for conflicts (RFC 5227). */
+#define CHECK_MSEC 5000
 
 /* The answers to one turn's questions must fit the queue from the packet thread. */
 #define TURN_QUESTIONS 64
@@ -21,8 +23,7 @@
 
 #define SEARCH_ROUNDS 3
 #define SEARCH_INTERVAL_MSEC 1000
-/* A host that is starting is busy, and a late answer that reached the link would cost an SA query.
- */
+/* A host that is starting is busy, and a late answer on the link would cost an SA query. */
 #define SEARCH_AWAITED_MSEC 10000
 /* By then a peer that still uses what it knew of a guest has asked again. */
 #define SEARCH_MSEC 60000
@@ -36,6 +37,27 @@ static void deliver(struct nic *nic, const struct ibat_mac *to, uint16_t etherty
 {
 	frame_write_header(frame, to, &MAC_PROBER, ethertype);
 	datapath_deliver(nic->datapath, frame, ETH_HLEN + packet_length);
+}
+
+void probe_spare_address(struct nic *nic, const struct ibat_ip *ip)
+{
+	struct guest_probes *probes = &nic->guests.probes;
+
+	if (ip_is_unspecified(ip))
+		return;
+	probes->checks[probes->next_check++ % ARRAY_SIZE(probes->checks)] =
+		(struct address_check){ *ip, clock_now(nic->clock) + CHECK_MSEC };
+}
+
+static bool is_spared(struct nic *nic, const struct ibat_ip *ip)
+{
+	const struct guest_probes *probes = &nic->guests.probes;
+	msec_t now = clock_now(nic->clock);
+
+	for (size_t i = 0; i < ARRAY_SIZE(probes->checks); i++)
+		if (now < probes->checks[i].until && ip_equal(&probes->checks[i].ip, ip))
+			return true;
+	return false;
 }
 
 /* ARP comes from 0.0.0.0, since any other address would end up in the guest's neighbour table. */
@@ -54,6 +76,8 @@ void probe_for_address(struct nic *nic, const struct ibat_mac *to, const struct 
 				       .has_source = true,
 				       .source.mac = MAC_PROBER };
 
+	if (is_spared(nic, ip))
+		return;
 	if (ip_is_v4(ip))
 		deliver(nic, to, ETHERTYPE_ARP, frame,
 			arp_write(FORM_ETHERNET, &arp, frame + ETH_HLEN));
@@ -95,8 +119,14 @@ static void take_turn_by(struct nic *nic, msec_t deadline)
 
 static void probe_address(struct nic *nic, struct guest_claim *claim, msec_t now)
 {
-	bool in_use = datapath_receiver_has_sent(nic->datapath, &claim->key.ip);
+	bool in_use;
 
+	if (is_spared(nic, &claim->key.ip)) {
+		claim->probe_at = now + CHECK_MSEC;
+		take_turn_by(nic, claim->probe_at);
+		return;
+	}
+	in_use = datapath_receiver_has_sent(nic->datapath, &claim->key.ip);
 	if (in_use) {
 		claim->heard_at = now;
 		claim->unanswered = 0;

@@ -20,6 +20,8 @@ void probe_stop(struct nic *nic);
 void probe_heard(struct nic *nic, struct guest_claim *claim);
 /* to may be the broadcast MAC. */
 void probe_for_address(struct nic *nic, const struct ibat_mac *to, const struct ibat_ip *ip);
+/* Its new owner is checking it for conflicts, and would take a probe for one and give it up. */
+void probe_spare_address(struct nic *nic, const struct ibat_ip *ip);
 void probe_groups_soon(struct nic *nic, struct guest *guest);
 /* Whether that MAC may be answering a query of ours. */
 bool probe_awaits_report(struct nic *nic, const struct ibat_mac *mac);

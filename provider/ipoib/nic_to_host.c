@@ -5,6 +5,7 @@
 
 #include "provider/ipoib/nic_dhcp.h"
 #include "provider/ipoib/nic_guest_learn.h"
+#include "provider/ipoib/nic_guest_probe.h"
 #include "provider/ipoib/nic_unicast.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
@@ -149,7 +150,7 @@ static int nd_to_host(struct nic *nic, const struct packet *packet,
 static int dhcp_to_host(struct nic *nic, const struct packet *packet,
 			const struct link_origin *origin, struct frame_ends *ends, uint8_t *copy)
 {
-	struct guest_lease lease = { 0 };
+	struct granted_lease lease = { 0 };
 	struct ip_packet ip;
 	int size;
 
@@ -161,8 +162,9 @@ static int dhcp_to_host(struct nic *nic, const struct packet *packet,
 			return -EBADMSG;
 	}
 	size = nic_dhcp_to_host(nic, packet, &ends->sender, &lease, copy);
+	probe_spare_address(nic, &lease.ip);
 	if (nic->identity.guests)
-		guest_learn_address(nic, &lease.mac, &lease.ip, EVIDENCE_DHCP);
+		guest_learn_address(nic, &lease.guest, &lease.ip, EVIDENCE_DHCP);
 	if (!ip_packet_read(packet->ethertype, packet->data, packet->length, &ip))
 		ends->receiver = datapath_receiver(nic->datapath, &ip.destination);
 	return size;

@@ -159,6 +159,50 @@ static void the_hosts_address_is_put_at_no_other_mac(void)
 	rig_finish();
 }
 
+static bool is_sought(void)
+{
+	const struct ibat_ip ip = test_ip("192.0.2.50");
+
+	rig.delivered.length = 0;
+	rig.events.address_wanted(rig.context, &ip);
+	return rig.delivered.length;
+}
+
+static void checks_for_conflict(void)
+{
+	host_sends("ffffffffffff" GUEST_MAC "0806",
+		   hex(ARP_REQUEST GUEST_MAC "00000000 000000000000" GUEST_IP), BROADCAST_MGID);
+}
+
+static void an_address_is_not_probed_while_its_owner_checks_it(void)
+{
+	start();
+	announces();
+	for (msec_t waited = 0; waited < 5 * MINUTE; waited += 2000) {
+		checks_for_conflict();
+		fake_clock_advance(&rig.fake, 2000);
+		REQUIRE(!is_sought());
+	}
+	CU_ASSERT(is_at(GUEST_MAC) && is_probed() && is_sought());
+	rig_finish();
+}
+
+static void nor_is_the_hosts_new_lease(void)
+{
+	start();
+	host_sends("ffffffffffff" OUR_MAC "0800",
+		   dhcp_packet("01 01 06 00 12345678", OUR_MAC, "350103 ff"), BROADCAST_MGID);
+	CU_ASSERT(is_sought());
+	peer_broadcasts("0800 0000",
+			dhcp_packet("02 20 00 00 12345678 0000 8000 00000000" GUEST_IP, "",
+				    "350105 ff"),
+			"fe80::2:c903:0:2");
+	CU_ASSERT(!is_sought() && !nic_guests(rig.nic)->table.guests);
+	fake_clock_advance(&rig.fake, 5000);
+	CU_ASSERT(is_sought());
+	rig_finish();
+}
+
 static void reports(const char *header, const char *message)
 {
 	struct bytes igmp = hex(message);
@@ -257,6 +301,8 @@ UNIT_MAIN(TEST(a_quiet_guest_stays_while_it_answers),
 	  TEST(after_an_outage_only_a_guest_that_answers_is_announced),
 	  TEST(a_peer_takes_an_address_by_announcing_it_but_not_by_answering),
 	  TEST(the_hosts_address_is_put_at_no_other_mac),
+	  TEST(an_address_is_not_probed_while_its_owner_checks_it),
+	  TEST(nor_is_the_hosts_new_lease),
 	  TEST(a_group_is_left_with_its_last_listener), TEST(the_hosts_groups_come_first),
 	  TEST(a_guest_cannot_ask_for_the_hosts_lease),
 	  TEST(a_reply_finds_its_guest_when_the_request_is_forgotten))
