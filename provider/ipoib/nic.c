@@ -141,6 +141,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		return err;
 	}
 	held_init(&nic->held, config->runtime, config->settings->interface);
+	held_init(&nic->held_for_guests, config->runtime, config->settings->interface);
 	unicast_init(nic);
 	multicast_init(nic);
 	announce_init(nic);
@@ -234,6 +235,7 @@ void nic_down(struct nic *nic)
 	guests_down(nic);
 	multicast_down(nic);
 	held_clear(&nic->held);
+	held_clear(&nic->held_for_guests);
 	stop(nic);
 }
 
@@ -243,9 +245,9 @@ void nic_counters(struct nic *nic, struct counter_sink *sink)
 
 	NIC_COUNTERS(COUNTER_PUT)
 	sink->put(sink, "tx_held_overflow", "frames dropped because too many were waiting",
-		  nic->held.overflowed);
+		  nic->held.overflowed + nic->held_for_guests.overflowed);
 	sink->put(sink, "tx_held_expired", "frames dropped after waiting for a peer, path or join",
-		  nic->held.expired);
+		  nic->held.expired + nic->held_for_guests.expired);
 	sink->put(sink, "guest_addresses_over_limit",
 		  "guests' addresses refused or given up for want of room",
 		  nic->guests.table.over_limit[CLAIM_ADDRESS]);

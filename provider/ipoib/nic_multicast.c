@@ -48,6 +48,7 @@ struct installed_tx_entry {
 enum group_use {
 	USE_NONE,
 	USE_SOLICITING,
+	USE_GUEST_SENDING,
 	USE_SENDING,
 	USE_LISTENING,
 };
@@ -68,10 +69,10 @@ struct multicast_group {
 	struct installed_tx_entry tx;
 	bool attached, attach_failed;
 	uint16_t attached_mlid;
-	bool listed;	       /* among the host's groups when they were last read */
-	bool used;	       /* sent to since the last rescan */
-	bool for_solicitation; /* that is what was last held for it */
-	bool unanswered;       /* the last join got no answer, or the port had no room for it */
+	bool listed;		 /* among the host's groups when they were last read */
+	bool used;		 /* sent to since the last rescan */
+	enum group_use sent_for; /* by the frame that was last held for it */
+	bool unanswered;	 /* the last join got no answer, or the port had no room for it */
 	msec_t refused_until;
 	msec_t refusal_span;
 	UT_hash_handle hh;
@@ -239,7 +240,7 @@ static void settle(struct multicast_group *group)
 			remember_refusal(group);
 		leave(&group->sender);
 		remove_tx_entry(nic, &group->key, &group->tx);
-		nic->counters.tx_no_group += held_drop(&nic->held, &group->key);
+		nic->counters.tx_no_group += nic_drop_held(nic, &group->key);
 	}
 }
 
@@ -337,8 +338,8 @@ static enum group_use use_of(const struct multicast_group *group)
 		return USE_LISTENING;
 	if (!group->sender.active || !group->used)
 		return USE_NONE;
-	if (!group->for_solicitation)
-		return USE_SENDING;
+	if (group->sent_for != USE_SOLICITING)
+		return group->sent_for;
 	return joining(&group->sender) ? USE_SOLICITING : USE_NONE;
 }
 
@@ -643,8 +644,9 @@ static void refuse_new_group(struct nic *nic)
 static void hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame, size_t length)
 {
 	bool solicits = nic->broadcast_group && is_neighbour_solicitation(frame, length);
-	struct multicast_group *group =
-		need_group(nic, key, solicits ? USE_SOLICITING : USE_SENDING);
+	enum group_use sending = nic_is_guests_frame(nic, frame) ? USE_GUEST_SENDING : USE_SENDING;
+	enum group_use use = solicits ? USE_SOLICITING : sending;
+	struct multicast_group *group = need_group(nic, key, use);
 	msec_t now = clock_now(nic->clock);
 	bool refused, without_sa;
 
@@ -656,7 +658,7 @@ static void hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame
 		return;
 	}
 	group->used = true;
-	group->for_solicitation = solicits;
+	group->sent_for = use;
 	refused = group == nic->broadcast_group ||
 		  (!joining(&group->receiver) && now < group->refused_until);
 	without_sa =
@@ -666,7 +668,7 @@ static void hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame
 	else if (refused)
 		nic->counters.tx_no_group++;
 	else
-		held_add(&nic->held, key, frame, length);
+		held_add(nic_held_for(nic, frame), key, frame, length);
 	if (refused)
 		return;
 	if (group->receiver.active || group->sender.active)

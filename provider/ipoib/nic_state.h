@@ -78,7 +78,8 @@ struct nic {
 	struct resolver *resolver;
 	struct neighbour_backend backend;
 	struct nic_counters counters;
-	struct held_frames held;
+	/* Apart, so that guests neither push the host's frames out nor hold up its lookups. */
+	struct held_frames held, held_for_guests;
 	struct guest_state guests;
 
 	/* What the link and the datapath run with, while up. */
@@ -138,6 +139,18 @@ static inline struct ibat_mac frame_sender(const uint8_t *frame)
 
 	memcpy(&mac, frame + ETH_ALEN, sizeof(mac));
 	return mac;
+}
+
+static inline bool nic_is_guests_frame(const struct nic *nic, const uint8_t *frame)
+{
+	struct ibat_mac sender = frame_sender(frame);
+
+	return !nic_is_host_mac(nic, &sender);
+}
+
+static inline struct held_frames *nic_held_for(struct nic *nic, const uint8_t *frame)
+{
+	return nic_is_guests_frame(nic, frame) ? &nic->held_for_guests : &nic->held;
 }
 
 static inline struct packet packet_of_frame(const uint8_t *frame, size_t length)

@@ -140,4 +140,10 @@ static void send_held(void *context, const struct tx_key *key, const uint8_t *fr
 void nic_release(struct nic *nic, const struct tx_key *key)
 {
 	held_release(&nic->held, key, send_held, nic);
+	held_release(&nic->held_for_guests, key, send_held, nic);
+}
+
+size_t nic_drop_held(struct nic *nic, const struct tx_key *key)
+{
+	return held_drop(&nic->held, key) + held_drop(&nic->held_for_guests, key);
 }

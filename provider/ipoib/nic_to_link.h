@@ -10,5 +10,7 @@ void nic_frame_to_link(struct nic *nic, const struct tx_key *key, const uint8_t 
 		       size_t length);
 /* The transmit entry has been set: sends what waited for it. */
 void nic_release(struct nic *nic, const struct tx_key *key);
+/* Returns how many frames were held for the key. */
+size_t nic_drop_held(struct nic *nic, const struct tx_key *key);
 
 #endif

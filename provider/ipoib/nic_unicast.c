@@ -57,7 +57,7 @@ static void on_remove_path(struct neighbour_backend *backend, const struct ibat_
 	struct tx_key key = tx_key_for_mac(mac);
 
 	datapath_remove_tx_entry(nic->datapath, &key);
-	nic->counters.tx_no_path += held_drop(&nic->held, &key);
+	nic->counters.tx_no_path += nic_drop_held(nic, &key);
 }
 
 static void on_peer_changed(struct neighbour_backend *backend, const struct peer *before,
@@ -138,7 +138,7 @@ static int need_path(struct nic *nic, const struct tx_key *key)
 	int err = resolver_need_path(nic->resolver, &mac);
 
 	if (err && err != -ENXIO)
-		nic->counters.tx_no_path += held_drop(&nic->held, key);
+		nic->counters.tx_no_path += nic_drop_held(nic, key);
 	return err;
 }
 
@@ -147,19 +147,19 @@ void unicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *
 {
 	struct packet packet = packet_of_frame(frame, length);
 	struct ibat_mac mac = mac_of_key(key);
+	struct held_frames *held = nic_held_for(nic, frame);
 	struct ibat_ip ip;
 
 	if (resolver_has_path(nic->resolver, &mac)) {
 		nic_frame_to_link(nic, key, frame, length);
 		return;
 	}
-	held_add(&nic->held, key, frame, length);
+	held_add(held, key, frame, length);
 	if (need_path(nic, key) != -ENXIO)
 		return;
 	/* The host remembers a peer from before we started. Found again, it gets the same MAC. */
 	nic->counters.unknown_mac_frames++;
-	if (held_ask_due(&nic->held, key, SOLICIT_INTERVAL_MSEC) &&
-	    !next_hop(nic, &mac, &packet, &ip))
+	if (held_ask_due(held, key, SOLICIT_INTERVAL_MSEC) && !next_hop(nic, &mac, &packet, &ip))
 		solicit_for(nic, frame, &ip);
 }
 
@@ -204,7 +204,7 @@ int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_
 		return err;
 	*mac = peer.mac;
 	key = tx_key_for_mac(mac);
-	if (held_any(&nic->held, &key))
+	if (held_any(&nic->held, &key) || held_any(&nic->held_for_guests, &key))
 		need_path(nic, &key);
 	return 0;
 }

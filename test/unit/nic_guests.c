@@ -2,6 +2,7 @@
 /* What the NIC makes of its guests as time passes, and of packets that a lab cannot time. */
 #include <net/ethernet.h>
 
+#include "provider/ipoib/nic_state.h"
 #include "provider/wire/checksum.h"
 #include "test/doubles/nic_rig.h"
 
@@ -193,10 +194,10 @@ static void nor_is_the_hosts_new_lease(void)
 	host_sends("ffffffffffff" OUR_MAC "0800",
 		   dhcp_packet("01 01 06 00 12345678", OUR_MAC, "350103 ff"), BROADCAST_MGID);
 	CU_ASSERT(is_sought());
-	peer_broadcasts("0800 0000",
-			dhcp_packet("02 20 00 00 12345678 0000 8000 00000000" GUEST_IP, "",
-				    "350105 ff"),
-			"fe80::2:c903:0:2");
+	peer_broadcasts(
+		"0800 0000",
+		dhcp_packet("02 20 00 00 12345678 0000 8000 00000000" GUEST_IP, "", "350105 ff"),
+		"fe80::2:c903:0:2");
 	CU_ASSERT(!is_sought() && !nic_guests(rig.nic)->table.guests);
 	fake_clock_advance(&rig.fake, 5000);
 	CU_ASSERT(is_sought());
@@ -264,6 +265,39 @@ static void the_hosts_groups_come_first(void)
 	rig_finish();
 }
 
+static void guests_waiting_frames_leave_the_hosts_alone(void)
+{
+	char header[64];
+
+	start();
+	host_sends(PEER_MAC OUR_MAC "0800", udp_to("192.0.2.2"), NULL);
+	for (unsigned int i = 0; i <= HELD_MAX; i++) {
+		snprintf(header, sizeof(header), "02ee0000%04x" GUEST_MAC "0800", i);
+		host_sends(header, udp_to("192.0.2.99"), NULL);
+	}
+	CHECK_EQUAL(rig.nic->held.count, 1);
+	CHECK_EQUAL(rig.nic->held_for_guests.count, HELD_MAX);
+	CU_ASSERT(!nic_backend(rig.nic)->congested(nic_backend(rig.nic)));
+	rig_finish();
+}
+
+static void the_host_can_send_to_a_group_when_guests_have_filled_the_table(void)
+{
+	unsigned int joins;
+	char mgid[64];
+
+	start();
+	for (unsigned int i = 1; i <= 1400; i++) {
+		snprintf(mgid, sizeof(mgid), "ff12:401b:ffff::f01:%x", i);
+		host_sends("01005e010001" GUEST_MAC "0800", udp_to("239.1.0.1"), mgid);
+	}
+	CU_ASSERT(fake_limit_reached(&rig.fake, LIMIT_SEND_GROUPS));
+	joins = rig.joins;
+	host_sends("01005e020001" OUR_MAC "0800", udp_to("239.2.0.1"), "ff12:401b:ffff::f02:1");
+	CHECK_EQUAL(rig.joins, joins + 1);
+	rig_finish();
+}
+
 #define GUEST_ID "3d0f ff 69626174 0003 0001" GUEST_MAC
 
 static void a_guest_cannot_ask_for_the_hosts_lease(void)
@@ -302,7 +336,8 @@ UNIT_MAIN(TEST(a_quiet_guest_stays_while_it_answers),
 	  TEST(a_peer_takes_an_address_by_announcing_it_but_not_by_answering),
 	  TEST(the_hosts_address_is_put_at_no_other_mac),
 	  TEST(an_address_is_not_probed_while_its_owner_checks_it),
-	  TEST(nor_is_the_hosts_new_lease),
-	  TEST(a_group_is_left_with_its_last_listener), TEST(the_hosts_groups_come_first),
+	  TEST(nor_is_the_hosts_new_lease), TEST(a_group_is_left_with_its_last_listener),
+	  TEST(the_hosts_groups_come_first), TEST(guests_waiting_frames_leave_the_hosts_alone),
+	  TEST(the_host_can_send_to_a_group_when_guests_have_filled_the_table),
 	  TEST(a_guest_cannot_ask_for_the_hosts_lease),
 	  TEST(a_reply_finds_its_guest_when_the_request_is_forgotten))
