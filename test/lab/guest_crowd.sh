@@ -34,9 +34,13 @@ mkdir "$scratch/namespaces"
 start_on h1 sh -e "$scratch/crowd" "$scratch/namespaces" "$(adapter_of h2 ibe0 .mac)" >"$scratch/ready"
 patience=300 wait_until "the namespaces are there" grep -q ready "$scratch/ready"
 
+# ping gives up when ARP does, after three seconds, which a busy machine can exceed.
 # shellcheck disable=SC2016
 assert_ok "each answers" on h2 sh -ec 'for n in $(seq 250); do
-	ping -q -c 1 -w 60 198.51.100.$n >/dev/null
+	tries=20
+	until ping -q -c 1 -w 5 198.51.100.$n >/dev/null; do
+		[ $((tries -= 1)) != 0 ]
+	done
 	[ $((n % 25)) != 0 ] || ip neighbour flush dev ibe0
 done'
 assert_json "and is listed under a MAC of its own" 250 'map(.mac) | unique | length' \
