@@ -42,6 +42,7 @@ assert_match "the policy has its effect" '65535 0 .*65535 3 .*65535 5 ' "$from_s
 
 ibatctl reg set ServeKernel 1
 assert_eq "rdma_cm gets what the SA gave it" "$from_sa" "$(routes)"
+assert_match "a gauge says that we serve" 'ibat_kernel_paths_serving[^ ]* 1' "$(ibatctl stats --prometheus)"
 before=$(given) queries=$(path_queries)
 assert_eq "and again" "$from_sa" "$(routes)"
 assert_eq "from us alone" "$((before + 3)) $queries" "$(given) $(path_queries)"

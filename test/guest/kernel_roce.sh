@@ -58,6 +58,8 @@ ip route add 2001:db8:ff::/64 via 2001:db8::2
 # Ours first, so that it has to wait for ARP and ND.
 assert_eq "RoCE has no LIDs" "roce 0 0 02:00:00:00:00:02 $(index_of 192.0.2.1) null" \
 	"$(resolve 'source slid dlid mac gid_index vlan' 192.0.2.2)"
+assert_match "the gauges count its next hop" 'ibat_table_entries\{adapter="veth0",table="next_hops"\} [1-9]' \
+	"$(ibatctl stats --prometheus)"
 assert_eq "a link-local peer has a link-local source" fe80::ff:fe00:1 "$(resolve sgid fe80::2%veth0)"
 agrees 192.0.2.2
 agrees 192.0.2.3 192.0.2.11 106

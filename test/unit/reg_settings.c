@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <unistd.h>
 
 #include "common/address.h"
 #include "common/read_file.h"
@@ -226,6 +227,34 @@ static void a_file_may_be_absent_only_if_allowed(void)
 	config_close(config);
 }
 
+static void write_text(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "we");
+
+	REQUIRE(file && fputs(text, file) >= 0 && !fclose(file));
+}
+
+static void only_a_bare_header_removes_every_adapter(void)
+{
+	char path[] = "/tmp/ibat-settings.XXXXXX";
+	struct logger log = { 0 };
+	struct config *config;
+
+	REQUIRE(!close(mkstemp(path)));
+	REQUIRE(!config_open(path, true, &log, &config, &why));
+	CHECK_EQUAL(config_reload(config, &why), 0);
+	write_text(path, V5 CARD("0000") "\"Link\"=\"soft\"\n");
+	CHECK_EQUAL(config_reload(config, &why), 0);
+	unlink(path);
+	CHECK_EQUAL(config_reload(config, &why), -EINVAL);
+	CHECK_EQUAL(config_adapters(config, NULL, 0), 1);
+	write_text(path, V5);
+	CHECK_EQUAL(config_reload(config, &why), 0);
+	CHECK_EQUAL(config_adapters(config, NULL, 0), 0);
+	unlink(path);
+	config_close(config);
+}
+
 /* Prints each row that the page lacks, ready to be pasted in. */
 static void the_manual_matches_the_table(void)
 {
@@ -262,4 +291,5 @@ UNIT_MAIN(TEST(values_parse_as_people_write_them),
 	  TEST(every_field_has_one_setting_and_a_valid_default),
 	  TEST(an_adapter_overrides_the_service), TEST(only_our_cards_are_adapters),
 	  TEST(nothing_of_ours_is_ignored_in_silence), TEST(only_some_changes_restart_an_adapter),
-	  TEST(a_file_may_be_absent_only_if_allowed), TEST(the_manual_matches_the_table))
+	  TEST(a_file_may_be_absent_only_if_allowed),
+	  TEST(only_a_bare_header_removes_every_adapter), TEST(the_manual_matches_the_table))
