@@ -32,7 +32,7 @@ static void on_frame(void *context, const struct tx_key *key, const uint8_t *fra
 		return;
 	if (wire_classify(packet.ethertype, packet.data, packet.length) == PACKET_MEMBERSHIP)
 		multicast_follow_host(nic);
-	if (nic->identity.guests ? !guest_learn_frame(nic, frame, length)
+	if (nic->identity.guests ? !guest_learn_frame(nic, key, frame, length)
 				 : !mac_equal(&sender, &nic->self.mac))
 		return;
 	if (key_is_group(key))

@@ -6,6 +6,7 @@
 #include "provider/base/limits.h"
 #include "provider/ipoib/nic_announce.h"
 #include "provider/ipoib/nic_guest_probe.h"
+#include "provider/ipoib/nic_multicast.h"
 #include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
 #include "provider/wire/igmp_mld.h"
@@ -268,14 +269,17 @@ static bool learn_report(struct nic *nic, const struct ibat_mac *sender,
 	return !report.answers_query || !probe_awaits_report(nic, sender);
 }
 
-bool guest_learn_frame(struct nic *nic, const uint8_t *frame, size_t length)
+bool guest_learn_frame(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
+		       size_t length)
 {
 	const struct packet packet = packet_of_frame(frame, length);
 	enum packet_class class = wire_classify(packet.ethertype, packet.data, packet.length);
 	struct frame_ends ends;
 
 	memcpy(&ends, frame, sizeof(ends));
-	if (class == PACKET_MEMBERSHIP && !learn_report(nic, &ends.sender, &packet))
+	/* If the reports' group exists a router listens, and one answer may serve its query too. */
+	if (class == PACKET_MEMBERSHIP && !learn_report(nic, &ends.sender, &packet) &&
+	    !multicast_can_send(nic, key))
 		return false;
 	if ((class == PACKET_ARP && !learn_arp(nic, &ends, &packet)) ||
 	    (class == PACKET_ND && !learn_nd(nic, &ends, &packet))) {

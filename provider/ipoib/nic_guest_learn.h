@@ -6,7 +6,8 @@
 #include "provider/ipoib/nic_state.h"
 
 /* Learns from a frame on its way to the link, whoever's it is. False if it must not go on. */
-bool guest_learn_frame(struct nic *nic, const uint8_t *frame, size_t length);
+bool guest_learn_frame(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
+		       size_t length);
 
 /* Returns the claim, or NULL if the guest may not have the address. */
 struct guest_claim *guest_learn_address(struct nic *nic, const struct ibat_mac *mac,

@@ -677,12 +677,17 @@ static void hold(struct nic *nic, const struct tx_key *key, const uint8_t *frame
 		start_join(group, &group->sender, MEMBER_SENDER);
 }
 
-void multicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
-			size_t length)
+bool multicast_can_send(struct nic *nic, const struct tx_key *key)
 {
 	const struct multicast_group *group = find_group(nic, key);
 
-	if (group && group->tx.present)
+	return group && group->tx.present;
+}
+
+void multicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
+			size_t length)
+{
+	if (multicast_can_send(nic, key))
 		nic_frame_to_link(nic, key, frame, length);
 	else if (nic->up)
 		hold(nic, key, frame, length);

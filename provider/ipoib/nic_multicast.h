@@ -13,6 +13,7 @@ void multicast_init(struct nic *nic);
 /* Follows the partition's broadcast group and the settings. */
 int multicast_up(struct nic *nic, struct why *why);
 void multicast_down(struct nic *nic);
+bool multicast_can_send(struct nic *nic, const struct tx_key *key);
 /* Sends the frame, or holds it and joins its group. */
 void multicast_transmit(struct nic *nic, const struct tx_key *key, const uint8_t *frame,
 			size_t length);

@@ -249,6 +249,28 @@ static void a_group_is_left_with_its_last_listener(void)
 	rig_finish();
 }
 
+static void an_answer_to_our_query_reaches_only_a_router_that_is_there(void)
+{
+	const char *answer = "22000000 00000001 02000000 ef010203";
+	struct membership *reports_group;
+	unsigned int sends;
+
+	start();
+	announces();
+	fake_clock_advance(&rig.fake, 100);
+	reports("01005e000016" GUEST_MAC "0800", answer);
+	CHECK_EQUAL(rig.nic->held_for_guests.count, 0);
+
+	host_sends("01005e000016" GUEST_MAC "0800", udp_to("224.0.0.22"), "ff12:401b:ffff::16");
+	reports_group = rig.membership;
+	reports_group->status = 0;
+	reports_group->changed(reports_group);
+	sends = rig.sends;
+	reports("01005e000016" GUEST_MAC "0800", answer);
+	CHECK_EQUAL(rig.sends, sends + 1);
+	rig_finish();
+}
+
 static void the_hosts_groups_come_first(void)
 {
 	start();
@@ -337,7 +359,9 @@ UNIT_MAIN(TEST(a_quiet_guest_stays_while_it_answers),
 	  TEST(the_hosts_address_is_put_at_no_other_mac),
 	  TEST(an_address_is_not_probed_while_its_owner_checks_it),
 	  TEST(nor_is_the_hosts_new_lease), TEST(a_group_is_left_with_its_last_listener),
-	  TEST(the_hosts_groups_come_first), TEST(guests_waiting_frames_leave_the_hosts_alone),
+	  TEST(the_hosts_groups_come_first),
+	  TEST(an_answer_to_our_query_reaches_only_a_router_that_is_there),
+	  TEST(guests_waiting_frames_leave_the_hosts_alone),
 	  TEST(the_host_can_send_to_a_group_when_guests_have_filled_the_table),
 	  TEST(a_guest_cannot_ask_for_the_hosts_lease),
 	  TEST(a_reply_finds_its_guest_when_the_request_is_forgotten))
