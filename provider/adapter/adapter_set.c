@@ -377,6 +377,7 @@ static void retire_or_reconfigure(struct desired_set *wanted, struct adapter *ad
 	DL_SEARCH_SCALAR(wanted->adapters, desired, number, adapter->number);
 	if (!desired || !desired->settings.enabled) {
 		stop(adapter, true);
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on this list */
 		DL_DELETE(wanted->set->adapters, adapter);
 		free(adapter);
 		return;

@@ -8,6 +8,7 @@ ibat_layer(ipoib
   nic_guest_learn.c
   nic_guest_probe.c
   nic_guests.c
+  nic_listeners.c
   nic_multicast.c
   nic_to_host.c
   nic_to_link.c

@@ -8,17 +8,13 @@
 #include "provider/base/hash.h"
 #include "provider/base/limits.h"
 #include "provider/base/shortage.h"
+#include "provider/ipoib/nic_listeners.h"
 #include "provider/ipoib/nic_to_link.h"
 #include "provider/port/link_values.h"
 #include "provider/wire/classify.h"
-#include "provider/wire/igmp_mld.h"
 #include "provider/wire/nd.h"
 
-/* That the host and its guests listen to. */
-#define GROUPS_MAX 1024
-/* Guests leave this many to the host. */
-#define GROUPS_NOT_FOR_GUESTS 64
-/* Beyond those, so that an IPv6 address that is added later can still be found. */
+/* Beyond GROUPS_MAX, so that an IPv6 address that is added later can still be found. */
 #define GROUPS_FOR_ND 64
 /* With the groups that are only sent to, which may also use what the listeners leave. */
 #define GROUP_TABLE_MAX (GROUPS_MAX + 256)
@@ -386,13 +382,6 @@ static bool reaches_link(const struct ibat_ip *ip)
 	return ip_is_v4(ip) || (ip->raw[1] & 0xf) >= IPV6_SCOPE_LINK;
 }
 
-static bool is_solicited_node(const struct ibat_ip *ip)
-{
-	struct ibat_ip group = nd_solicited_node(ip);
-
-	return ip_equal(ip, &group);
-}
-
 enum admission {
 	ADMIT_JOINED,
 	ADMIT_FOR_ND,
@@ -416,8 +405,7 @@ static size_t admit(struct nic *nic, const struct ibat_ip *ips, size_t count, en
 
 		if (!reaches_link(ip) || (group && group->listed) ||
 		    (which == ADMIT_JOINED && !(group && group->receiver.active)) ||
-		    (which == ADMIT_FOR_ND && !is_solicited_node(ip) &&
-		     !ip_equal(ip, &IP_ALL_NODES)))
+		    (which == ADMIT_FOR_ND && !group_is_for_nd(ip)))
 			continue;
 		group = *listed < limit ? need_group(nic, &key, USE_LISTENING) : NULL;
 		if (group) {
@@ -458,53 +446,18 @@ static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 	}
 }
 
-/* All of them, since the newest may come first. It has room for GROUPS_MAX at least. */
-static struct ibat_ip *read_host_groups(struct nic *nic)
-{
-	const struct ip_host *host = nic->config.ip;
-
-	for (;;) {
-		size_t capacity = nic->host_group_count + GROUPS_MAX;
-		struct ibat_ip *ips = calloc(capacity, sizeof(*ips));
-
-		if (!ips)
-			return NULL;
-		nic->host_group_count = host ? host->groups(host, ips, capacity) : 0;
-		if (nic->host_group_count <= capacity)
-			return ips;
-		free(ips);
-	}
-}
-
-/* The host's come first, and the guests' get what room is left. */
-static size_t list_groups(struct nic *nic, struct ibat_ip ips[GROUPS_MAX])
-{
-	const struct ibat_ip unreported[] = { IP_ALL_SYSTEMS, IP_ALL_NODES };
-	size_t count = nic->host_group_count;
-
-	nic->host_is_router = false;
-	for (size_t i = 0; i < count; i++)
-		nic->host_is_router |= ip_equal(&ips[i], &IP_ALL_ROUTERS);
-	if (!nic->guests.table.guests ||
-	    count + ARRAY_SIZE(unreported) > GROUPS_MAX - GROUPS_NOT_FOR_GUESTS)
-		return count;
-	memcpy(ips + count, unreported, sizeof(unreported));
-	count += ARRAY_SIZE(unreported);
-	return count + guest_table_groups(&nic->guests.table, ips + count,
-					  GROUPS_MAX - GROUPS_NOT_FOR_GUESTS - count);
-}
-
 static void follow_host(struct timer *timer)
 {
 	struct nic *nic = container_of(timer, struct nic, follow_host);
-	struct ibat_ip *ips = read_host_groups(nic);
+	size_t count;
+	struct ibat_ip *ips = listeners_read(nic, &count);
 
 	nic->follow_due = false;
 	if (!ips) {
 		timer_arm(nic->clock, timer, SHORTAGE_RETRY_MSEC);
 		return;
 	}
-	listen_to(nic, ips, list_groups(nic, ips));
+	listen_to(nic, ips, count);
 	free(ips);
 }
 

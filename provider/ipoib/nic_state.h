@@ -97,10 +97,12 @@ struct nic {
 	struct multicast_group *groups;
 	struct timer follow_host;
 	bool follow_due;
-	size_t host_group_count; /* as of the last reading */
-	bool host_is_router;	 /* it listens to all routers, as of the last reading */
 	struct timer rescan;
 	uint32_t rescan_seconds;
+
+	/* nic_listeners.c, as of the last reading */
+	size_t host_group_count;
+	bool host_is_router; /* it listens to all routers */
 
 	/* nic_announce.c */
 	struct timer announce;

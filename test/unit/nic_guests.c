@@ -280,7 +280,8 @@ static void the_hosts_groups_come_first(void)
 	rig.joins = 0;
 	rig_update();
 	CHECK_EQUAL(rig.joins, 0);
-	CHECK_EQUAL(rig.memberships, 1023 + 1); /* the guest's report was sent to its group */
+	/* With all-nodes, and the group that the guest's report was sent to. */
+	CHECK_EQUAL(rig.memberships, 1023 + 2);
 	nic_down(rig.nic);
 	rig_update();
 	CHECK_BYTES(rig.membership->record.mgid + 12, 4, hex("0f010601"));
@@ -317,6 +318,31 @@ static void the_host_can_send_to_a_group_when_guests_have_filled_the_table(void)
 	joins = rig.joins;
 	host_sends("01005e020001" OUR_MAC "0800", udp_to("239.2.0.1"), "ff12:401b:ffff::f02:1");
 	CHECK_EQUAL(rig.joins, joins + 1);
+	rig_finish();
+}
+
+static void the_hosts_groups_take_no_guests_ipv6_away(void)
+{
+	struct membership *solicited_node;
+
+	start();
+	announces();
+	fake_clock_advance(&rig.fake, 100);
+	host_sends("333300000001" GUEST_MAC "86dd",
+		   icmp6_packet("2001:db8::50", "ff02::1",
+				hex("88000000 20000000 20010db8000000000000000000000050"
+				    "0201" GUEST_MAC)),
+		   "ff12:601b:ffff::1");
+	fake_clock_advance(&rig.fake, 100);
+	solicited_node = rig.membership;
+	CHECK_BYTES(solicited_node->record.mgid + 12, 4, hex("ff000050"));
+	solicited_node->status = 0;
+	solicited_node->record.mlid = htobe16(0xc001);
+	solicited_node->changed(solicited_node);
+	rig.host_listens = 2000;
+	rig_update();
+	CHECK_EQUAL(rig.attached_mlids, 0xc000 + 0xc001);
+	CU_ASSERT(fake_limit_reached(&rig.fake, LIMIT_GROUPS));
 	rig_finish();
 }
 
@@ -363,5 +389,6 @@ UNIT_MAIN(TEST(a_quiet_guest_stays_while_it_answers),
 	  TEST(an_answer_to_our_query_reaches_only_a_router_that_is_there),
 	  TEST(guests_waiting_frames_leave_the_hosts_alone),
 	  TEST(the_host_can_send_to_a_group_when_guests_have_filled_the_table),
+	  TEST(the_hosts_groups_take_no_guests_ipv6_away),
 	  TEST(a_guest_cannot_ask_for_the_hosts_lease),
 	  TEST(a_reply_finds_its_guest_when_the_request_is_forgotten))
