@@ -55,8 +55,9 @@ HANDLE CreateFileW(LPCWSTR name, DWORD access, DWORD share_mode, LPSECURITY_ATTR
 			   model);
 }
 
-BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length, LPVOID output,
-		     DWORD output_length, LPDWORD returned, LPOVERLAPPED overlapped)
+static ALWAYS_INLINE BOOL control(HANDLE device, DWORD code, LPVOID input, DWORD input_length,
+				  LPVOID output, DWORD output_length, LPDWORD returned,
+				  LPOVERLAPPED overlapped, bool may_pend)
 {
 	struct ioctl_request request = {
 		.code = code,
@@ -64,7 +65,7 @@ BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length
 		.input_length = input_length,
 		.output = output,
 		.output_length = output_length,
-		.no_wait = overlapped && asynchronous[handle_slot(device)],
+		.no_wait = may_pend && overlapped && asynchronous[handle_slot(device)],
 	};
 	DWORD error = ERROR_INVALID_HANDLE;
 
@@ -74,6 +75,24 @@ BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length
 	if (returned)
 		*returned = request.returned;
 	return succeed_unless(error);
+}
+
+BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length, LPVOID output,
+		     DWORD output_length, LPDWORD returned, LPOVERLAPPED overlapped)
+{
+	return control(device, code, input, input_length, output, output_length, returned,
+		       overlapped, true);
+}
+
+/* Programs built against IBAT_WIN32_1.0 cannot wait, and were promised a complete request. */
+IBAT_API __typeof__(DeviceIoControl) ibat_DeviceIoControl;
+
+BOOL ibat_DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length,
+			  LPVOID output, DWORD output_length, LPDWORD returned,
+			  LPOVERLAPPED overlapped)
+{
+	return control(device, code, input, input_length, output, output_length, returned,
+		       overlapped, false);
 }
 
 BOOL CloseHandle(HANDLE handle)

@@ -52,7 +52,7 @@ HANDLE CreateFileW(LPCWSTR name, DWORD access, DWORD share_mode, LPSECURITY_ATTR
 /* On a handle with FILE_FLAG_OVERLAPPED, a path that is not known yet gives ERROR_IO_PENDING. */
 BOOL DeviceIoControl(HANDLE device, DWORD code, LPVOID input, DWORD input_length, LPVOID output,
 		     DWORD output_length, LPDWORD returned, LPOVERLAPPED overlapped)
-	IBAT_WIN32_CALL(DeviceIoControl);
+	IBAT_WIN32_CALL(DeviceIoControl2);
 BOOL CloseHandle(HANDLE handle) IBAT_WIN32_CALL(CloseHandle);
 
 #define HasOverlappedIoCompleted(overlapped) \

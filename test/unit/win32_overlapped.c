@@ -207,6 +207,22 @@ static void some_requests_are_complete_at_once(void)
 	stop();
 }
 
+__typeof__(DeviceIoControl) ibat_DeviceIoControl;
+
+static void a_program_built_before_events_never_sees_a_pending_request(void)
+{
+	IOCTL_IBAT_QUERY_PATH_IN input = { 6, address_for(1, 0), address_for(KNOWN, 9) };
+	struct request request = { 0 };
+
+	start();
+	CU_ASSERT(ibat_DeviceIoControl(device, IOCTL_IBAT_QUERY_PATH, &input, sizeof(input),
+				       &request.path, sizeof(request.path), NULL,
+				       &request.overlapped));
+	CHECK_EQUAL(request.overlapped.InternalHigh, sizeof(request.path));
+	CHECK_EQUAL(request.path.dlid, 9);
+	stop();
+}
+
 static void *cancel_own(void *unused)
 {
 	return (void *)(intptr_t)CancelIo(device);
@@ -349,6 +365,7 @@ static void a_timeout_of_zero_is_one_whole_attempt(void)
 UNIT_MAIN(TEST(a_child_finds_its_parents_requests_aborted),
 	  TEST(a_request_is_pending_until_it_is_answered),
 	  TEST(many_requests_each_get_their_own_answer), TEST(some_requests_are_complete_at_once),
+	  TEST(a_program_built_before_events_never_sees_a_pending_request),
 	  TEST(a_cancelled_request_leaves_its_buffers_alone), TEST(events_behave_as_on_windows),
 	  TEST(the_neighbour_table_is_read_without_asking),
 	  TEST(a_timeout_of_zero_is_one_whole_attempt))
