@@ -41,6 +41,17 @@ static DWORD mac_error(int err)
 	return win32_error(err);
 }
 
+/* A miss leaves the output alone: it may hold the input, which will be dispatched again. */
+static NEVER_INLINE DWORD answer_without_waiting(struct ioctl_request *request,
+						 struct answer_key key)
+{
+	struct ibat_path_record record;
+
+	if (!lookup_warm(&process_channel, key, &record, sizeof(record)))
+		return ERROR_IO_PENDING;
+	return answer(request, &record, sizeof(record));
+}
+
 /* The input is not read again: it may share its buffer with the output. */
 static NEVER_INLINE DWORD mac_to_path_cold(struct ioctl_request *request, ibat_be64 port_guid,
 					   struct ibat_mac mac)
@@ -49,8 +60,6 @@ static NEVER_INLINE DWORD mac_to_path_cold(struct ioctl_request *request, ibat_b
 	struct ibat_path path;
 	int err;
 
-	if (request->no_wait)
-		return ERROR_IO_PENDING;
 	err = lookup_path(&process_channel, &query, &path);
 	return err ? mac_error(err) : answer(request, &path.record, sizeof(path.record));
 }
@@ -61,6 +70,9 @@ static DWORD mac_to_path(struct ioctl_request *request)
 
 	if (!read_mac_query(request, &query))
 		return ERROR_INVALID_PARAMETER;
+	if (request->no_wait)
+		return answer_without_waiting(request,
+					      answer_key_for_mac(query.port_guid, &query.mac));
 	if (!lookup_warm(&process_channel, answer_key_for_mac(query.port_guid, &query.mac),
 			 request->output, sizeof(ib_path_rec_t)))
 		return mac_to_path_cold(request, query.port_guid, query.mac);
@@ -130,9 +142,7 @@ static DWORD query_path(struct ioctl_request *request)
 			     input + offsetof(IOCTL_IBAT_QUERY_PATH_IN, RemoteAddress)))
 		return ERROR_UNEXP_NET_ERR;
 	if (request->no_wait)
-		return lookup_warm(&process_channel, answer_key_for(&query), &path, sizeof(path))
-			       ? answer(request, &path.record, sizeof(path.record))
-			       : ERROR_IO_PENDING;
+		return answer_without_waiting(request, answer_key_for(&query));
 	if (ip_is_v4(&query.source) != ip_is_v4(&query.destination))
 		err = replace_source_with_adapter(&query);
 	if (!err)
