@@ -208,6 +208,9 @@ static int handle(struct session *session, const struct ibat_event *event)
 		return 0;
 	if (event->type == IBAT_EVENT_LOOK_AGAIN)
 		note_interfaces(session);
+	/* An address that has had a path stays the host's, even while it is off the link. */
+	if (event->type == IBAT_EVENT_PATH_CHANGED)
+		session->set.hosts[event->tag].untried = NULL;
 	if (event->cause == IBAT_CAUSE_OFF_LINK &&
 	    host_take_next_address(&session->set.hosts[event->tag])) {
 		monitor_unwatch(session->monitor, session->watches[event->tag]);

@@ -39,6 +39,16 @@ reports "a host that is not there" '.event == "path-lost" and .destination == "1
 on h2 ip address add 192.0.2.70/24 dev ibe0
 reports "is found when it comes" "$(path_to 192.0.2.70) and .dlid == 12"
 
+printf '%s peer\n' 192.0.2.2 203.0.113.2 >"$scratch/names"
+# shellcheck disable=SC2016 # the inner shell expands it
+start_on h1 sh -c 'mount --bind "$0" /etc/hosts && RESOLV_MULTI=on exec ibatctl monitor peer' \
+	"$scratch/names" >"$scratch/named"
+wait_until "a name with two addresses has a path" grep -q path-changed "$scratch/named"
+on h1 ip address delete 192.0.2.1/24 dev ibe0
+wait_until "which goes with the local address" grep -q path-lost "$scratch/named"
+on h1 ip address add 192.0.2.1/24 dev ibe0
+wait_until "and comes back with it" prints 2 grep -c 'path-changed.*=state$' "$scratch/named"
+
 from_now_on
 set_on h1 PayloadMtu 1500
 reports "a new MTU" '.event == "adapter-changed" and .mtu == 1500 and .changes == ["mtu"]'
