@@ -135,6 +135,11 @@ static void close_key(HKEY key)
 		RegCloseKey(key);
 }
 
+static bool is_card_number(struct leaf leaf)
+{
+	return strspn(leaf.chars, "0123456789") == 4 && !leaf.chars[4];
+}
+
 static struct key key_open(struct leaf leaf)
 {
 	struct key key = { .leaf = leaf, .path = SERVICE_PATH };
@@ -195,7 +200,7 @@ static bool each_key(const char *parent_path, key_visitor *visit, const void *co
 			 NULL);
 	while (done && count--)
 		if (!RegEnumKeyA(parent, count, leaf.chars, sizeof(leaf.chars)) &&
-		    strspn(leaf.chars, "0123456789") == 4 && !leaf.chars[4])
+		    is_card_number(leaf))
 			done = visit_key(leaf, visit, context);
 	close_key(parent);
 	return done;
@@ -423,8 +428,13 @@ static void take_keys(struct items items)
 	struct leaf leaf;
 
 	each_key(BASELINES_PATH, drop_key_if_unlisted, &items);
+	/*
+	 * Anyone may be listening in the relay's place. A name such as "parameters" would change a
+	 * baseline without its key, and the difference would later be sent as this user's change.
+	 */
 	while (next_key(&items, &leaf, &values))
-		visit_key(leaf, take_key, &values);
+		if (is_card_number(leaf) || !strcmp(leaf.chars, SERVICE_LEAF))
+			visit_key(leaf, take_key, &values);
 }
 
 /* The provider's values, and the pass over Wine's changes that they came after. */
