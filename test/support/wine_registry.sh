@@ -128,6 +128,6 @@ check_wine_privilege() {
 	wine_reg add "$service_key" /v SaTimeout /d 1400
 	is_put_back "a change through another user's relay" 'the relay itself' "$service_key" SaTimeout 1300
 	wine_reg delete "$service_key"
-	is_put_back "a key's deletion" 'deleted Parameters' "$service_key" SaTimeout 1300
+	is_put_back "a key's deletion" 'user 0 deleted Parameters' "$service_key" SaTimeout 1300
 	assert_eq "ibatd has neither" 1300 "$(in_ibatd SaTimeout)"
 }
