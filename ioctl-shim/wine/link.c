@@ -60,13 +60,21 @@ static bool converse(SOCKET relay, const struct relay_request *request, void *bu
 	       receive(relay, buffer, reply->returned);
 }
 
+/* It is never ended: Wine's WSACleanup() would close a socket that another thread has just made. */
+static BOOL CALLBACK start_winsock(INIT_ONCE *once, void *argument, void **context)
+{
+	WSADATA winsock;
+
+	return !WSAStartup(MAKEWORD(2, 2), &winsock);
+}
+
 struct relay_reply link_exchange(const struct relay_request *request, void *buffer)
 {
+	static INIT_ONCE once = INIT_ONCE_STATIC_INIT;
 	struct relay_reply reply = { .error = ERROR_NO_SYSTEM_RESOURCES };
-	WSADATA winsock;
 	SOCKET relay;
 
-	if (WSAStartup(MAKEWORD(2, 2), &winsock))
+	if (!InitOnceExecuteOnce(&once, start_winsock, NULL, NULL))
 		return reply;
 	relay = socket(AF_INET, SOCK_STREAM, 0);
 	if (relay != INVALID_SOCKET) {
@@ -74,7 +82,6 @@ struct relay_reply link_exchange(const struct relay_request *request, void *buff
 			reply = (struct relay_reply){ .error = ERROR_FILE_NOT_FOUND };
 		closesocket(relay);
 	}
-	WSACleanup();
 	return reply;
 }
 
