@@ -10,6 +10,12 @@ given() {
 	counter ibatd kernel_paths_given
 }
 
+# The count covers all of the kernel's users, and ib_ipoib asks for paths when it likes.
+assert_given() { # WHAT LEAST-GIVEN SA-QUERIES
+	assert_ge "$1" "$2" "$(given)"
+	assert_eq "$1: the SA was not asked" "$3" "$(path_queries)"
+}
+
 routes() {
 	route "$every_field" && route "$every_field" 32 && route "$every_field" 0 7471
 }
@@ -45,17 +51,18 @@ assert_eq "rdma_cm gets what the SA gave it" "$from_sa" "$(routes)"
 assert_match "a gauge says that we serve" 'ibat_kernel_paths_serving[^ ]* 1' "$(ibatctl stats --prometheus)"
 before=$(given) queries=$(path_queries)
 assert_eq "and again" "$from_sa" "$(routes)"
-assert_eq "from us alone" "$((before + 3)) $queries" "$(given) $(path_queries)"
+assert_given "from us alone" $((before + 3)) "$queries"
 
 ibatctl reg set ServeIbacm 1
 assert_eq "librdmacm keeps its QoS when it finds our socket" "$from_sa" "$(routes)"
-assert_eq "by asking the kernel" "$((before + 6)) $queries" "$(given) $(path_queries)"
+assert_given "by asking the kernel" $((before + 6)) "$queries"
 wait_until "ib_acme is still answered" acme
 
 ours=$(kernel_listeners) queries=$(path_queries)
 ibatctl restart
 assert_eq "a restart keeps the socket" "$ours" "$(kernel_listeners)"
-assert_eq "and the paths" "$from_sa 3 $queries" "$(routes) $(given) $(path_queries)"
+assert_eq "and the paths" "$from_sa" "$(routes)"
+assert_given "which still come from us" 3 "$queries"
 
 ibatctl reg set IgnoreServiceId 1
 queries=$(path_queries)
