@@ -20,6 +20,7 @@ foreach(program ibat-lab ibat-demo)
 endforeach()
 
 foreach(file cache.sh host.sh namespace.sh process.sh subnet.sh
+    topology.sh topology_compare.awk topology_read.awk topology_write.awk
     mixed6.topo partitions.conf qos-policy.conf asan.supp tsan.supp)
   configure_file(${file} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${ibat_bin_to_lab}/${file} COPYONLY)
   install(FILES ${file} DESTINATION ${lab_dir})

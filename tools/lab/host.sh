@@ -9,7 +9,7 @@ max_hosts=128 # as many as a soft fabric takes
 hosts_check() { # WITH-SM HOST...
 	local with_sm=$1 host seen=' '
 	shift
-	(($#)) || die "the topology has no hosts (lines that start with Ca)"
+	(($#)) || die "the topology has no hosts (lines that start with Ca, as plain ibnetdiscover prints them)"
 	(($# <= max_hosts)) || die "a lab has at most $max_hosts hosts"
 	! $with_sm || (($# <= max_simulated_hosts)) ||
 		die "ibsim has room for $max_simulated_hosts hosts; --no-sm has for $max_hosts"

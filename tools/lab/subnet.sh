@@ -30,10 +30,6 @@ copy_text() { # FROM TO
 	printf '%s\n' "$text" >"$2"
 }
 
-topology_nodes() { # KINDS
-	awk -F'"' -v kinds="^($1)[ \t]" '$0 ~ kinds { print $2 }' "$dir/lab.topo"
-}
-
 check_node() { # NODE
 	grep -qxF -- "$1" < <(topology_nodes 'Switch|Ca|Hca') || die "the topology has no node $1"
 }
@@ -52,6 +48,15 @@ ibsim_console() { # LINE
 	need_ibsim
 	((${#1} < 126)) || die "ibsim's console takes at most 125 characters"
 	ask ibsim "$1"$'\n'"$end" "$end"
+}
+
+# A large fabric's answer has megabytes of forwarding tables, too much for a shell variable.
+ibsim_dump() {
+	local log=$dir/ibsim.log offset
+	offset=$(size_of "$log")
+	echo Dump 1<>"$live/ibsim.input"
+	await ibsim written_since "$log" "$offset" -E '^# +dumped [0-9]+ nodes'
+	tail -c "+$((offset + 1))" -- "$log"
 }
 
 # ibsim has ten slots for clients, and does not notice when one is killed.
@@ -92,13 +97,11 @@ subnet_exec() { # NODE COMMAND...
 
 ibsim_start() {
 	local sizes
-	# Its default tables are too small for a large fabric.
-	read -ra sizes < <(awk '/^(Switch|Ca|Hca)[ \t]/ { nodes++; ports += $2 + 1 } /^Switch/ { switches++ }
-		END { print "-N", nodes + 8, "-S", switches + 8, "-P", ports + 64 }' "$dir/lab.topo")
+	read -ra sizes < <(topology_ibsim_sizes)
 	: >"$dir/ibsim.log"
 	entering lab
 	spawn ibsim "$dir/ibsim.log" "${enter[@]}" env IBSIM_SOCKNAME=ibat-lab \
-		ibsim -s "${sizes[@]}" "$live/dir/lab.topo"
+		ibsim -s "${sizes[@]}" "$live/dir/ibsim.topo"
 	ibsim_console '' >/dev/null
 }
 
@@ -117,6 +120,7 @@ sm_configure() { # PARTITIONS QOS
 		prefix_routes_file $live/none
 		per_module_logging_file $live/none
 		torus_config $live/none
+		lmc $(topology_lmc)
 		console local
 		force_log_flush TRUE
 		fsync_high_avail_files FALSE
