@@ -86,12 +86,35 @@ DWORD GetBestInterfaceEx(struct sockaddr *address, PDWORD index)
 	return *index ? NO_ERROR : ERROR_NETWORK_UNREACHABLE;
 }
 
+/* The adapter that has the interface, or else is beneath it. */
+static DWORD adapter_of_interface(DWORD ifindex, uint32_t *number)
+{
+	struct ibat_adapter *adapters;
+	struct ibat_address *addresses;
+	int count = lookup_adapters(&process_channel, &adapters), found = 0;
+
+	if (count < 0)
+		return win32_error(count);
+	while (found < count && adapters[found].ifindex != ifindex)
+		found++;
+	*number = found < count ? adapters[found].number : 0;
+	free(adapters);
+	if (found < count)
+		return NO_ERROR;
+
+	count = lookup_addresses(&process_channel, &addresses);
+	if (count < 0)
+		return win32_error(count);
+	for (found = 0; found < count && addresses[found].ifindex != ifindex;)
+		found++;
+	*number = found < count ? addresses[found].adapter : 0;
+	free(addresses);
+	return found < count ? NO_ERROR : ERROR_FILE_NOT_FOUND;
+}
+
 /* Completes the row's interface too. ERROR_FILE_NOT_FOUND if that is no adapter. */
 static DWORD query_for_row(MIB_IPNET_ROW2 *row, struct ibat_query *query)
 {
-	struct ibat_adapter *adapters;
-	int count, found = 0;
-
 	if (!row || !is_inet(row->Address.si_family) ||
 	    (!row->InterfaceLuid.Value && !row->InterfaceIndex))
 		return ERROR_INVALID_PARAMETER;
@@ -100,18 +123,11 @@ static DWORD query_for_row(MIB_IPNET_ROW2 *row, struct ibat_query *query)
 	else
 		ConvertInterfaceIndexToLuid(row->InterfaceIndex, &row->InterfaceLuid);
 
-	count = lookup_adapters(&process_channel, &adapters);
-	if (count < 0)
-		return win32_error(count);
-	while (found < count && adapters[found].ifindex != row->InterfaceIndex)
-		found++;
 	*query = (struct ibat_query){
 		.flags = IBAT_QUERY_ADDRESS_ONLY | IBAT_QUERY_ADAPTER,
-		.adapter = found < count ? adapters[found].number : 0,
 		.destination = inet_ip(&row->Address),
 	};
-	free(adapters);
-	return found < count ? NO_ERROR : ERROR_FILE_NOT_FOUND;
+	return adapter_of_interface(row->InterfaceIndex, &query->adapter);
 }
 
 static void fill_row(MIB_IPNET_ROW2 *row, NL_NEIGHBOR_STATE state, const struct ibat_path *path)

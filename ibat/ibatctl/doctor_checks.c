@@ -69,8 +69,12 @@ static const struct {
 	{ "roce-priority", "use a GID on a VLAN interface (GidIndex), and the wanted priority, 0 "
 			   "to 7, as ServiceLevel" },
 	{ "roce-dscp", "set GidIndex to a RoCE v2 entry" },
-	{ "mac-changed",
-	  "put it back with \"ip link set\"; the NetworkAddress setting changes it" },
+	{ "name-not-set",
+	  "set Interface for each adapter that is named in your network's configuration" },
+	{ "bond-mode", "make the bond again with \"mode active-backup\"" },
+	{ "frames-dropped",
+	  "find their sender with \"tcpdump -e -Q out\" on the interface; IPoIB carries only "
+	  "untagged IP and ARP, up to the broadcast group's MTU" },
 	{ "mtu-raised", "put it back with \"ip link set\"; the broadcast group decides the MTU" },
 	{ "ipv6-off", "if you need IPv6, raise the interface's MTU, PayloadMtu or the broadcast "
 		      "group's MTU, whichever is too small" },
@@ -299,7 +303,8 @@ static int examine_adapter(struct doctor_checks *checks)
 
 	if (!examine_state(checks))
 		return 0;
-	if (number_of(port, "qpn") > 0 && !json_array_size(json_object_get(port, "addresses")))
+	if (number_of(port, "qpn") > 0 && !json_array_size(json_object_get(port, "addresses")) &&
+	    !json_object_get(port, "standby") && !json_object_get(port, "moved"))
 		find(checks, "no-address", "the interface has no IP address");
 	if (!has_sa(port))
 		return 0;

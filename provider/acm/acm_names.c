@@ -103,14 +103,16 @@ static bool is_ours(struct adapter_set *set, struct ibat_ip *source)
 	struct adapter *adapter;
 
 	DL_FOREACH(set->adapters, adapter) {
-		struct netns_address first;
+		struct ibat_address *addresses;
+		size_t count;
 
 		if (!acm_is_endpoint(adapter))
 			continue;
-		if (ip_is_unspecified(source) &&
-		    netns_addresses(adapter->netns, adapter->ifindex, &first, 1))
-			*source = first.ip;
-		if (netns_has_address(adapter->netns, adapter->ifindex, source))
+		addresses = adapter_addresses(adapter, &count);
+		if (ip_is_unspecified(source) && count)
+			*source = addresses->ip;
+		free(addresses);
+		if (adapter_has_address(adapter, source))
 			return true;
 	}
 	return false;

@@ -122,8 +122,7 @@ static struct adapter *endpoint_with(const struct acm_service *service, const st
 	struct adapter *adapter;
 
 	DL_FOREACH(service->set->adapters, adapter)
-		if (acm_is_endpoint(adapter) &&
-		    netns_has_address(adapter->netns, adapter->ifindex, ip))
+		if (acm_is_endpoint(adapter) && adapter_has_address(adapter, ip))
 			break;
 	return adapter;
 }
@@ -167,7 +166,7 @@ void acm_service_reply_endpoint(const struct acm_service *service, struct acm_me
 		endpoint_numbered(service, message->header.endpoint_request.endpoint);
 	const struct port_identity *port = adapter ? port_identity(adapter->port) : NULL;
 	struct acm_endpoint endpoint = { .provider = "ibat" };
-	struct netns_address *addresses;
+	struct ibat_address *addresses;
 	size_t count;
 
 	if (!port || (wanted_port && wanted_port != port->number)) {

@@ -3,6 +3,7 @@ ibat_layer(adapter
   adapter_handover.c
   adapter_link.c
   adapter_set.c
+  drop_watch.c
   kernel_adapter.c
   kernel_interfaces.c
   kernel_ipoib_adapter.c
@@ -12,5 +13,6 @@ ibat_layer(adapter
   roce_adapter.c
   roce_settings.c
   tap_adapter.c
+  tap_label.c
   winofed_watch.c
 )

@@ -5,9 +5,9 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "provider/base/hash.h"
+#include "provider/host/interfaces.h"
 #include "provider/resolve/resolver_handover.h"
 
 /* A port learns of its device's new name a moment late, so the uverbs node counts too. */
@@ -204,27 +204,72 @@ void adapter_describe(struct adapter *adapter, struct ibat_adapter *info)
 		adapter->ops->describe(adapter, info);
 }
 
-struct ibat_address adapter_describe_address(const struct adapter *adapter,
-					     const struct netns_address *address)
+void adapter_set_invalidate_choices(struct adapter_set *set)
 {
-	return (struct ibat_address){ .ip = address->ip,
-				      .adapter = adapter->number,
-				      .ifindex = adapter->ifindex,
-				      .prefix_length = address->prefix_length };
+	set->generation++;
+	answer_writer_invalidate_all(set->answers);
 }
 
-struct netns_address *adapter_addresses(struct adapter *adapter, size_t *count)
+uint32_t adapter_interface(const struct adapter *adapter, size_t position)
 {
-	size_t capacity =
-		adapter->ops ? netns_addresses(adapter->netns, adapter->ifindex, NULL, 0) : 0;
-	struct netns_address *addresses = capacity ? calloc(capacity, sizeof(*addresses)) : NULL;
+	if (!position)
+		return adapter->netns ? adapter->ifindex : 0;
+	return position <= adapter->upper_count ? adapter->uppers[position - 1] : 0;
+}
+
+bool adapter_serves(const struct adapter *adapter, uint32_t ifindex)
+{
+	uint32_t each;
+
+	for (size_t i = 0; (each = adapter_interface(adapter, i)); i++)
+		if (each == ifindex)
+			return true;
+	return false;
+}
+
+bool adapter_has_address(const struct adapter *adapter, const struct ibat_ip *ip)
+{
+	uint32_t ifindex;
+
+	for (size_t i = 0; (ifindex = adapter_interface(adapter, i)); i++)
+		if (netns_has_address(adapter->netns, ifindex, ip))
+			return true;
+	return false;
+}
+
+size_t adapter_count_addresses(const struct adapter *adapter)
+{
+	size_t count = 0;
+	uint32_t ifindex;
+
+	for (size_t i = 0; (ifindex = adapter_interface(adapter, i)); i++)
+		count += netns_addresses(adapter->netns, ifindex, NULL, 0);
+	return count;
+}
+
+struct ibat_address *adapter_addresses(const struct adapter *adapter, size_t *count)
+{
+	size_t capacity = adapter_count_addresses(adapter);
+	struct ibat_address *addresses = calloc(capacity + 1, sizeof(*addresses));
+	struct netns_address *found = calloc(capacity + 1, sizeof(*found));
+	uint32_t ifindex;
 
 	*count = 0;
-	if (addresses) {
-		size_t present =
-			netns_addresses(adapter->netns, adapter->ifindex, addresses, capacity);
-
-		*count = MIN(present, capacity);
+	if (!addresses || !found) {
+		free(addresses);
+		free(found);
+		return NULL;
 	}
+	for (size_t i = 0; (ifindex = adapter_interface(adapter, i)); i++) {
+		size_t present = netns_addresses(adapter->netns, ifindex, found, capacity);
+
+		for (size_t j = 0; j < present; j++)
+			addresses[(*count)++] =
+				(struct ibat_address){ .ip = found[j].ip,
+						       .adapter = adapter->number,
+						       .ifindex = ifindex,
+						       .prefix_length = found[j].prefix_length };
+	}
+	free(found);
 	return addresses;
 }

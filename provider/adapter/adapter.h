@@ -46,6 +46,13 @@ enum adapter_warning {
 	WARNING_NO_PROBE,
 	WARNING_WINOFED_PEER,
 	WARNING_IPV6_OFF,
+	WARNING_NAME,
+	WARNING_BOND_MODE,
+	WARNING_DROPS_MALFORMED,
+	WARNING_DROPS_TOO_LONG,
+	WARNING_DROPS_VLAN_TAGGED,
+	WARNING_DROPS_FOREIGN_SOURCE,
+	WARNING_DROPS_GUEST_NOT_IP,
 	WARNING_KINDS,
 };
 
@@ -85,6 +92,8 @@ struct adapter {
 	struct answer_writer *answers;
 	uint32_t number;
 	struct settings settings; /* link and interface are always filled in */
+	/* Its name in the order of the numbers, if it has no Interface setting. */
+	char name_by_order[IBAT_INTERFACE_NAME_SIZE];
 	struct netns *netns;
 	enum adapter_state state;
 	struct why why; /* unless up */
@@ -99,7 +108,10 @@ struct adapter {
 	 */
 	const struct adapter_ops *ops;
 	void *private;
-	uint32_t ifindex;
+	uint32_t ifindex; /* 0 while its TAP is in another namespace */
+	uint32_t *uppers; /* the bond, bridge and macvlans whose frames it carries now */
+	size_t upper_count;
+	bool standby; /* in a bond whose frames go through another member */
 	struct port *port;
 	struct resolver *resolver;	   /* NULL if it has none */
 	const struct partition *partition; /* likewise */
@@ -175,10 +187,16 @@ __attribute__((format(printf, 2, 3))) void adapter_set_warn(struct adapter_set *
 							    const char *format, ...);
 
 void adapter_describe(struct adapter *adapter, struct ibat_adapter *info);
-struct ibat_address adapter_describe_address(const struct adapter *adapter,
-					     const struct netns_address *address);
 
+/* Adapters, their addresses and the routes decide where a query goes. */
+void adapter_set_invalidate_choices(struct adapter_set *set);
+
+/* The interfaces whose addresses it answers for: its own, its uppers, and then 0. */
+uint32_t adapter_interface(const struct adapter *adapter, size_t position);
+bool adapter_serves(const struct adapter *adapter, uint32_t ifindex);
+bool adapter_has_address(const struct adapter *adapter, const struct ibat_ip *ip);
+size_t adapter_count_addresses(const struct adapter *adapter);
 /* The caller frees the array. It is NULL, and count 0, if there is no memory. */
-struct netns_address *adapter_addresses(struct adapter *adapter, size_t *count);
+struct ibat_address *adapter_addresses(const struct adapter *adapter, size_t *count);
 
 #endif

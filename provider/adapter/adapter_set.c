@@ -9,6 +9,7 @@
 #include "provider/adapter/kernel_interfaces.h"
 #include "provider/adapter/kinds.h"
 #include "provider/adapter/program_adapter.h"
+#include "provider/adapter/tap_label.h"
 #include "provider/base/hash.h"
 #include "provider/base/limits.h"
 #include "provider/base/shortage.h"
@@ -32,6 +33,7 @@ struct desired_adapter {
 	uint32_t number;
 	struct settings settings;
 	unsigned int names_tried; /* of ibe0, ibe1, ..., if its interface was ours to name */
+	char name_by_order[IBAT_INTERFACE_NAME_SIZE];
 	struct desired_adapter *prev, *next;
 };
 
@@ -59,19 +61,12 @@ static void on_gids_renewed(struct gid_cache *gid_cache)
 	review_in(container_of(gid_cache, struct adapter_set, gid_cache), 0);
 }
 
-/* Adapters, their addresses and the routes decide where a query goes. */
-static void invalidate_choices(struct adapter_set *set)
-{
-	set->generation++;
-	answer_writer_invalidate_all(set->answers);
-}
-
 static bool has_adapter(const struct shared_netns *shared, uint32_t ifindex)
 {
 	const struct adapter *adapter;
 
 	DL_FOREACH(shared->set->adapters, adapter)
-		if (adapter->netns == shared->netns && adapter->ifindex == ifindex)
+		if (adapter->netns == shared->netns && adapter_serves(adapter, ifindex))
 			return true;
 	return false;
 }
@@ -89,7 +84,7 @@ static void on_netns(struct netns_listener *listener, uint32_t ifindex, enum net
 		gid_cache_renew(&set->gid_cache);
 		review_in(set, 0);
 	} else if (!ifindex || has_adapter(shared, ifindex)) {
-		invalidate_choices(set);
+		adapter_set_invalidate_choices(set);
 		if (change == NETNS_LINK)
 			review_in(set, 0);
 	}
@@ -279,6 +274,55 @@ static void choose_interface(struct desired_set *wanted, struct desired_adapter 
 			 desired->names_tried++);
 }
 
+/* The automatic name that the adapter has, or had when ibatd last ran; or "". */
+static const char *former_name(struct adapter_set *set, const struct desired_adapter *desired)
+{
+	const struct adapter *running = find_adapter(set, desired->number);
+	const char *net_namespace = desired->settings.net_namespace;
+	const struct interface *tap;
+	struct netns *netns;
+	struct why why;
+
+	if (running && *running->name_by_order &&
+	    !strcmp(running->settings.net_namespace, net_namespace))
+		return running->settings.interface;
+	if (running || find_netns(set, net_namespace, &netns, &why))
+		return "";
+	tap = tap_label_find(netns, desired->number);
+	return tap ? tap->name : "";
+}
+
+/* Names go in the order of the numbers, except that an adapter keeps the one that it has. */
+static void choose_interfaces(struct desired_set *wanted)
+{
+	struct desired_adapter *desired;
+
+	DL_FOREACH(wanted->adapters, desired) {
+		if (*desired->settings.interface)
+			continue;
+		choose_interface(wanted, desired);
+		snprintf(desired->name_by_order, sizeof(desired->name_by_order), "%.15s",
+			 desired->settings.interface);
+	}
+	DL_FOREACH(wanted->adapters, desired) {
+		desired->names_tried = 0;
+		if (*desired->name_by_order)
+			*desired->settings.interface = 0;
+	}
+	DL_FOREACH(wanted->adapters, desired) {
+		struct settings *settings = &desired->settings;
+
+		if (!*desired->name_by_order)
+			continue;
+		snprintf(settings->interface, sizeof(settings->interface), "%s",
+			 former_name(wanted->set, desired));
+		if (claimant(wanted, settings, desired))
+			*settings->interface = 0;
+	}
+	DL_FOREACH(wanted->adapters, desired)
+		choose_interface(wanted, desired);
+}
+
 static void add_desired_discovered(void *context, const char *name, uint32_t ifindex)
 {
 	struct desired_set *wanted = context;
@@ -309,10 +353,9 @@ static void find_desired(struct desired_set *wanted)
 	}
 	config_settings(wanted->set->config, CONFIG_SERVICE, &wanted->service);
 	add_desired_keys(wanted);
-	DL_FOREACH(wanted->adapters, desired) {
+	DL_FOREACH(wanted->adapters, desired)
 		choose_link(wanted, desired);
-		choose_interface(wanted, desired);
-	}
+	choose_interfaces(wanted);
 	if (wanted->service.discover)
 		visit_kernel_interfaces(wanted->set, wanted->service.net_namespace,
 					add_desired_discovered, wanted);
@@ -329,6 +372,10 @@ static void forget_running_state(struct adapter *adapter)
 	adapter->ops = NULL;
 	adapter->private = NULL;
 	adapter->ifindex = 0;
+	free(adapter->uppers);
+	adapter->uppers = NULL;
+	adapter->upper_count = 0;
+	adapter->standby = false;
 	adapter->port = NULL;
 	adapter->resolver = NULL;
 	adapter->partition = NULL;
@@ -344,7 +391,7 @@ static void stop(struct adapter *adapter, bool for_good)
 	if (adapter->ops)
 		adapter->ops->stop(adapter, for_good);
 	forget_running_state(adapter);
-	invalidate_choices(adapter->set);
+	adapter_set_invalidate_choices(adapter->set);
 }
 
 static int start(struct adapter *adapter, struct why *why)
@@ -391,6 +438,7 @@ static void retire_or_reconfigure(struct desired_set *wanted, struct adapter *ad
 	    settings_need_restart(&adapter->settings, &desired->settings))
 		stop(adapter, !same_interface(&adapter->settings, &desired->settings));
 	adapter->settings = desired->settings;
+	memcpy(adapter->name_by_order, desired->name_by_order, sizeof(adapter->name_by_order));
 	if (adapter->ops)
 		adapter->ops->reconfigure(adapter);
 }
@@ -415,6 +463,7 @@ static void add_if_new(struct adapter_set *set, const struct desired_adapter *de
 				     .number = desired->number,
 				     .settings = desired->settings,
 				     .state = ADAPTER_STARTING };
+	memcpy(adapter->name_by_order, desired->name_by_order, sizeof(adapter->name_by_order));
 	DL_INSERT_INORDER(set->adapters, adapter, by_number);
 }
 
@@ -437,7 +486,7 @@ static bool start_stopped(struct adapter_set *set)
 			adapter_set_state(adapter, ADAPTER_FAILED, &why);
 			all = false;
 		} else {
-			invalidate_choices(set);
+			adapter_set_invalidate_choices(set);
 		}
 	}
 	return all;

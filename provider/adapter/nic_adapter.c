@@ -8,6 +8,9 @@
 #include "provider/link/capture_link.h"
 #include "provider/port/drivers.h"
 
+/* The NIC's while the interface's own is a guest's. Locally administered: "IBAT", 02. */
+#define MAC_ABSENT_HOST ((struct ibat_mac){ { 0x02, 0x49, 0x42, 0x41, 0x54, 0x02 } })
+
 /* An InfiniBand port stays the same under a new subnet prefix. */
 static bool is_same_port(const struct adapter *adapter, const struct ibat_gid *a,
 			 const struct ibat_gid *b)
@@ -51,12 +54,24 @@ static int choose_mtu(struct nic_adapter *card, struct why *why)
 	return err;
 }
 
+/* What the NIC and the resolver take the adapter to be. */
+static struct resolver_self own_identity(const struct nic_adapter *card)
+{
+	struct resolver_self self = card->self;
+
+	if (card->host_is_guest && card->adapter->settings.guests)
+		self.mac = MAC_ABSENT_HOST;
+	return self;
+}
+
 static int bring_up(struct nic_adapter *card, struct why *why)
 {
 	int err = choose_mtu(card, why);
+	struct resolver_self self;
 
 	card->self.up = true;
-	return err ? err : nic_up(card->nic, &card->self, card->ip_mtu, why);
+	self = own_identity(card);
+	return err ? err : nic_up(card->nic, &self, card->ip_mtu, why);
 }
 
 /* A queue pair does not outlive its device, and may keep the kernel from removing it. */
@@ -75,6 +90,7 @@ static void follow_partition(struct partition *partition, bool stale)
 {
 	struct nic_adapter *card = container_of(partition, struct nic_adapter, partition);
 	struct adapter *adapter = card->adapter;
+	struct resolver_self self;
 	struct why why;
 	int err;
 
@@ -101,7 +117,8 @@ static void follow_partition(struct partition *partition, bool stale)
 	} else {
 		adapter_take_partition_state(adapter);
 	}
-	resolver_update(adapter->resolver, &card->self, stale);
+	self = own_identity(card);
+	resolver_update(adapter->resolver, &self, stale);
 	winofed_watch_review(&card->winofed);
 	card->host->reviewed(card);
 }
@@ -157,6 +174,7 @@ static int open_nic(struct nic_adapter *card, struct frame_port *frames, const s
 		.host = frames,
 		.ip = ip,
 		.winofed = &card->winofed.listener,
+		.drops = &card->drops.listener,
 	};
 	int err = nic_open(&config, &card->nic, why);
 
@@ -181,6 +199,7 @@ int nic_adapter_start(struct nic_adapter *card, struct frame_port *frames, const
 		       MEMBER_BROADCAST, &adapter->settings, follow_partition);
 	adapter->partition = &card->partition;
 	winofed_watch_init(&card->winofed, adapter);
+	drop_watch_init(&card->drops, adapter);
 	err = open_nic(card, frames, ip, why);
 	if (err) {
 		partition_close(&card->partition);
@@ -195,6 +214,7 @@ void nic_adapter_stop(struct nic_adapter *card)
 {
 	winofed_watch_stop(&card->winofed);
 	nic_close(card->nic);
+	drop_watch_stop(&card->drops);
 	resolver_destroy(card->adapter->resolver);
 	partition_close(&card->partition);
 }

@@ -4,6 +4,7 @@
 #define PROVIDER_ADAPTER_NIC_ADAPTER_H
 
 #include "provider/adapter/adapter.h"
+#include "provider/adapter/drop_watch.h"
 #include "provider/adapter/winofed_watch.h"
 #include "provider/ipoib/nic.h"
 
@@ -11,8 +12,8 @@ struct nic_adapter;
 
 /* How the host is told what its card is like. */
 struct nic_host_ops {
-	/* These two are optional. */
-	int (*set_mac)(struct nic_adapter *card, const struct ibat_mac *mac, struct why *why);
+	/* These two are optional. The host may keep another MAC, and then changes mac to that. */
+	int (*set_mac)(struct nic_adapter *card, struct ibat_mac *mac, struct why *why);
 	int (*set_mtu)(struct nic_adapter *card, uint32_t mtu, struct why *why);
 	/* Last in each review, when self.up and the adapter's state are settled. */
 	void (*reviewed)(struct nic_adapter *card);
@@ -27,10 +28,12 @@ struct nic_adapter {
 	struct nic *nic;
 	struct resolver_self self;
 	struct winofed_watch winofed;
+	struct drop_watch drops;
 	struct ibat_gid mac_gid; /* this and mac_pkey: what the MAC was derived from */
 	uint16_t mac_pkey;
 	uint32_t ip_mtu;
-	bool taken_down; /* by the host, administratively; the kind sets it, and then reviews */
+	bool taken_down;    /* by the host, administratively; the kind sets it, and then reviews */
+	bool host_is_guest; /* the interface has been moved out of our sight; likewise */
 };
 
 /* Opens the port and the link. card starts out zeroed. */

@@ -92,6 +92,7 @@ struct datapath {
 	struct datapath_counters counters;
 	struct reported_addresses seen, wanted;
 	struct outgoing_frame outgoing;
+	msec_t next_drop_report[DROP_REASONS];
 	struct coalescer coalescer;
 	struct forwarding forwarding;
 };

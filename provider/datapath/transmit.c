@@ -158,36 +158,54 @@ static struct tx_key key_of_frame(const struct datapath *datapath, size_t length
 	return tx_key_for_mgid(&mgid);
 }
 
-/* Makes the frame just read ready to send, or returns the counter of the reason to drop it. */
-static _Atomic uint64_t *admit_frame(struct datapath *datapath, size_t frame_length)
+/* Returns false. */
+static bool drop_frame(struct datapath *datapath, enum drop_reason reason)
 {
 	struct datapath_counters *counters = &datapath->counters;
+	_Atomic uint64_t *const by_reason[DROP_REASONS] = {
+		[DROP_MALFORMED] = &counters->tx_malformed,
+		[DROP_TOO_LONG] = &counters->tx_too_long,
+		[DROP_VLAN_TAGGED] = &counters->tx_vlan_tagged,
+		[DROP_FOREIGN_SOURCE] = &counters->tx_foreign_source,
+		[DROP_GUEST_NOT_IP] = &counters->tx_guest_not_ip,
+	};
+	msec_t now = monotonic_now();
+
+	datapath->outgoing.segmenter.remaining = 0;
+	counter_add(by_reason[reason], 1);
+	if (now >= datapath->next_drop_report[reason] &&
+	    !upcall_frames_dropped(&datapath->upcalls, reason))
+		datapath->next_drop_report[reason] = now + MSEC_PER_SEC;
+	return false;
+}
+
+/* Makes the frame just read ready to send, or drops it and returns false. */
+static bool admit_frame(struct datapath *datapath, size_t frame_length)
+{
 	struct outgoing_frame *frame = &datapath->outgoing;
 	uint16_t ethertype = be16toh(frame->header.ethertype);
 	size_t length = frame_length - sizeof(frame->header);
 	int err;
 
 	if (frame_length <= sizeof(frame->header) || ethertype < ETH_P_802_3_MIN)
-		return &counters->tx_malformed;
+		return drop_frame(datapath, DROP_MALFORMED);
 	if (length > sizeof(frame->buffer))
-		return &counters->tx_too_long;
+		return drop_frame(datapath, DROP_TOO_LONG);
 	if (ethertype == ETH_P_8021Q || ethertype == ETH_P_8021AD)
-		return &counters->tx_vlan_tagged;
+		return drop_frame(datapath, DROP_VLAN_TAGGED);
 	frame->from_guest = !mac_equal(&frame->header.source, &datapath->identity.mac);
 	if (frame->from_guest && !datapath->identity.guests)
-		return &counters->tx_foreign_source;
+		return drop_frame(datapath, DROP_FOREIGN_SOURCE);
 
 	frame->key = key_of_frame(datapath, length);
 	frame->class = wire_classify(ethertype, frame->packet, length);
 	err = segmenter_start(&frame->segmenter, &frame->header, frame->packet, length);
 	if (err)
-		return err == -EMSGSIZE ? &counters->tx_too_long : &counters->tx_malformed;
-	if (frame->from_guest && !guest_frame_admit(datapath)) {
-		frame->segmenter.remaining = 0;
-		return &counters->tx_guest_not_ip;
-	}
-	counter_add(&counters->tx_large_frames, frame->segmenter.remaining > 1);
-	return NULL;
+		return drop_frame(datapath, err == -EMSGSIZE ? DROP_TOO_LONG : DROP_MALFORMED);
+	if (frame->from_guest && !guest_frame_admit(datapath))
+		return drop_frame(datapath, DROP_GUEST_NOT_IP);
+	counter_add(&datapath->counters.tx_large_frames, frame->segmenter.remaining > 1);
+	return true;
 }
 
 /* Returns how many datagrams the frame makes. */
@@ -196,7 +214,6 @@ static int read_frame(struct datapath *datapath)
 	struct outgoing_frame *frame = &datapath->outgoing;
 	size_t size = sizeof(frame->header) + sizeof(frame->buffer);
 	struct frame_port *host = datapath->host;
-	_Atomic uint64_t *dropped;
 	ssize_t length;
 
 	frame->packet = frame->buffer;
@@ -205,12 +222,7 @@ static int read_frame(struct datapath *datapath)
 	if (length < 0)
 		return (int)length;
 	counter_add(&datapath->counters.tx_frames, 1);
-	dropped = admit_frame(datapath, (size_t)length);
-	if (dropped) {
-		counter_add(dropped, 1);
-		return 0;
-	}
-	return (int)frame->segmenter.remaining;
+	return admit_frame(datapath, (size_t)length) ? (int)frame->segmenter.remaining : 0;
 }
 
 /* The rest of it must wait for room, and a frame that was lent is the host's after this turn. */

@@ -35,6 +35,16 @@ static inline struct tx_key tx_key_for_mgid(const struct ibat_gid *mgid)
 
 #define DATAPATH_BULK_BYTES (16 << 20)
 
+/* Why a frame from the host cannot be carried. */
+enum drop_reason {
+	DROP_MALFORMED,
+	DROP_TOO_LONG,
+	DROP_VLAN_TAGGED,
+	DROP_FOREIGN_SOURCE,
+	DROP_GUEST_NOT_IP,
+	DROP_REASONS,
+};
+
 /* Run on the control thread. Data is valid during the call, and its checksums are filled in. */
 struct datapath_events {
 	/*
@@ -56,6 +66,8 @@ struct datapath_events {
 	void (*address_wanted)(void *context, const struct ibat_ip *ip);
 	/* Optional. Since the last call, ARP, ND or DHCP has found no room in its queue. */
 	void (*overflow)(void *context);
+	/* Optional. At most once a second for a reason. */
+	void (*frames_dropped)(void *context, enum drop_reason reason);
 };
 
 struct datapath_config {

@@ -83,6 +83,15 @@ static void deliver_address_wanted(void *context, const void *message)
 	upcalls->events.address_wanted(upcalls->context, message);
 }
 
+static void deliver_frames_dropped(void *context, const void *message)
+{
+	const struct upcalls *upcalls = context;
+
+	if (upcalls->events.frames_dropped)
+		upcalls->events.frames_dropped(upcalls->context,
+					       *(const enum drop_reason *)message);
+}
+
 static const struct {
 	size_t message_size, capacity;
 	void (*deliver)(void *context, const void *message);
@@ -98,6 +107,7 @@ static const struct {
 	[UPCALL_LINK_DHCP] = { sizeof(struct datagram_upcall), 128, deliver_datagram },
 	[UPCALL_TX_ENTRY_USED] = { sizeof(struct tx_key), 1024, deliver_tx_entry_used },
 	[UPCALL_TX_ENTRY_BULK] = { sizeof(struct tx_key), 256, deliver_tx_entry_bulk },
+	[UPCALL_FRAMES_DROPPED] = { sizeof(enum drop_reason), 16, deliver_frames_dropped },
 };
 
 int upcalls_open(struct upcalls *upcalls, struct event_base *base,
@@ -204,4 +214,9 @@ int upcall_address_seen(struct upcalls *upcalls, const struct ibat_ip *ip,
 int upcall_address_wanted(struct upcalls *upcalls, const struct ibat_ip *ip)
 {
 	return mailbox_post(upcalls->queues[UPCALL_ADDRESS_WANTED], ip, sizeof(*ip));
+}
+
+int upcall_frames_dropped(struct upcalls *upcalls, enum drop_reason reason)
+{
+	return mailbox_post(upcalls->queues[UPCALL_FRAMES_DROPPED], &reason, sizeof(reason));
 }

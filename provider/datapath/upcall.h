@@ -21,6 +21,7 @@ enum upcall_queue {
 	UPCALL_LINK_DHCP,
 	UPCALL_TX_ENTRY_USED,
 	UPCALL_TX_ENTRY_BULK,
+	UPCALL_FRAMES_DROPPED,
 	UPCALL_QUEUES,
 };
 
@@ -56,5 +57,6 @@ int upcall_tx_entry_bulk(struct upcalls *upcalls, const struct tx_key *key);
 int upcall_address_seen(struct upcalls *upcalls, const struct ibat_ip *ip,
 			const struct ibat_mac *mac);
 int upcall_address_wanted(struct upcalls *upcalls, const struct ibat_ip *ip);
+int upcall_frames_dropped(struct upcalls *upcalls, enum drop_reason reason);
 
 #endif

@@ -28,13 +28,15 @@ static int by_bytes(const void *a, const void *b)
 static bool add_addresses(struct inventory *inventory, struct adapter *adapter)
 {
 	size_t count;
-	struct netns_address *addresses = adapter_addresses(adapter, &count);
+	struct ibat_address *addresses = adapter_addresses(adapter, &count);
 
-	for (size_t i = 0; i < count; i++)
-		inventory->addresses[inventory->address_count++] =
-			adapter_describe_address(adapter, &addresses[i]);
+	if (!addresses)
+		return false;
+	memcpy(inventory->addresses + inventory->address_count, addresses,
+	       count * sizeof(*addresses));
+	inventory->address_count += count;
 	free(addresses);
-	return count || !netns_addresses(adapter->netns, adapter->ifindex, NULL, 0);
+	return true;
 }
 
 static int take(struct inventory *inventory, struct adapter_set *set)
@@ -44,8 +46,7 @@ static int take(struct inventory *inventory, struct adapter_set *set)
 
 	DL_FOREACH(set->adapters, adapter) {
 		adapters++;
-		if (adapter->ops)
-			addresses += netns_addresses(adapter->netns, adapter->ifindex, NULL, 0);
+		addresses += adapter_count_addresses(adapter);
 	}
 	inventory->adapters = calloc(adapters + 1, sizeof(*inventory->adapters));
 	inventory->addresses = calloc(addresses + 1, sizeof(*inventory->addresses));

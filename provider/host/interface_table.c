@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <linux/if.h>
+#include <linux/if_bonding.h>
 #include <netlink/route/addr.h>
 #include <netlink/route/link.h>
 #include <netlink/route/link/vlan.h>
@@ -18,6 +19,7 @@ struct interface_entry {
 
 struct update {
 	struct interface_table *table;
+	struct nlmsghdr *message;
 	struct interface_change change;
 	int err;
 };
@@ -72,9 +74,28 @@ static bool is_stacked(const char *kind)
 	return false;
 }
 
-static void read_interface(struct interface *interface, struct rtnl_link *link)
+static struct nlattr *nested(const struct nlattr *attribute, int type)
 {
-	const char *kind = rtnl_link_get_type(link);
+	return attribute ? nla_find(nla_data(attribute), nla_len(attribute), type) : NULL;
+}
+
+/* libnl does not read a bond's attributes. */
+static void read_bond(struct interface *interface, struct nlmsghdr *message)
+{
+	const struct nlattr *data = nested(
+		nlmsg_find_attr(message, sizeof(struct ifinfomsg), IFLA_LINKINFO), IFLA_INFO_DATA);
+	const struct nlattr *mode = nested(data, IFLA_BOND_MODE);
+	const struct nlattr *active = nested(data, IFLA_BOND_ACTIVE_SLAVE);
+
+	interface->bond = true;
+	interface->active_backup = mode && nla_get_u8(mode) == BOND_MODE_ACTIVEBACKUP;
+	interface->active_member = active ? nla_get_u32(active) : 0;
+}
+
+static void read_interface(struct interface *interface, struct rtnl_link *link,
+			   struct nlmsghdr *message)
+{
+	const char *kind = rtnl_link_get_type(link), *alias = rtnl_link_get_ifalias(link);
 	int32_t parent_namespace;
 
 	memset(interface, 0, sizeof(*interface));
@@ -83,10 +104,13 @@ static void read_interface(struct interface *interface, struct rtnl_link *link)
 	interface->flags = rtnl_link_get_flags(link);
 	interface->mtu = rtnl_link_get_mtu(link);
 	interface->type = (uint16_t)rtnl_link_get_arptype(link);
-	interface->bond = kind && !strcmp(kind, "bond");
+	interface->vrf = kind && !strcmp(kind, "vrf");
+	if (kind && !strcmp(kind, "bond"))
+		read_bond(interface, message);
 	if (is_stacked(kind) && rtnl_link_get_link_netnsid(link, &parent_namespace))
 		interface->parent = (uint32_t)rtnl_link_get_link(link);
 	snprintf(interface->name, sizeof(interface->name), "%s", rtnl_link_get_name(link));
+	snprintf(interface->alias, sizeof(interface->alias), "%s", alias ? alias : "");
 	read_hardware_address(&interface->address, rtnl_link_get_addr(link));
 	read_hardware_address(&interface->broadcast, rtnl_link_get_broadcast(link));
 	if (rtnl_link_is_vlan(link))
@@ -120,7 +144,7 @@ static void update_interface(struct nl_object *object, void *context)
 	struct interface_entry *entry;
 	struct interface interface;
 
-	read_interface(&interface, (struct rtnl_link *)object);
+	read_interface(&interface, (struct rtnl_link *)object, update->message);
 	entry = find(update->table, interface.ifindex);
 	update->change =
 		(struct interface_change){ .ifindex = interface.ifindex, .affects_routes = true };
@@ -184,7 +208,9 @@ static int apply(struct nl_msg *message, void *context)
 {
 	const struct rtgenmsg *header = nlmsg_data(nlmsg_hdr(message));
 	uint16_t type = nlmsg_hdr(message)->nlmsg_type;
+	struct update *update = context;
 
+	update->message = nlmsg_hdr(message);
 	/* A bridge reports a port's coming and going in link messages of its own family. */
 	if (type == RTM_NEWADDR || type == RTM_DELADDR)
 		nl_msg_parse(message, update_address, context);
@@ -220,6 +246,28 @@ int interface_table_load(struct interface_table *table, struct nl_sock *requests
 	return 0;
 }
 
+static int read_reply(struct nl_msg *message, void *interface)
+{
+	struct interface_table table = { 0 };
+	struct interface_change change;
+
+	if (!interface_table_apply(&table, message, &change) && table.entries)
+		*(struct interface *)interface = table.entries->interface;
+	interface_table_clear(&table);
+	return NL_OK;
+}
+
+int interface_fetch(struct nl_sock *requests, uint32_t ifindex, struct interface *interface)
+{
+	const struct ifinfomsg header = { .ifi_index = (int)ifindex };
+	int err;
+
+	interface->ifindex = 0;
+	err = netlink_request(requests, netlink_message(RTM_GETLINK, 0, &header, sizeof(header)),
+			      read_reply, interface);
+	return err || interface->ifindex ? err : -ENOMEM;
+}
+
 const struct interface *interface_table_find(const struct interface_table *table, uint32_t ifindex)
 {
 	const struct interface_entry *entry = find(table, ifindex);
@@ -250,8 +298,18 @@ static bool is_self_or_master(const struct interface_table *table, uint32_t ifin
 bool interface_table_carries(const struct interface_table *table, uint32_t ifindex,
 			     const struct interface *upper)
 {
-	for (; upper && !upper->tagged; upper = interface_table_find(table, upper->parent))
+	for (; upper && !upper->tagged && !upper->vrf;
+	     upper = interface_table_find(table, upper->parent))
 		if (is_self_or_master(table, ifindex, upper->ifindex))
 			return true;
 	return false;
+}
+
+bool interface_table_on_standby(const struct interface_table *table, uint32_t ifindex)
+{
+	const struct interface *interface = interface_table_find(table, ifindex);
+	const struct interface *bond =
+		interface ? interface_table_find(table, interface->master) : NULL;
+
+	return bond && bond->active_member && bond->active_member != ifindex;
 }

@@ -35,5 +35,10 @@ const struct interface *interface_table_next(const struct interface_table *table
 /* Whether upper's untagged frames go through that interface: it is the same, or lies on top. */
 bool interface_table_carries(const struct interface_table *table, uint32_t ifindex,
 			     const struct interface *upper);
+/* Whether it is in a bond whose frames go through another member. */
+bool interface_table_on_standby(const struct interface_table *table, uint32_t ifindex);
+
+/* Asks the kernel, for when a table may be behind. */
+int interface_fetch(struct nl_sock *requests, uint32_t ifindex, struct interface *interface);
 
 #endif

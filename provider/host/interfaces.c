@@ -2,14 +2,23 @@
 /* Reading and changing a namespace's interfaces and addresses. */
 #include "provider/host/interfaces.h"
 
+#include <errno.h>
+#include <linux/ethtool.h>
 #include <linux/if.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include "provider/host/netns_private.h"
 
 const struct interface *netns_interface(struct netns *netns, uint32_t ifindex)
 {
 	return interface_table_find(&netns->interfaces, ifindex);
+}
+
+int netns_fetch_interface(struct netns *netns, uint32_t ifindex, struct interface *interface)
+{
+	return interface_fetch(netns->requests, ifindex, interface);
 }
 
 const struct interface *netns_next_interface(struct netns *netns, const struct interface *previous)
@@ -93,4 +102,25 @@ int netns_set_mac(struct netns *netns, uint32_t ifindex, const struct ibat_mac *
 int netns_set_up(struct netns *netns, uint32_t ifindex)
 {
 	return netlink_request(netns->requests, link_change(ifindex, IFF_UP), NULL, NULL);
+}
+
+int netns_set_alias(struct netns *netns, uint32_t ifindex, const char *alias)
+{
+	struct nl_msg *request =
+		netlink_put(link_change(ifindex, 0), IFLA_IFALIAS, alias, strlen(alias));
+
+	return netlink_request(netns->requests, request, NULL, NULL);
+}
+
+/* Any socket of the namespace will do for the ioctl. */
+int netns_set_speed(struct netns *netns, const char *name, uint32_t mbps)
+{
+	struct ethtool_cmd link = { .cmd = ETHTOOL_SSET,
+				    .duplex = DUPLEX_FULL,
+				    .port = PORT_OTHER };
+	struct ifreq request = { .ifr_data = &link };
+
+	ethtool_cmd_speed_set(&link, mbps ? mbps : (uint32_t)SPEED_UNKNOWN);
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
+	return ioctl(nl_socket_get_fd(netns->requests), SIOCETHTOOL, &request) ? -errno : 0;
 }

@@ -8,6 +8,8 @@
 /* NULL if there is none. */
 const struct interface *netns_interface(struct netns *netns, uint32_t ifindex);
 const struct interface *netns_interface_named(struct netns *netns, const char *name);
+/* As it is now, though its events may still be on their way. -ENODEV if there is none. */
+int netns_fetch_interface(struct netns *netns, uint32_t ifindex, struct interface *interface);
 
 /* The interface after this one, or with NULL the first. */
 const struct interface *netns_next_interface(struct netns *netns, const struct interface *previous);

@@ -100,6 +100,12 @@ uint32_t ip_host_master(const struct ip_host *host)
 	return interface ? interface->master : 0;
 }
 
+bool ip_host_on_standby(const struct ip_host *host)
+{
+	return host && host->interfaces &&
+	       interface_table_on_standby(host->interfaces, host->ifindex);
+}
+
 bool ip_host_is_master_mac(const struct ip_host *host, const struct ibat_mac *mac)
 {
 	const struct interface *master = find(host, ip_host_master(host));

@@ -43,7 +43,9 @@ const struct netns_address *ip_host_source_for(const struct ip_host *host,
 
 /* The bond or bridge that the NIC's interface belongs to, or 0. */
 uint32_t ip_host_master(const struct ip_host *host);
-/* Whether the MAC is that bond's or bridge's, or in turn its master's. */
+/* Whether that is a bond whose frames go through another member. */
+bool ip_host_on_standby(const struct ip_host *host);
+/* Whether the MAC is the bond's or bridge's, or in turn its master's. */
 bool ip_host_is_master_mac(const struct ip_host *host, const struct ibat_mac *mac);
 /* Whether any interface has it. */
 bool ip_host_owns_mac(const struct ip_host *host, const struct ibat_mac *mac);

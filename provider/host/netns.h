@@ -78,5 +78,8 @@ int netns_port_of_mac(struct netns *netns, uint32_t ifindex, const struct ibat_m
 int netns_set_mtu(struct netns *netns, uint32_t ifindex, uint32_t mtu);
 int netns_set_mac(struct netns *netns, uint32_t ifindex, const struct ibat_mac *mac);
 int netns_set_up(struct netns *netns, uint32_t ifindex);
+int netns_set_alias(struct netns *netns, uint32_t ifindex, const char *alias);
+/* What ethtool shows for a TAP. 0 is unknown. */
+int netns_set_speed(struct netns *netns, const char *name, uint32_t mbps);
 
 #endif

@@ -35,8 +35,8 @@ void netns_host_init(struct netns_host *host, struct netns *netns, uint32_t ifin
 		.addresses = &netns->interfaces.addresses,
 		.ifindex = ifindex,
 		.groups = list_groups,
-		.neighbour_at = neighbour_at,
+		.neighbour_at = ifindex ? neighbour_at : NULL,
 		.interfaces = &netns->interfaces,
-		.port_of_mac = port_of_mac,
+		.port_of_mac = ifindex ? port_of_mac : NULL,
 	};
 }

@@ -11,6 +11,7 @@ struct netns_host {
 	struct netns *netns;
 };
 
+/* ifindex is 0 for an interface that has left the namespace, which then knows nothing of it. */
 void netns_host_init(struct netns_host *host, struct netns *netns, uint32_t ifindex);
 
 #endif

@@ -7,6 +7,7 @@
 #include "provider/wire/ipoib.h"
 
 #define SOCKET_PRIORITIES 8
+#define INTERFACE_ALIAS_KEPT 128
 
 /* Which member is meant follows from the interface's type. Unused bytes are zero. */
 union hardware_address {
@@ -25,8 +26,12 @@ struct interface {
 	uint16_t vlan; /* if tagged */
 	bool tagged;
 	bool bond;
+	bool vrf;
+	bool active_backup;		       /* a bond's mode */
+	uint32_t active_member;		       /* a bond's, or 0 */
 	uint8_t egress_pcp[SOCKET_PRIORITIES]; /* a VLAN's egress map */
 	char name[IBAT_INTERFACE_NAME_SIZE];
+	char alias[INTERFACE_ALIAS_KEPT];
 	union hardware_address address;
 	union hardware_address broadcast;
 };

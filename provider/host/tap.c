@@ -153,6 +153,18 @@ int tap_set_carrier(struct tap *tap, bool carrier)
 	return ioctl(tap->frames.fd, TUNSETCARRIER, &on) ? -errno : 0;
 }
 
+int tap_identify(const struct tap *tap, char name[IBAT_INTERFACE_NAME_SIZE], struct ibat_mac *mac)
+{
+	struct ifreq named = { 0 }, addressed = { 0 };
+
+	if (ioctl(tap->frames.fd, TUNGETIFF, &named) ||
+	    ioctl(tap->frames.fd, SIOCGIFHWADDR, &addressed))
+		return -errno;
+	snprintf(name, IBAT_INTERFACE_NAME_SIZE, "%s", named.ifr_name);
+	memcpy(mac, addressed.ifr_hwaddr.sa_data, sizeof(*mac));
+	return 0;
+}
+
 void tap_close(struct tap *tap, bool remove)
 {
 	if (tap->frames.fd < 0)

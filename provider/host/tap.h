@@ -26,6 +26,8 @@ int tap_open(struct tap *tap, struct netns *netns, const char *name,
 /* The same for a descriptor that is attached already, which it takes. The carrier is left alone. */
 int tap_adopt(struct tap *tap, int fd, uint32_t ifindex, const struct tap_config *config);
 int tap_set_carrier(struct tap *tap, bool carrier);
+/* Its name and MAC, whichever namespace it is in. It fails once the interface has been deleted. */
+int tap_identify(const struct tap *tap, char name[IBAT_INTERFACE_NAME_SIZE], struct ibat_mac *mac);
 
 /* Part of tap_open(). kernel_release is as from uname(). */
 void tap_offer_big_tcp(struct frame_port *frames, const char *kernel_release);

@@ -94,6 +94,14 @@ static void on_overflow(void *context)
 		"reached its limit and some were dropped");
 }
 
+static void on_frames_dropped(void *context, enum drop_reason reason)
+{
+	struct drop_listener *listener = ((struct nic *)context)->config.drops;
+
+	if (listener)
+		listener->dropped(listener, reason);
+}
+
 const struct guest_state *nic_guests(const struct nic *nic)
 {
 	return &nic->guests;
@@ -111,6 +119,16 @@ void nic_announce(struct nic *nic)
 		announce_start(nic);
 }
 
+void nic_take_guests(struct nic *nic, const struct guest_state *former)
+{
+	if (!nic->up || !nic->identity.guests)
+		return;
+	for (const struct guest_claim *claim = former->table.claims[CLAIM_ADDRESS]; claim;
+	     claim = claim->hh.next)
+		guest_learn_address(nic, &claim->guest->mac, &claim->key.ip, claim->evidence);
+	guests_up(nic, true);
+}
+
 int nic_open(const struct nic_config *config, struct nic **opened, struct why *why)
 {
 	static const struct datapath_events events = {
@@ -121,6 +139,7 @@ int nic_open(const struct nic_config *config, struct nic **opened, struct why *w
 		.address_seen = on_address_seen,
 		.address_wanted = on_address_wanted,
 		.overflow = on_overflow,
+		.frames_dropped = on_frames_dropped,
 	};
 	const struct datapath_config datapath = {
 		.send_checksum = config->settings->send_checksum,

@@ -29,6 +29,8 @@ void nic_down(struct nic *nic);
 void nic_follow_host(struct nic *nic);
 /* Tells the peers of all its addresses, as on coming up. */
 void nic_announce(struct nic *nic);
+/* For a bond's new active member: the guests that another member knows are now behind this one. */
+void nic_take_guests(struct nic *nic, const struct guest_state *former);
 
 /* Takes in an ARP, ND or DHCP datagram as if the link had brought it. */
 void nic_receive(struct nic *nic, const struct link_datagram *datagram);

@@ -113,7 +113,7 @@ static void announce_all(struct timer *timer)
 	const struct ip_host *host = nic->config.ip;
 	const struct interface *upper = NULL;
 
-	if (host) {
+	if (host && !ip_host_on_standby(host)) {
 		announce_interface(nic, host->ifindex);
 		while ((upper = ip_host_next_upper(host, upper)))
 			announce_interface(nic, upper->ifindex);

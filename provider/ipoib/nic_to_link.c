@@ -11,7 +11,7 @@
 /* What a guest names is on our queue pair too. guest_learn_frame() has seen to its honesty. */
 static bool is_ours(struct nic *nic, const struct ibat_mac *mac)
 {
-	return mac_equal(mac, &nic->self.mac) ||
+	return nic_is_host_mac(nic, mac) ||
 	       (nic->identity.guests && !resolver_knows(nic->resolver, mac));
 }
 

@@ -72,9 +72,13 @@ static void on_peer_changed(struct neighbour_backend *backend, const struct peer
 		datapath_set_sender(nic->datapath, after->lid, &after->address, &after->mac);
 }
 
+/* A question from a bond's standby would draw the bond's traffic to where it is discarded. */
 static void on_solicit(struct neighbour_backend *backend, const struct ibat_ip *target)
 {
-	announce_solicit(container_of(backend, struct nic, backend), target);
+	struct nic *nic = container_of(backend, struct nic, backend);
+
+	if (!ip_host_on_standby(nic->config.ip))
+		announce_solicit(nic, target);
 }
 
 /* An IPv6 solicitation is held until its group is joined, and an adapter has only so many groups.
@@ -190,7 +194,7 @@ void unicast_asked_by(struct nic *nic, const struct ibat_ip *ip,
 	    !resolver_has_path(nic->resolver, &peer.mac) || nic_on_roce(nic))
 		return;
 	nic->next_grh_check = now + GRH_CHECK_INTERVAL_MSEC;
-	announce_solicit(nic, ip);
+	on_solicit(&nic->backend, ip);
 }
 
 int unicast_learn(struct nic *nic, const struct ibat_ip *ip, const struct ipoib_address *address,

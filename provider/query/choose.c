@@ -26,17 +26,19 @@ static bool is_named(const struct adapter *adapter, const struct ibat_query *que
 {
 	if (query->flags & IBAT_QUERY_ADAPTER && adapter->number != query->adapter)
 		return false;
-	if (is_scoped(query) && adapter->ifindex != query->scope_id)
+	if (is_scoped(query) && !adapter_serves(adapter, query->scope_id))
 		return false;
 	return !query->port_guid ||
 	       (adapter->port && port_identity(adapter->port)->port_guid == query->port_guid);
 }
 
+/* A bond's standby answers only when it is asked for. */
 static bool is_allowed(struct adapter *adapter, const struct ibat_query *query)
 {
+	if (adapter->standby && !(query->flags & IBAT_QUERY_ADAPTER) && !query->port_guid)
+		return false;
 	return adapter->ops && is_named(adapter, query) &&
-	       (ip_is_unspecified(&query->source) ||
-		netns_has_address(adapter->netns, adapter->ifindex, &query->source));
+	       (ip_is_unspecified(&query->source) || adapter_has_address(adapter, &query->source));
 }
 
 static struct adapter *first_allowed(struct adapter *from, const struct ibat_query *query)
@@ -62,6 +64,9 @@ static int explain_none_allowed(struct adapter_set *set, const struct ibat_query
 	if (!ip_is_unspecified(&query->source))
 		return fail(why, -EADDRNOTAVAIL, "no adapter has the source address %s",
 			    ip_text(&query->source).chars);
+	if (adapter && adapter->standby)
+		return fail(why, -ENETDOWN, "%s is on standby in its bond",
+			    adapter->settings.interface);
 	if (adapter)
 		return fail(why, -ENETDOWN, "%s is down: %s", adapter->settings.interface,
 			    adapter->why.text);
@@ -113,10 +118,31 @@ static bool aim_by_main_route(struct adapter *adapter, struct search *search)
 		search->route_err = netns_route(adapter->netns, &query->source, &query->destination,
 						0, &search->main_route);
 	}
-	if (search->route_err || search->main_route.ifindex != adapter->ifindex)
+	if (search->route_err || !adapter_serves(adapter, search->main_route.ifindex))
 		return false;
 	aim_along(search->lookup, &search->main_route);
 	return true;
+}
+
+typedef const struct netns_address *address_search(struct netns *netns, uint32_t ifindex,
+						   const struct ibat_ip *ip,
+						   enum address_filter filter);
+
+/* A master comes first: a bridge's port keeps a link-local address of no use. */
+static const struct netns_address *
+find_address(const struct adapter *adapter, const struct ibat_query *query, address_search *search)
+{
+	const struct interface *own = netns_interface(adapter->netns, adapter->ifindex);
+	const struct netns_address *address = NULL;
+	uint32_t ifindex;
+
+	if (is_scoped(query))
+		return search(adapter->netns, query->scope_id, &query->destination, ADDRESS_ANY);
+	if (own && adapter_serves(adapter, own->master))
+		address = search(adapter->netns, own->master, &query->destination, ADDRESS_ANY);
+	for (size_t i = 0; !address && (ifindex = adapter_interface(adapter, i)); i++)
+		address = search(adapter->netns, ifindex, &query->destination, ADDRESS_ANY);
+	return address;
 }
 
 /* For two adapters in one subnet, for groups, and for link-local addresses. */
@@ -125,17 +151,16 @@ static bool aim_by_address(struct adapter *adapter, struct search *search)
 	struct lookup *lookup = search->lookup;
 	const struct ibat_ip *destination = &lookup->query.destination;
 	const struct netns_address *address =
-		netns_address_in_subnet(adapter->netns, adapter->ifindex, destination, ADDRESS_ANY);
+		find_address(adapter, &lookup->query, netns_address_in_subnet);
 
 	if (is_group(destination)) {
 		if (!address)
-			address = netns_address_in_family(adapter->netns, adapter->ifindex,
-							  destination, ADDRESS_ANY);
+			address = find_address(adapter, &lookup->query, netns_address_in_family);
 		aim(lookup, DESTINATION_BROADCAST,
 		    address ? &address->ip : &(struct ibat_ip){ { 0 } });
 	} else if (!address) {
 		return false;
-	} else if (netns_has_address(adapter->netns, adapter->ifindex, destination)) {
+	} else if (adapter_has_address(adapter, destination)) {
 		aim(lookup, DESTINATION_SELF, destination);
 	} else {
 		aim(lookup, DESTINATION_ON_LINK, &address->ip);
@@ -148,15 +173,19 @@ static bool aim_by_own_route(struct adapter *adapter, struct search *search)
 {
 	const struct ibat_query *query = &search->lookup->query;
 	struct netns_route route;
+	uint32_t ifindex;
 
-	if (netns_route(adapter->netns, &query->source, &query->destination, adapter->ifindex,
-			&route) ||
-	    route.ifindex != adapter->ifindex ||
-	    !netns_route_is_listed(adapter->netns, &query->source, &query->destination,
-				   adapter->ifindex))
-		return false;
-	aim_along(search->lookup, &route);
-	return true;
+	for (size_t i = 0; (ifindex = adapter_interface(adapter, i)); i++) {
+		if (netns_route(adapter->netns, &query->source, &query->destination, ifindex,
+				&route) ||
+		    route.ifindex != ifindex ||
+		    !netns_route_is_listed(adapter->netns, &query->source, &query->destination,
+					   ifindex))
+			continue;
+		aim_along(search->lookup, &route);
+		return true;
+	}
+	return false;
 }
 
 static int choose_by_ip(struct adapter *first, struct lookup *lookup, struct adapter **chosen,

@@ -54,14 +54,9 @@ void serve_adapters(struct adapter_set *set, struct request *request)
 static bool add_addresses(struct evbuffer *items, struct adapter *adapter)
 {
 	size_t count;
-	struct netns_address *addresses = adapter_addresses(adapter, &count);
-	bool whole = true;
+	struct ibat_address *addresses = adapter_addresses(adapter, &count);
+	bool whole = addresses && !evbuffer_add(items, addresses, count * sizeof(*addresses));
 
-	for (size_t i = 0; i < count && whole; i++) {
-		struct ibat_address address = adapter_describe_address(adapter, &addresses[i]);
-
-		whole = !evbuffer_add(items, &address, sizeof(address));
-	}
 	free(addresses);
 	return whole;
 }

@@ -51,7 +51,7 @@ static void add_row(struct report *report, json_t *row)
 static json_t *address_list(struct adapter *adapter)
 {
 	size_t count;
-	struct netns_address *addresses = adapter_addresses(adapter, &count);
+	struct ibat_address *addresses = adapter_addresses(adapter, &count);
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < count; i++)
@@ -117,6 +117,10 @@ static void report_ports(struct report *report)
 			report->failed |= json_object_update_new(row, running_fields(adapter)) != 0;
 		if (adapter->ops)
 			json_object_set_new(row, "has_sa", json_boolean(port_sa(adapter->port)));
+		if (adapter->standby)
+			json_object_set_new(row, "standby", json_true());
+		if (adapter->ops && !adapter->ifindex)
+			json_object_set_new(row, "moved", json_true());
 		if (adapter->partition && adapter->partition->group.mtu)
 			json_object_update_new(row, group_fields(&adapter->partition->group));
 		if (settings->service_level != SETTING_UNSET)
@@ -162,11 +166,6 @@ static void warn_of_outside_changes(struct report *report, struct adapter *adapt
 	if (!adapter->ops || info.link == IBAT_LINK_KERNEL || !(info.flags & IBAT_ADAPTER_UP))
 		return;
 	tap = netns_interface(adapter->netns, adapter->ifindex);
-	if (tap && !mac_equal(&tap->address.mac, &info.mac)) {
-		why_set(&why, "the interface's MAC is %s, not the adapter's %s, so nothing is sent",
-			mac_text(&tap->address.mac).chars, mac_text(&info.mac).chars);
-		add_warning(report, adapter, "mac-changed", why.text);
-	}
 	if (tap && tap->mtu > info.mtu) {
 		why_set(&why, "the interface's MTU is %u, but packets over %u are dropped",
 			tap->mtu, info.mtu);
@@ -229,10 +228,21 @@ static void warn_of_drift(struct report *report)
 static void report_warnings(struct report *report)
 {
 	static const char *const checks[WARNING_KINDS] = {
-		[WARNING_GID_INDEX] = "setting",	   [WARNING_PAYLOAD_MTU] = "setting",
-		[WARNING_PATH_SOURCE] = "setting",	   [WARNING_PARTITION_KEY] = "setting",
-		[WARNING_SERVICE_LEVEL] = "roce-priority", [WARNING_TRAFFIC_CLASS] = "roce-dscp",
-		[WARNING_NO_PROBE] = "no-probe",	   [WARNING_WINOFED_PEER] = "winofed-peer",
+		[WARNING_GID_INDEX] = "setting",
+		[WARNING_PAYLOAD_MTU] = "setting",
+		[WARNING_PATH_SOURCE] = "setting",
+		[WARNING_PARTITION_KEY] = "setting",
+		[WARNING_SERVICE_LEVEL] = "roce-priority",
+		[WARNING_TRAFFIC_CLASS] = "roce-dscp",
+		[WARNING_NO_PROBE] = "no-probe",
+		[WARNING_WINOFED_PEER] = "winofed-peer",
+		[WARNING_NAME] = "name-not-set",
+		[WARNING_BOND_MODE] = "bond-mode",
+		[WARNING_DROPS_MALFORMED] = "frames-dropped",
+		[WARNING_DROPS_TOO_LONG] = "frames-dropped",
+		[WARNING_DROPS_VLAN_TAGGED] = "frames-dropped",
+		[WARNING_DROPS_FOREIGN_SOURCE] = "frames-dropped",
+		[WARNING_DROPS_GUEST_NOT_IP] = "frames-dropped",
 		[WARNING_IPV6_OFF] = "ipv6-off",
 	};
 	struct adapter *adapter;

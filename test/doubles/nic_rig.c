@@ -260,7 +260,7 @@ void rig_start(void)
 	member_set_mgid(&rig.partition.group, test_gid(BROADCAST_MGID));
 	fake_clock_init(&rig.fake, 1);
 	REQUIRE(!nic_open(&(struct nic_config){ &rig.fake.runtime, &rig.settings, &rig.partition,
-						&rig.link, NULL, ip_host(), &winofed },
+						&rig.link, NULL, ip_host(), &winofed, NULL },
 			  &rig.nic, &why));
 	REQUIRE(!resolver_create(&(struct resolver_config){ .runtime = &rig.fake.runtime,
 							    .settings = &rig.settings,

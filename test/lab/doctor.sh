@@ -24,9 +24,9 @@ wait_until "h1 knows a peer" reaches h1 192.0.2.2
 assert_eq "a healthy host" "Nothing is wrong with 1 adapter." "$(on h1 ibatctl doctor)"
 assert_ok "and the status is 0" on h1 ibatctl doctor
 
-on h1 ip link set ibe0 address 02:00:00:00:00:99 mtu 9000
-wait_until "an interface changed from outside" prints "mac-changed mtu-raised" checks h1
-on h1 ip link set ibe0 address 00:02:00:00:00:11 mtu 1500
+on h1 ip link set ibe0 mtu 9000
+wait_until "an MTU above the group's" prints mtu-raised checks h1
+on h1 ip link set ibe0 mtu 1500
 wait_until "a smaller MTU does no harm" prints "" checks h1
 on h1 ip link set ibe0 mtu 1279
 wait_until "unless it is too small for IPv6" prints ipv6-off checks h1

@@ -28,8 +28,10 @@ assert_eq "nor one that it has no effect on" "" "$(changes set ArpProbes 1)"
 assert_match "the same value again" 'no interface has changed' "$(reg set SaRetries 8 --adapter 2)"
 assert_eq "an interface that goes" "removed ibe1" "$(changes set Enabled 0 --adapter 2)"
 assert_eq "and comes back" "created ibe1" "$(changes delete Enabled --adapter 2)"
-assert_match "a renaming is pointed out" "adapter 2 is now ibe2; ibe1's addresses are gone" \
-	"$(reg set Link soft --adapter 1)"
+assert_match "a name that will not outlast a reboot is pointed out" \
+	"ibe1: after a reboot it will be ibe2.*created ibe2 \(adapter 1" "$(reg set Link soft --adapter 1)"
+assert_match "as is a renaming" "adapter 2 is now ibe7; ibe1's addresses are gone" \
+	"$(reg set Interface ibe7 --adapter 2)"
 assert_match "so is an adapter that cannot start" 'note: ibe. is down: .*nowhere' \
 	"$(reg set NetNamespace nowhere --adapter 2)"
 reg set GroupMtu 2048 --adapter 1

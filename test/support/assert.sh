@@ -143,6 +143,13 @@ limits_found() { # [WRAPPER...]: the names of the limits that the doctor reports
 	{ "$@" ibatctl doctor --json 2>/dev/null || true; } | jq -r 'map(.limit // empty) | unique | join(" ")'
 }
 
+recipe() { # HEADING: the first block under it in docs/bridging.md
+	awk -v heading="$1" '
+		/^#+ / && !inside { sub(/^#+ /, ""); wanted = $0 == heading }
+		wanted && /^```/ { if (inside++) exit; next }
+		inside' "$source_dir/docs/bridging.md" | grep .
+}
+
 threads_stopped() { # PID
 	awk '$1 == "State:" && $2 != "T" { exit 1 }' "/proc/$1"/task/*/status
 }

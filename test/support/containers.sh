@@ -26,13 +26,6 @@ start_on() { # HOST|CONTAINER COMMAND...
 	"${enter[@]}" "${@:2}" &
 }
 
-recipe() { # HEADING: the first block under it in the manual
-	awk -v heading="$1" '
-		/^#+ / && !inside { sub(/^#+ /, ""); wanted = $0 == heading }
-		wanted && /^```/ { if (inside++) exit; next }
-		inside' "$source_dir/docs/bridging.md" | grep .
-}
-
 bridge_up() { # HOST: br0, with the host's addresses
 	on "$1" sh -ec "$(recipe 'A bridge' | sed "s/192\.0\.2\.1/192.0.2.${1#h}/")"
 	on "$1" ip address add "2001:db8::${1#h}/64" dev br0 nodad

@@ -86,8 +86,8 @@ host_settled() { # HOST
 	local ports
 	ports=$(host_ports "$1") || return
 	! has_subnet || sm_running || return 0
-	jq -e 'all(.state | IN("up", "rate-mismatch", "mtu-mismatch", "no-pkey", "refused", "failed"))' \
-		<<<"$ports" >/dev/null
+	jq -e 'all(.state | IN("up", "rate-mismatch", "mtu-mismatch", "no-pkey", "refused", "failed",
+		"interface-down"))' <<<"$ports" >/dev/null
 }
 
 host_finish() { # HOST

@@ -231,7 +231,7 @@ struct fake_subnet *card_open(uint8_t options)
 	partition_open(&subnet->partition, subnet->port, SETTING_UNSET, MEMBER_BROADCAST,
 		       &subnet->settings, follow_partition);
 	INSIST(!nic_open(&(struct nic_config){ runtime, &subnet->settings, &subnet->partition,
-					       &card.link, &card.host, ip_host(), NULL },
+					       &card.link, &card.host, ip_host(), NULL, NULL },
 			 &card.nic, &why));
 	INSIST(!resolver_create(&(struct resolver_config){ .runtime = runtime,
 							   .settings = &subnet->settings,
