@@ -1,32 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "ioctl-shim/errors.h"
 
-#include <ndstatus.h>
-
 #include "common/cause.h"
-#include "common/util.h"
-
-/* Any Win32 error, as a status that converts back to it. */
-#define STATUS_OF_WIN32 0xC0070000
-
-/* The original's statuses. NetworkDirect hands them on to its callers as they are. */
-static const struct {
-	DWORD error;
-	HRESULT status;
-} statuses[] = {
-	{ ERROR_SUCCESS, ND_SUCCESS },
-	{ ERROR_IO_PENDING, ND_PENDING },
-	{ ERROR_OPERATION_ABORTED, ND_CANCELED },
-	{ ERROR_INVALID_FUNCTION, ND_INVALID_DEVICE_REQUEST },
-	{ ERROR_INVALID_PARAMETER, ND_INVALID_PARAMETER },
-	{ ERROR_UNEXP_NET_ERR, ND_INVALID_ADDRESS },
-	{ ERROR_BAD_NET_NAME, (HRESULT)0xC00000CC },
-	{ ERROR_SEM_TIMEOUT, ND_IO_TIMEOUT },
-	{ ERROR_NOT_FOUND, (HRESULT)0xC0000225 },
-	{ ERROR_NETWORK_UNREACHABLE, ND_NETWORK_UNREACHABLE },
-	{ ERROR_HOST_UNREACHABLE, ND_HOST_UNREACHABLE },
-	{ ERROR_NO_SYSTEM_RESOURCES, ND_INSUFFICIENT_RESOURCES },
-};
 
 static _Thread_local DWORD last_error;
 
@@ -38,22 +13,6 @@ DWORD GetLastError(void)
 void SetLastError(DWORD error)
 {
 	last_error = error;
-}
-
-DWORD status_from_error(DWORD error)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
-		if (statuses[i].error == error)
-			return (DWORD)statuses[i].status;
-	return STATUS_OF_WIN32 | error;
-}
-
-DWORD error_from_status(DWORD status)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
-		if ((DWORD)statuses[i].status == status)
-			return statuses[i].error;
-	return HRESULT_CODE(status);
 }
 
 DWORD win32_error(int err)

@@ -17,8 +17,4 @@ static inline BOOL succeed_unless(DWORD error)
 	return !error;
 }
 
-/* Between a Win32 error and the NTSTATUS that an OVERLAPPED holds. */
-DWORD status_from_error(DWORD error);
-DWORD error_from_status(DWORD status);
-
 #endif

@@ -11,6 +11,7 @@
 #include "common/protocol.h"
 #include "ioctl-shim/errors.h"
 #include "ioctl-shim/handles.h"
+#include "ioctl-shim/statuses.h"
 #include "ioctl-shim/wait.h"
 
 /* The process's connection keeps room for its other calls. */

@@ -3,49 +3,16 @@
 #include <ntddk.h>
 #include <winerror.h>
 
+#include "ioctl-shim/statuses.h"
 #include "ioctl-shim/wine/link.h"
 #include "ioctl-shim/wine/mirror.h"
-
-/* Any Win32 error, as a status that converts back to it. */
-#define STATUS_FROM_WIN32(error) ((NTSTATUS)(0xC0070000 | (error)))
 
 static UNICODE_STRING device_name = RTL_CONSTANT_STRING(L"\\Device\\ibat");
 static UNICODE_STRING dos_name = RTL_CONSTANT_STRING(L"\\DosDevices\\ibat");
 
-/* The original's statuses, for programs that call NtDeviceIoControlFile. */
-static NTSTATUS status_of(uint32_t error)
-{
-	switch (error) {
-	case ERROR_SUCCESS:
-		return STATUS_SUCCESS;
-	case ERROR_INVALID_FUNCTION:
-		return STATUS_INVALID_DEVICE_REQUEST;
-	case ERROR_FILE_NOT_FOUND:
-		return STATUS_OBJECT_NAME_NOT_FOUND;
-	case ERROR_UNEXP_NET_ERR:
-		return STATUS_INVALID_ADDRESS;
-	case ERROR_BAD_NET_NAME:
-		return STATUS_BAD_NETWORK_NAME;
-	case ERROR_INVALID_PARAMETER:
-		return STATUS_INVALID_PARAMETER;
-	case ERROR_SEM_TIMEOUT:
-		return STATUS_IO_TIMEOUT;
-	case ERROR_NOT_FOUND:
-		return STATUS_NOT_FOUND;
-	case ERROR_NETWORK_UNREACHABLE:
-		return STATUS_NETWORK_UNREACHABLE;
-	case ERROR_HOST_UNREACHABLE:
-		return STATUS_HOST_UNREACHABLE;
-	case ERROR_NO_SYSTEM_RESOURCES:
-		return STATUS_INSUFFICIENT_RESOURCES;
-	default:
-		return STATUS_FROM_WIN32(error);
-	}
-}
-
 static NTSTATUS complete(IRP *irp, struct relay_reply reply)
 {
-	NTSTATUS status = status_of(reply.error);
+	NTSTATUS status = (NTSTATUS)status_from_error(reply.error);
 
 	irp->IoStatus.Status = status;
 	irp->IoStatus.Information = reply.returned;
