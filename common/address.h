@@ -58,6 +58,12 @@ static inline ibat_be64 gid_guid(const struct ibat_gid *gid)
 	return guid;
 }
 
+/* An InfiniBand port keeps its GUID under a new subnet prefix. A RoCE GID is an IP address. */
+static inline bool gid_same_port(const struct ibat_gid *a, const struct ibat_gid *b, bool roce)
+{
+	return roce ? gid_equal(a, b) : gid_guid(a) == gid_guid(b);
+}
+
 static inline struct ibat_gid gid_make(ibat_be64 prefix, ibat_be64 guid)
 {
 	struct ibat_gid gid;

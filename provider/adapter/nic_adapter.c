@@ -11,13 +11,6 @@
 /* The NIC's while the interface's own is a guest's. Locally administered: "IBAT", 02. */
 #define MAC_ABSENT_HOST ((struct ibat_mac){ { 0x02, 0x49, 0x42, 0x41, 0x54, 0x02 } })
 
-/* An InfiniBand port stays the same under a new subnet prefix. */
-static bool is_same_port(const struct adapter *adapter, const struct ibat_gid *a,
-			 const struct ibat_gid *b)
-{
-	return port_identity(adapter->port)->roce ? gid_equal(a, b) : gid_guid(a) == gid_guid(b);
-}
-
 static int choose_mac(struct nic_adapter *card, struct why *why)
 {
 	struct adapter *adapter = card->adapter;
@@ -26,7 +19,7 @@ static int choose_mac(struct nic_adapter *card, struct why *why)
 	int err;
 
 	if (port_attr(adapter->port)->state == PORT_UNKNOWN ||
-	    (is_same_port(adapter, &card->mac_gid, gid) &&
+	    (gid_same_port(&card->mac_gid, gid, port_identity(adapter->port)->roce) &&
 	     pkey_same_partition(card->mac_pkey, card->partition.pkey)))
 		return 0;
 	if (mac_is_zero(&mac))

@@ -40,7 +40,7 @@ struct peer_entry *peer_by_port(struct peer_table *table, const struct ibat_gid 
 	struct peer_entry *peer;
 
 	LL_FOREACH2(*guid_bucket(table, gid), peer, same_hash)
-		if (roce ? gid_equal(&peer->gid, gid) : gid_guid(&peer->gid) == gid_guid(gid))
+		if (gid_same_port(&peer->gid, gid, roce))
 			break;
 	return peer;
 }
