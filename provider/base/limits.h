@@ -64,6 +64,7 @@ void limit_reached(const struct runtime *runtime, enum limit limit, const char *
 
 struct limit_view {
 	const char *name, *remedy;
+	bool harmless; /* a healthy node reaches it too, and nobody is refused */
 	const struct limit_record *record;
 	msec_t age;
 };

@@ -206,9 +206,10 @@ static void warn_of_limit(void *context, const struct limit_view *limit)
 	const struct limit_record *record = limit->record;
 
 	add_row(context,
-		json_pack("{ss ss so* so ss sI sI}", "check", "limit", "limit", limit->name,
-			  "interface", *record->interface ? name_text(record->interface) : NULL,
-			  "cause", name_text(record->cause), "remedy", limit->remedy, "times",
+		json_pack("{ss ss ss so* so ss sI sI}", "check", "limit", "severity",
+			  limit->harmless ? "advice" : "error", "limit", limit->name, "interface",
+			  *record->interface ? name_text(record->interface) : NULL, "cause",
+			  name_text(record->cause), "remedy", limit->remedy, "times",
 			  (json_int_t)record->times, "age_s",
 			  (json_int_t)(limit->age / MSEC_PER_SEC)));
 }
