@@ -52,6 +52,8 @@ enum operation {
 	OP_ANSWER_TABLE = 6,
 	/* struct restart_request -> the version of the provider that has taken over. Privileged. */
 	OP_RESTART = 7,
+	/* struct ibat_query -> struct trace_reply. */
+	OP_TRACE = 0x0c,
 	/* struct capture_request -> struct capture_reply, then records. Privileged. */
 	OP_CAPTURE = 0x10,
 	/* struct prefetch_request -> struct prefetch_reply. */
@@ -96,6 +98,22 @@ struct watch_request {
 };
 
 #define WATCH_KNOWS_NOTHING UINT32_MAX
+
+#define AGE_UNKNOWN UINT64_MAX
+
+enum trace_flags {
+	TRACE_STATIC_ENTRY = 1 << 0, /* the address is from a permanent neighbour entry */
+};
+
+/* An answer, and how long ago its parts were learned. A part that it lacks has AGE_UNKNOWN. */
+struct trace_reply {
+	uint64_t address_age_ms; /* since the peer spoke for its IP address */
+	uint64_t lid_age_ms;	 /* since a packet or the SA showed the LID, in a group's path */
+	uint64_t path_age_ms;	 /* since the SA gave the path */
+	uint32_t flags;		 /* enum trace_flags */
+	uint32_t reserved;
+	struct ibat_path path;
+};
 
 enum restart_flags {
 	RESTART_DONE = 1 << 0, /* set by the provider that hands the request over */
@@ -161,6 +179,7 @@ static_assert(sizeof(struct ibat_query) == 96, "fixed layout");
 static_assert(sizeof(struct ibat_path) == 184, "fixed layout");
 static_assert(sizeof(struct ibat_adapter) == 152, "fixed layout");
 static_assert(sizeof(struct ibat_address) == 32, "fixed layout");
+static_assert(sizeof(struct trace_reply) == 216, "fixed layout");
 static_assert(sizeof(struct ibat_event) == 216, "fixed layout");
 static_assert(sizeof(struct watch_request) == 296, "fixed layout");
 

@@ -19,6 +19,7 @@ add_executable(ibatctl
   comparison.c
   doctor.c
   doctor_checks.c
+  doctor_hosts.c
   explain.c
   host_lookup.c
   main.c
@@ -33,6 +34,7 @@ add_executable(ibatctl
   restart.c
   stats.c
   stats_prometheus.c
+  trace.c
 )
 target_link_libraries(ibatctl PRIVATE ibatctl_input ibat_format ibat_client PkgConfig::PCAP)
 install(TARGETS ibatctl)

@@ -57,7 +57,9 @@ int resolve_in_bulk(const struct invocation *invocation, struct host_set *set)
 	if (!rows)
 		return failure_set(IBAT_CAUSE_LIMIT, "out of memory");
 	result = hosts_resolve(invocation->channel, set,
-			       &(struct host_observer){ "Resolving", add_path, rows });
+			       &(struct host_observer){ .activity = "Resolving",
+							.found = add_path,
+							.context = rows });
 	if (!result)
 		result = report(set, rows, invocation->json);
 	json_decref(rows);

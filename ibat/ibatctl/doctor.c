@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "ibat/ibatctl/doctor_checks.h"
+#include "ibat/ibatctl/doctor_hosts.h"
+#include "ibat/ibatctl/host_lookup.h"
 #include "ibat/ibatctl/passive_daemon.h"
 
 static int examine_without_daemon(const char *config_file, json_t *findings, size_t *adapters)
@@ -21,14 +23,29 @@ static int examine_without_daemon(const char *config_file, json_t *findings, siz
 	return err;
 }
 
-static int examine(struct channel *channel, const char *config_file, json_t *findings,
-		   size_t *adapters)
+/* The hosts are asked first, since their answers may show a duplicate, but are reported last. */
+static int examine_with_daemon(struct channel *channel, struct host_set *hosts, json_t *findings,
+			       size_t *adapters)
+{
+	json_t *of_hosts = json_array();
+	int err = hosts->count ? examine_hosts(channel, hosts, of_hosts) : 0;
+
+	if (!err)
+		err = examine_provider(channel, findings, adapters);
+	escalate_duplicates(hosts, findings);
+	json_array_extend(findings, of_hosts);
+	json_decref(of_hosts);
+	return err;
+}
+
+static int examine(struct channel *channel, const char *config_file, struct host_set *hosts,
+		   json_t *findings, size_t *adapters)
 {
 	if (!config_file) {
 		int err = channel_connect(channel);
 
 		if (err != -ECONNREFUSED)
-			return err ? err : examine_provider(channel, findings, adapters);
+			return err ? err : examine_with_daemon(channel, hosts, findings, adapters);
 		add_finding(findings, NULL, "not-running", failure_json());
 	}
 	return examine_without_daemon(config_file, findings, adapters);
@@ -44,48 +61,41 @@ static size_t count_errors(const json_t *findings)
 	return errors;
 }
 
-static void print_findings(const json_t *findings, size_t adapters)
+static void print_findings(const json_t *findings, size_t adapters, size_t hosts)
 {
 	const json_t *finding;
 	size_t i;
 
 	json_array_foreach(findings, i, finding) {
-		const char *interface = text_of(finding, "interface");
+		const char *subject =
+			text_of(finding, *text_of(finding, "host") ? "host" : "interface");
 
-		printf("%s%s%s (%s)\n  Cause:  %s\n  Remedy: %s\n\n", interface,
-		       *interface ? ": " : "", text_of(finding, "check"),
-		       text_of(finding, "severity"), text_of(finding, "cause"),
-		       text_of(finding, "remedy"));
+		printf("%s%s%s (%s)\n  Cause:  %s\n  Remedy: %s\n\n", subject, *subject ? ": " : "",
+		       text_of(finding, "check"), text_of(finding, "severity"),
+		       text_of(finding, "cause"), text_of(finding, "remedy"));
 	}
-	if (!count_errors(findings))
-		printf("Nothing is wrong with %zu adapter%s.\n", adapters,
-		       adapters == 1 ? "" : "s");
+	if (count_errors(findings))
+		return;
+	printf("Nothing is wrong with %zu adapter%s.\n", adapters, adapters == 1 ? "" : "s");
+	json_array_foreach(findings, i, finding)
+		hosts -= !strcmp(text_of(finding, "check"), "host-untested");
+	if (hosts)
+		printf("Every step works for %zu host%s.\n", hosts, hosts == 1 ? "" : "s");
 }
 
-static int run_doctor(const struct invocation *invocation)
+static int examine_and_print(const struct invocation *invocation, const char *config_file,
+			     struct host_set *hosts)
 {
-	static const struct option options[] = { { "config", required_argument, NULL, 'c' },
-						 { 0 } };
-	const char *config_file = NULL;
+	json_t *findings = json_array();
 	size_t adapters = 0, count;
-	json_t *findings;
-	int option, err;
+	int err;
 
-	while ((option = next_option(invocation, options)) != -1) {
-		if (option != 'c')
-			return BAD_USAGE;
-		config_file = optarg;
-	}
-	if (optind < invocation->argc)
-		return usage_error("doctor takes no arguments");
-
-	findings = json_array();
-	err = examine(invocation->channel, config_file, findings, &adapters);
+	err = examine(invocation->channel, config_file, hosts, findings, &adapters);
 	count = count_errors(findings);
 	if (!err && invocation->json)
 		err = print_json(json_incref(findings));
 	else if (!err)
-		print_findings(findings, adapters);
+		print_findings(findings, adapters, hosts->count);
 	json_decref(findings);
 	if (err || !count)
 		return err;
@@ -93,17 +103,53 @@ static int run_doctor(const struct invocation *invocation)
 			   count == 1 ? " is an error" : "s are errors");
 }
 
+static int run_doctor(const struct invocation *invocation)
+{
+	static const struct option options[] = { { "config", required_argument, NULL, 'c' },
+						 { "hosts", required_argument, NULL, 'H' },
+						 { "suffix", required_argument, NULL, 's' },
+						 { 0 } };
+	struct host_set hosts = { .model.by = IBAT_BY_IP, .limit = HOST_SET_MAX };
+	struct query_options given = { 0 };
+	const char *config_file = NULL;
+	int option, result;
+
+	while ((option = next_option(invocation, options)) != -1) {
+		if (option == 'c')
+			config_file = optarg;
+		else if (option == 's')
+			given.suffix = optarg;
+		else if (option != 'H')
+			return BAD_USAGE;
+		else if (given.host_file)
+			return usage_error("--hosts may be given once");
+		else
+			given.host_file = optarg;
+	}
+	if (config_file && (given.host_file || optind < invocation->argc))
+		return usage_error("only the running ibatd can test hosts, so leave out --config");
+
+	result = hosts_gather(invocation, &given, &hosts);
+	if (!result)
+		result = examine_and_print(invocation, config_file, &hosts);
+	host_set_free(&hosts);
+	return result;
+}
+
 const struct command command_doctor = {
 	.name = "doctor",
-	.arguments = "[--config FILE]",
-	.summary = "check each adapter from device to path, and say how to mend it",
-	.help = "If ibatd is not running, it examines the ports itself, as you, and changes "
+	.arguments = "[OPTION]... [HOST]...",
+	.summary = "check the adapters and the way to each host, and give remedies",
+	.help = "For each HOST it tests the route, the neighbour and the SA's path, without\n"
+		"caches, and names the first step that fails.\n"
+		"If ibatd is not running, it examines the ports itself, as you, and changes "
 		"nothing.\n"
 		"The exit status is 1 if any finding is an error. Advice alone leaves it at 0.\n\n"
 		"Options:\n"
-		"  --config FILE        examine these settings, rather than the running ibatd\n\n"
-		"Examples:\n"
+		"  --config FILE        examine these settings, rather than the running "
+		"ibatd\n" HOST_OPTIONS_HELP "\nExamples:\n"
 		"  ibatctl doctor\n"
+		"  ibatctl doctor --suffix -ib 'node[01-16]'\n"
 		"  ibatctl doctor --config new.reg\n"
 		"  ibatctl doctor --json | jq -r '.[].check'\n",
 	.run = run_doctor,

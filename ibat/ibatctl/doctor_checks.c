@@ -78,6 +78,21 @@ static const struct {
 	{ "mtu-raised", "put it back with \"ip link set\"; the broadcast group decides the MTU" },
 	{ "ipv6-off", "if you need IPv6, raise the interface's MTU, PayloadMtu or the broadcast "
 		      "group's MTU, whichever is too small" },
+	{ "duplicate-address",
+	  "give one of them another address; if both ports are one Linux host's, "
+	  "set net.ipv4.conf.all.arp_ignore=1 on that host" },
+	{ "peers-lost", "if those nodes should be up, test them with \"ibatctl doctor HOST...\"" },
+	{ "host-name", "correct the name or its line; \"getent hosts NAME\" shows its addresses" },
+	{ "host-route",
+	  "name the host by its address on the fabric, or give an adapter an address in "
+	  "that subnet; \"ip route get ADDRESS\" shows the route" },
+	{ "host-link", "mend this node's adapter first" },
+	{ "host-silent",
+	  "run \"ibatctl doctor\" or \"ibstat\" on that host, and check its cable, its "
+	  "address and its partition" },
+	{ "host-path", "see the SM's log for its routing, QoS policy and partitions" },
+	{ "host-failed", "remove that cause, and run the doctor again" },
+	{ "host-untested", "test the host with ping" },
 	{ "guest-conflict", "give the guest another address; \"ibatctl guests\" lists its others" },
 	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
 	{ "winofed-peer",
@@ -91,7 +106,7 @@ static const struct {
 
 /* These leave the node working as its settings ask. Any other check is an error. */
 static const char *const advisory_checks[] = { "small-group", "limited-member", "no-probe",
-					       "ipv6-off" };
+					       "ipv6-off",    "peers-lost",	"host-untested" };
 
 struct doctor_checks {
 	struct channel *channel;
@@ -274,7 +289,21 @@ static void examine_sls(struct doctor_checks *checks, const json_t *peers)
 		     number_of(port, "service_level"));
 }
 
-static int examine_paths(struct doctor_checks *checks)
+static void examine_lost_peers(struct doctor_checks *checks, const json_t *peers)
+{
+	const json_t *peer, *example = NULL;
+	size_t i, lost = 0;
+
+	json_array_foreach(peers, i, peer)
+		if (json_object_get(peer, "error") && !lost++)
+			example = peer;
+	if (lost)
+		find(checks, "peers-lost",
+		     "the SA gave no path to %zu of %zu known peers, such as %s", lost,
+		     json_array_size(peers), text_of(example, "ip"));
+}
+
+static int examine_paths(struct doctor_checks *checks, bool limited)
 {
 	const json_t *port = checks->port;
 	double mtu = number_of(port, "port_mtu"), group_mtu = number_of(port, "group_mtu");
@@ -292,6 +321,8 @@ static int examine_paths(struct doctor_checks *checks)
 			port, "if every port in the partition can, raise it", mtu,
 			number_of(port, "group_rate_gbps"));
 	examine_sls(checks, peers);
+	if (!limited)
+		examine_lost_peers(checks, peers);
 	json_decref(peers);
 	return 0;
 }
@@ -313,7 +344,7 @@ static int examine_adapter(struct doctor_checks *checks)
 		     "the port is a limited member of partition 0x%04x, and cannot talk to other "
 		     "limited members",
 		     (unsigned int)number_of(port, "pkey") | PKEY_FULL_MEMBER);
-	return examine_sa(checks, limited) ? examine_paths(checks) : 0;
+	return examine_sa(checks, limited) ? examine_paths(checks, limited) : 0;
 }
 
 static bool any_in_state(const json_t *ports, const char *state)
@@ -327,7 +358,7 @@ static bool any_in_state(const json_t *ports, const char *state)
 	return false;
 }
 
-static int settled_ports(struct channel *channel, json_t **ports)
+int fetch_settled_ports(struct channel *channel, json_t **ports)
 {
 	for (int polls = 0;; polls++) {
 		int err = fetch_report(channel, "ports", ports);
@@ -360,7 +391,7 @@ int examine_provider(struct channel *channel, json_t *findings, size_t *adapters
 {
 	struct doctor_checks checks = { .channel = channel, .findings = findings };
 	json_t *ports;
-	int err = settled_ports(channel, &ports);
+	int err = fetch_settled_ports(channel, &ports);
 
 	if (err)
 		return err;

@@ -9,6 +9,9 @@
 /* Appends what is wrong to findings, and sets how many adapters there are. */
 int examine_provider(struct channel *channel, json_t *findings, size_t *adapters);
 
+/* The "ports" report, after a short wait for adapters that are still joining. */
+int fetch_settled_ports(struct channel *channel, json_t **ports);
+
 /* Takes cause. interface may be NULL. The remedy and the severity are that check's usual ones. */
 json_t *add_finding(json_t *findings, const char *interface, const char *check, json_t *cause);
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "common/address.h"
-#include "ibat/client/lookup.h"
 #include "ibat/format/path.h"
+#include "ibat/ibatctl/trace.h"
 
 #define GROUP "the broadcast group"
 #define SA "the SA"
@@ -60,6 +60,8 @@ struct explanation {
 	const json_t *port; /* the row of the adapter that answered */
 	struct ibat_path path;
 	json_t *steps;
+	json_t *cached; /* the age in seconds of each part that came from a cache */
+	uint64_t began_ms;
 };
 
 static bool is_kernel(const struct explanation *explanation)
@@ -117,6 +119,31 @@ static json_t *origins_json(const struct explanation *explanation)
 #define add_step(explanation, ...) \
 	json_array_append_new((explanation)->steps, json_sprintf(__VA_ARGS__))
 
+static void extend_step(struct explanation *explanation, json_t *sentence)
+{
+	size_t last = json_array_size(explanation->steps) - 1;
+
+	json_array_set_new(explanation->steps, last,
+			   json_sprintf("%s; %s",
+					json_string_value(json_array_get(explanation->steps, last)),
+					json_string_value(sentence)));
+	json_decref(sentence);
+}
+
+/* Says in the last step when the event took place. */
+static void add_age(struct explanation *explanation, const char *key, const char *event,
+		    uint64_t age_ms)
+{
+	double seconds = (double)age_ms / 1000;
+
+	if (trace_was_cached(age_ms, explanation->began_ms)) {
+		extend_step(explanation, json_sprintf("cached, %s %.1f s ago", event, seconds));
+		json_object_set_new(explanation->cached, key, json_real(seconds));
+	} else if (age_ms != AGE_UNKNOWN) {
+		extend_step(explanation, json_sprintf("%s just now", event));
+	}
+}
+
 static void explain_adapter(struct explanation *explanation)
 {
 	const struct ibat_path *path = &explanation->path;
@@ -133,7 +160,7 @@ static void explain_adapter(struct explanation *explanation)
 		 ip_is_unspecified(&path->local) ? "" : ip_text(&path->local).chars);
 }
 
-static void explain_addresses(struct explanation *explanation)
+static void explain_addresses(struct explanation *explanation, const struct trace_reply *trace)
 {
 	const struct ibat_ip *ip = &explanation->query->destination;
 	const struct ibat_path *path = &explanation->path;
@@ -145,6 +172,10 @@ static void explain_addresses(struct explanation *explanation)
 		how = "the adapter itself";
 	add_step(explanation, "IP to MAC: %s is at %s (%s)", ip_text(ip).chars,
 		 mac_text(&path->mac).chars, how);
+	add_age(explanation, "address", "heard", trace->address_age_ms);
+	if (trace->flags & TRACE_STATIC_ENTRY)
+		extend_step(explanation,
+			    json_string("the entry is permanent, so nobody was asked"));
 	if (path->source == IBAT_SOURCE_ROCE && is_kernel(explanation))
 		add_step(explanation,
 			 "IP to GID: on RoCE the address is the GID, %s; the MAC is the next hop's",
@@ -176,20 +207,28 @@ static void explain_source(struct explanation *explanation)
 
 static int take_steps(struct channel *channel, struct explanation *explanation)
 {
-	struct ibat_query first = *explanation->query;
+	struct ibat_query first = *explanation->query, second = first;
+	struct trace_reply trace;
 	int err;
 
 	first.flags |= IBAT_QUERY_ADDRESS_ONLY;
-	err = lookup_path(channel, &first, &explanation->path);
+	err = trace_lookup(channel, &first, &trace);
 	if (err)
 		return err;
+	explanation->path = trace.path;
 	explain_adapter(explanation);
 	if (first.by == IBAT_BY_IP)
-		explain_addresses(explanation);
-	err = lookup_path(channel, explanation->query, &explanation->path);
-	if (!err)
-		explain_source(explanation);
-	return err;
+		explain_addresses(explanation, &trace);
+
+	second.flags &= ~(uint32_t)IBAT_QUERY_CONFIRM;
+	err = trace_lookup(channel, &second, &trace);
+	if (err)
+		return err;
+	explanation->path = trace.path;
+	explain_source(explanation);
+	add_age(explanation, "lid", "the LID was learned", trace.lid_age_ms);
+	add_age(explanation, "path", "the SA answered", trace.path_age_ms);
+	return 0;
 }
 
 static void print_origins(const json_t *answer)
@@ -216,7 +255,7 @@ static void print_origins(const json_t *answer)
 
 int explain_lookup(const struct invocation *invocation, const struct ibat_query *query)
 {
-	struct explanation explanation = { .query = query };
+	struct explanation explanation = { .query = query, .began_ms = trace_now_ms() };
 	int err = fetch_report(invocation->channel, "ports", &explanation.ports);
 	json_t *answer, *step;
 	size_t i;
@@ -224,11 +263,13 @@ int explain_lookup(const struct invocation *invocation, const struct ibat_query 
 	if (err)
 		return err;
 	explanation.steps = json_array();
+	explanation.cached = json_object();
 	err = take_steps(invocation->channel, &explanation);
 	answer = err ? json_pack("{so}", "error", failure_json()) : path_json(&explanation.path);
 	if (!err)
 		json_object_set_new(answer, "origins", origins_json(&explanation));
 	json_object_set_new(answer, "steps", explanation.steps);
+	json_object_set_new(answer, "cached_s", explanation.cached);
 	json_decref(explanation.ports);
 
 	if (invocation->json) {

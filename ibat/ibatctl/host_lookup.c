@@ -97,6 +97,8 @@ static int collect(struct batch *batch)
 	if (err == -ENETUNREACH && host_take_next_address(host))
 		return submit(batch, index);
 	progress_count(observer->activity, ++batch->ended, batch->set->count);
+	if (err && observer->failed)
+		observer->failed(observer->context, index, err);
 	if (err ? host_explain(batch->set, host, err) : check_gid(host, &path.record.dgid))
 		return host_set_reject(batch->set, host);
 	if (observer->found)

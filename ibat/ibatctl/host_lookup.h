@@ -20,6 +20,7 @@ struct host_observer {
 	/* Optional. */
 	void (*found)(void *context, size_t index, const struct ibat_path *path);
 	void *context;
+	void (*failed)(void *context, size_t index, int err);
 };
 
 /* Asks at once for each host that is neither done nor in error. One that fails gets an error. */

@@ -99,7 +99,9 @@ static int learn_addresses(struct prefetch_run *run)
 		run->set.hosts[i].query.flags |= IBAT_QUERY_ADDRESS_ONLY;
 	}
 	return hosts_resolve(run->channel, &run->set,
-			     &(struct host_observer){ "Learning addresses", on_found, run });
+			     &(struct host_observer){ .activity = "Learning addresses",
+						      .found = on_found,
+						      .context = run });
 }
 
 static int by_adapter_and_gid(const void *first, const void *second)

@@ -15,12 +15,12 @@
 	"  --qos-class N\n"                                                              \
 	"  --traffic-class N\n"
 
-#define QUERY_OPTIONS_HELP                                                                        \
-	"Options:\n" QUERY_ADAPTER_OPTIONS_HELP                                                   \
-	"  --from SOURCE        broadcast or sa, in place of PathRecordSource\n"                  \
-	"  --fresh              take nothing from the cache of SA paths\n" QUERY_QOS_OPTIONS_HELP \
-	"  --sl N               use this service level\n"                                         \
-	"  --gid-index N        use this entry of the port's GID table\n"                         \
+#define QUERY_OPTIONS_HELP                                                                 \
+	"Options:\n" QUERY_ADAPTER_OPTIONS_HELP                                            \
+	"  --from SOURCE        broadcast or sa, in place of PathRecordSource\n"           \
+	"  --fresh              ask the neighbour and the SA again, rather than a "        \
+	"cache\n" QUERY_QOS_OPTIONS_HELP "  --sl N               use this service level\n" \
+	"  --gid-index N        use this entry of the port's GID table\n"                  \
 	"  --timeout MS         give up after this many milliseconds\n"
 
 /* The options that a command takes. */

@@ -33,7 +33,7 @@ static bool is_off_link(const struct invocation *invocation, struct ibat_query q
 {
 	struct ibat_path path;
 
-	query.flags |= IBAT_QUERY_ADDRESS_ONLY;
+	query.flags = (query.flags | IBAT_QUERY_ADDRESS_ONLY) & ~(uint32_t)IBAT_QUERY_CONFIRM;
 	return lookup_path(invocation->channel, &query, &path) == -ENETUNREACH;
 }
 
@@ -73,6 +73,8 @@ static int run_resolve(const struct invocation *invocation)
 
 	if (result)
 		return result;
+	if (set.model.flags & IBAT_QUERY_FRESH && set.model.by == IBAT_BY_IP)
+		set.model.flags |= IBAT_QUERY_CONFIRM;
 	single = !options.host_file && names_one_host(invocation);
 	if (options.explain && !single)
 		return usage_error("--explain takes one destination");
@@ -118,7 +120,7 @@ const struct command command_resolve = {
 	.arguments = "[OPTION]... HOST...",
 	.summary = "find the paths to IP addresses, GIDs or a job's hosts",
 	.help = QUERY_OPTIONS_HELP
-	"  --explain            show each step, and where each field came from\n"
+	"  --explain            show each step, its age, and where each field came from\n"
 	"  --gid                the destinations are GIDs\n" HOST_OPTIONS_HELP
 	"Several destinations are resolved at once, and give a table or a JSON array.\n"
 	"\nExamples:\n"

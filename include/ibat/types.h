@@ -110,6 +110,9 @@ enum ibat_query_flags {
 	IBAT_QUERY_TRAFFIC_CLASS = 1 << 11,
 	IBAT_QUERY_SERVICE_LEVEL = 1 << 12,
 	IBAT_QUERY_GID_INDEX = 1 << 13,
+
+	/* By IP: ask for the peer by ARP or ND even if it is known, and fail if it is silent. */
+	IBAT_QUERY_CONFIRM = 1 << 14,
 };
 
 /* Zero it, then fill in what matters. Each of source, port_guid and adapter narrows the choice. */

@@ -388,7 +388,7 @@ void answer_writer_put(struct answer_writer *writer, const struct ibat_query *qu
 	struct contents contents;
 	uint32_t profile;
 
-	if (!writer || query->flags & IBAT_QUERY_FRESH)
+	if (!writer || query->flags & (IBAT_QUERY_FRESH | IBAT_QUERY_CONFIRM))
 		return;
 	remove_key(writer, &key);
 	if (expires <= ticks(now))

@@ -188,6 +188,7 @@ static void handle_request(void *context, struct request *request)
 		serve_addresses(&provider->adapters, request);
 		break;
 	case OP_RESOLVE:
+	case OP_TRACE:
 		publisher_renew_if_due(&provider->publisher);
 		serve_resolve(&provider->adapters, request);
 		break;

@@ -32,6 +32,12 @@ struct neighbour netns_neighbour(struct netns *netns, uint32_t ifindex, const st
 	return neighbour_mirror_find(&netns->neighbours, ifindex, ip);
 }
 
+struct neighbour netns_neighbour_reread(struct netns *netns, uint32_t ifindex,
+					const struct ibat_ip *ip)
+{
+	return neighbour_mirror_reread(&netns->neighbours, ifindex, ip);
+}
+
 int netns_visit_neighbours(struct netns *netns, uint32_t ifindex,
 			   void (*visit)(void *context, const struct neighbour *neighbour),
 			   void *context)
@@ -78,6 +84,17 @@ static int send_empty_datagram(void *context)
 		err = -errno;
 	close(fd);
 	return err;
+}
+
+int netns_probe(struct netns *netns, const struct neighbour *neighbour)
+{
+	/* Without NLM_F_REPLACE the entry keeps its address and its router flag. */
+	struct nl_msg *request = neighbour_message(neighbour, RTM_NEWNEIGH, 0, 0);
+
+	if (!request)
+		return -ENOMEM;
+	((struct ndmsg *)nlmsg_data(nlmsg_hdr(request)))->ndm_state = NUD_PROBE;
+	return netlink_request(netns->requests, request, NULL, NULL);
 }
 
 int netns_solicit(struct netns *netns, const struct neighbour *neighbour)

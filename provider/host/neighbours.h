@@ -15,6 +15,10 @@ void netns_unlisten_neighbours(struct netns *netns, struct neighbour_listener *l
  */
 struct neighbour netns_neighbour(struct netns *netns, uint32_t ifindex, const struct ibat_ip *ip);
 
+/* The same by a request to the kernel, so that the state and the age are exact. */
+struct neighbour netns_neighbour_reread(struct netns *netns, uint32_t ifindex,
+					const struct ibat_ip *ip);
+
 /* The interface's usable unicast entries, by a dump: not for each packet or lookup. */
 int netns_visit_neighbours(struct netns *netns, uint32_t ifindex,
 			   void (*visit)(void *context, const struct neighbour *neighbour),
@@ -26,5 +30,8 @@ int netns_neighbour_like(struct netns *netns, uint32_t ifindex, const struct iba
 
 /* Has the kernel resolve or confirm an entry, as a packet for it would. */
 int netns_solicit(struct netns *netns, const struct neighbour *neighbour);
+
+/* Has the kernel test a usable entry by unicast, at once. It needs CAP_NET_ADMIN. */
+int netns_probe(struct netns *netns, const struct neighbour *neighbour);
 
 #endif

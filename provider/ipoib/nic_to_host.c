@@ -29,6 +29,8 @@ static int learn_sender(struct nic *nic, const struct link_origin *origin, const
 {
 	bool third_party = origin->global && !gid_equal(&origin->sgid, &lladdr->address.gid);
 
+	if (ip && ip_host_has_address(nic->config.ip, ip))
+		resolver_note_rival(nic->resolver, ip, &lladdr->address.gid);
 	return unicast_learn(nic, ip, &lladdr->address,
 			     third_party ? (struct peer_origin){ 0 } : peer_origin_of(origin),
 			     &lladdr->mac);
@@ -99,6 +101,8 @@ static int arp_to_host(struct nic *nic, const struct packet *packet,
 	if (arp.operation == ARPOP_REQUEST && multicast_for_us(nic, origin, &arp.target_ip))
 		unicast_asked_by(nic, &arp.sender_ip, &arp.sender.address);
 	overrides = arp.operation != ARPOP_REPLY || ip_equal(&arp.sender_ip, &arp.target_ip);
+	if (!overrides)
+		resolver_note_answer(nic->resolver, &arp.sender_ip, &arp.sender.address.gid);
 	if (learn_answerer(nic, origin, &arp.sender_ip, overrides, &arp.sender))
 		return -EBADMSG;
 	if (overrides)
@@ -135,6 +139,9 @@ static int nd_to_host(struct nic *nic, const struct packet *packet,
 		nd.has_target = !unicast_learn(nic, &nd.target_ip, &nd.target.address,
 					       (struct peer_origin){ 0 }, &nd.target.mac);
 	} else if (nd.has_target) {
+		/* Proxies and anycast addresses, which may share a target, do not override. */
+		if (nd.flags & ND_FLAG_SOLICITED && nd.flags & ND_FLAG_OVERRIDE)
+			resolver_note_answer(nic->resolver, &nd.target_ip, &nd.target.address.gid);
 		if (learn_answerer(nic, origin, &nd.target_ip, nd.flags & ND_FLAG_OVERRIDE,
 				   &nd.target))
 			return -EBADMSG;

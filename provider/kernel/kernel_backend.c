@@ -150,8 +150,10 @@ static void heard(struct kernel_probe *probe, const struct ibat_ip *ip,
 	struct kernel_backend *kernel = container_of(probe, struct kernel_backend, probe);
 	struct neighbour neighbour;
 
-	if (netns_has_address(kernel->netns, kernel->listener.ifindex, ip))
+	if (netns_has_address(kernel->netns, kernel->listener.ifindex, ip)) {
+		resolver_note_rival(kernel->resolver, ip, &address->gid);
 		return;
+	}
 	kernel->counters.arp_heard++;
 	neighbour = kernels_entry(kernel, ip);
 	/* A broadcast does not show whether its sender needs a GRH, so it spares no probe. */

@@ -1,4 +1,5 @@
 ibat_layer(query
   choose.c
+  confirm.c
   dispatch.c
 )

@@ -19,7 +19,7 @@
 	 IBAT_QUERY_FROM_BROADCAST | IBAT_QUERY_FRESH | IBAT_QUERY_ADAPTER |       \
 	 IBAT_QUERY_SERVICE_ID | IBAT_QUERY_QOS_CLASS | IBAT_QUERY_TRAFFIC_CLASS | \
 	 IBAT_QUERY_SERVICE_LEVEL | IBAT_QUERY_GID_INDEX | IBAT_QUERY_FABRIC_SL |  \
-	 IBAT_QUERY_KNOWN_ONLY)
+	 IBAT_QUERY_KNOWN_ONLY | IBAT_QUERY_CONFIRM)
 
 int dispatch_check_options(const struct ibat_query *query, struct why *why)
 {
@@ -31,6 +31,8 @@ int dispatch_check_options(const struct ibat_query *query, struct why *why)
 			    "version " IBAT_VERSION " does not know");
 	if (flags & IBAT_QUERY_FROM_SA && flags & IBAT_QUERY_FROM_BROADCAST)
 		return fail(why, -EINVAL, "a path comes from the SA or from the group, not both");
+	if (flags & IBAT_QUERY_CONFIRM && flags & (IBAT_QUERY_NO_WAIT | IBAT_QUERY_KNOWN_ONLY))
+		return fail(why, -EINVAL, "a query that confirms its peer has to wait for it");
 	if (flags & IBAT_QUERY_SERVICE_LEVEL && query->service_level > SL_MAX)
 		return fail(why, -EINVAL, "a service level is 0 to %u", SL_MAX);
 	if (flags & IBAT_QUERY_QOS_CLASS && query->qos_class > QOS_CLASS_MAX)
@@ -158,6 +160,41 @@ static bool is_inconclusive(const struct dispatch *dispatch, int err)
 
 static void on_lookup(struct lookup *lookup, int err);
 
+static void choose_and_ask(struct dispatch *dispatch, uid_t user);
+
+static void stop_confirming(struct lookup *lookup)
+{
+	struct dispatch *dispatch = container_of(lookup, struct dispatch, lookup);
+
+	timer_cancel(dispatch->set->runtime->clock, &dispatch->confirmation_timer);
+}
+
+static void on_confirmation_due(struct timer *timer)
+{
+	struct dispatch *dispatch = container_of(timer, struct dispatch, confirmation_timer);
+
+	dispatch->choices--; /* the route has not made it choose again */
+	choose_and_ask(dispatch, dispatch->lookup.user);
+}
+
+static void confirm_and_ask(struct dispatch *dispatch, struct adapter *adapter)
+{
+	int pause = confirmation_step(&dispatch->confirmation, adapter, &dispatch->lookup);
+
+	if (pause > 0) {
+		dispatch->adapter = NULL;
+		dispatch->lookup.cancel = stop_confirming;
+		dispatch->confirmation_timer.fire = on_confirmation_due;
+		timer_arm(dispatch->set->runtime->clock, &dispatch->confirmation_timer,
+			  (msec_t)pause);
+	} else if (pause) {
+		dispatch->adapter = adapter;
+		conclude(dispatch, pause);
+	} else {
+		ask(dispatch, adapter);
+	}
+}
+
 static void choose_and_ask(struct dispatch *dispatch, uid_t user)
 {
 	struct adapter *adapter = NULL;
@@ -177,7 +214,7 @@ static void choose_and_ask(struct dispatch *dispatch, uid_t user)
 	if (err)
 		finish(dispatch, err, &why);
 	else
-		ask(dispatch, adapter);
+		confirm_and_ask(dispatch, adapter);
 }
 
 /* A change that leaves the choice as it was costs the lookup no second wait. */
@@ -205,9 +242,16 @@ static void on_lookup(struct lookup *lookup, int err)
 static void on_deadline(struct timer *timer)
 {
 	struct dispatch *dispatch = container_of(timer, struct dispatch, deadline);
+	struct why why;
 
 	lookup_cancel(&dispatch->lookup);
-	conclude(dispatch, -ETIME);
+	if (dispatch->adapter) {
+		conclude(dispatch, -ETIME);
+		return;
+	}
+	why_set(&why, "cannot resolve %s: the neighbour did not answer before the timeout",
+		destination_text(&dispatch->asked).chars);
+	finish(dispatch, -ETIME, &why);
 }
 
 void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
@@ -236,7 +280,8 @@ void dispatch_start_for_watch(struct dispatch *dispatch, struct adapter_set *set
 {
 	*dispatch =
 		(struct dispatch){ .done = done, .asked = *query, .set = set, .for_watch = true };
-	dispatch->asked.flags &= ~(uint32_t)(IBAT_QUERY_FRESH | IBAT_QUERY_NO_WAIT);
+	dispatch->asked.flags &=
+		~(uint32_t)(IBAT_QUERY_FRESH | IBAT_QUERY_CONFIRM | IBAT_QUERY_NO_WAIT);
 	choose_and_ask(dispatch, user);
 }
 

@@ -4,6 +4,7 @@
 #define PROVIDER_QUERY_DISPATCH_H
 
 #include "provider/adapter/adapter_set.h"
+#include "provider/query/confirm.h"
 
 /* Embedded by the caller. */
 struct dispatch {
@@ -19,13 +20,15 @@ struct dispatch {
 	unsigned int choices;
 	bool for_watch;
 	struct timer deadline;
+	struct confirmation confirmation;
+	struct timer confirmation_timer; /* while it runs, adapter is NULL */
 };
 
 void dispatch_start(struct dispatch *dispatch, struct adapter_set *set,
 		    const struct ibat_query *query, uid_t user,
 		    void (*done)(struct dispatch *dispatch, int err, const struct why *why));
 
-/* The query has been checked. Its timeout, IBAT_QUERY_FRESH and IBAT_QUERY_NO_WAIT are ignored. */
+/* The query has been checked. Its timeout and the flags FRESH, CONFIRM and NO_WAIT are ignored. */
 void dispatch_start_for_watch(struct dispatch *dispatch, struct adapter_set *set,
 			      const struct ibat_query *query, uid_t user,
 			      void (*done)(struct dispatch *dispatch, int err,

@@ -1,4 +1,5 @@
 ibat_layer(resolve
+  duplicates.c
   lookup_steps.c
   path_builder.c
   path_cache.c

@@ -34,6 +34,9 @@ struct lookup {
 	/* The answer; the caller completes what describes the adapter and its port. */
 	struct ibat_path path;
 	msec_t valid_until; /* 0 if it must not be reused */
+	struct lookup_times {
+		msec_t address, lid, path; /* 0 for a part that the answer does not rest on */
+	} learned_at;
 
 	/* Set by whoever makes the lookup wait. */
 	void (*cancel)(struct lookup *lookup);

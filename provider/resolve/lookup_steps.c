@@ -133,8 +133,10 @@ static int aim_by_ip(struct pass *pass)
 		return -ENETUNREACH;
 
 	address = peer_by_ip(&pass->resolver->peers, ip);
-	if (!address || !heard_lately(pass, address->heard) || !peer_address_confirmed(address))
+	if (!address || !heard_lately(pass, address->heard) || !peer_address_confirmed(address) ||
+	    (pass->lookup->query.flags & IBAT_QUERY_CONFIRM && !pass->lookup->neighbour_confirmed))
 		return confirm(pass, ip);
+	pass->lookup->learned_at.address = address->heard.at;
 	address->used_at_s = (uint32_t)(resolver_now(pass->resolver) / MSEC_PER_SEC);
 	rests_on(pass, address->heard);
 	return aim_at_interface(pass, address->interface);
@@ -249,6 +251,7 @@ static int take_sa_path(struct pass *pass, const struct cached_path *path)
 	if (pass->lookup->dlid)
 		pass->peer.address.gid = path->record.dgid;
 	answer_from_sa(pass->resolver, pass->lookup, &pass->peer, &path->record);
+	pass->lookup->learned_at.path = path->answered.at;
 	watch_qpn(pass);
 	return 0;
 }
@@ -300,11 +303,13 @@ static int find_lid(struct pass *pass)
 		return 0;
 	if (peer && heard_lately(pass, peer->lid_heard)) {
 		rests_on(pass, peer->lid_heard);
+		pass->lookup->learned_at.lid = peer->lid_heard.at;
 		return 0;
 	}
 	path = may_ask_sa ? usable_sa_path(pass) : NULL;
 	if (path) {
 		pass->peer.lid = be16toh(path->record.dlid);
+		pass->lookup->learned_at.lid = path->answered.at;
 		pass->peer.needs_grh |= path_hop_limit(&path->record) > 0;
 		return path->err;
 	}
@@ -403,6 +408,7 @@ static void run_pass(struct resolver *resolver, struct lookup *lookup,
 	if (lookup->for_datapath || lookup->for_watch)
 		pass.max_age = MAX(pass.max_age, DATAPATH_MIN_AGE);
 	lookup->valid_until = resolver_now(resolver) + pass.max_age;
+	lookup->learned_at = (struct lookup_times){ 0 };
 	outcome = take_steps(&pass);
 	resolver->counters.lookups_cached += first && !outcome && !lookup->for_datapath;
 	if (outcome == WAITS_FOR_NEIGHBOUR) {

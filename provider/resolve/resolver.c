@@ -261,6 +261,33 @@ bool resolver_just_claimed(struct resolver *resolver, const struct ibat_ip *ip,
 	       address->interface->peer != peer_by_port(&resolver->peers, gid);
 }
 
+void resolver_note_answer(struct resolver *resolver, const struct ibat_ip *ip,
+			  const struct ibat_gid *gid)
+{
+	struct duplicate duplicate = { .ip = *ip, .rival = *gid };
+
+	if (!resolver_just_claimed(resolver, ip, gid))
+		return;
+	duplicate.holder = peer_by_ip(&resolver->peers, ip)->interface->peer->gid;
+	duplicates_note(&resolver->duplicates, duplicate, resolver_now(resolver));
+}
+
+void resolver_note_rival(struct resolver *resolver, const struct ibat_ip *ip,
+			 const struct ibat_gid *gid)
+{
+	struct duplicate duplicate = {
+		.ip = *ip, .holder = resolver->self.address.gid, .rival = *gid, .ours = true
+	};
+
+	if (!gid_equal(gid, &duplicate.holder))
+		duplicates_note(&resolver->duplicates, duplicate, resolver_now(resolver));
+}
+
+const struct duplicates *resolver_duplicates(const struct resolver *resolver)
+{
+	return &resolver->duplicates;
+}
+
 static void mark_address_stale(struct resolver *resolver, struct peer_address *address)
 {
 	if (!address)

@@ -3,6 +3,7 @@
 #ifndef PROVIDER_RESOLVE_RESOLVER_H
 #define PROVIDER_RESOLVE_RESOLVER_H
 
+#include "provider/resolve/duplicates.h"
 #include "provider/resolve/lookup.h"
 #include "provider/resolve/resolver_config.h"
 
@@ -52,6 +53,13 @@ bool resolver_has_answered(struct resolver *resolver, const struct ibat_gid *gid
 /* Whether another port than gid has spoken for ip a moment ago. */
 bool resolver_just_claimed(struct resolver *resolver, const struct ibat_ip *ip,
 			   const struct ibat_gid *gid);
+/* gid has answered for ip. Call it before learning that: another may just have answered too. */
+void resolver_note_answer(struct resolver *resolver, const struct ibat_ip *ip,
+			  const struct ibat_gid *gid);
+/* gid has spoken for ip, which is one of the adapter's own addresses. */
+void resolver_note_rival(struct resolver *resolver, const struct ibat_ip *ip,
+			 const struct ibat_gid *gid);
+const struct duplicates *resolver_duplicates(const struct resolver *resolver);
 
 /*
  * There is a packet for this MAC. The backend's set_path or remove_path follows, now or later,

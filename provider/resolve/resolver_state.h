@@ -3,6 +3,7 @@
 #ifndef PROVIDER_RESOLVE_RESOLVER_STATE_H
 #define PROVIDER_RESOLVE_RESOLVER_STATE_H
 
+#include "provider/resolve/duplicates.h"
 #include "provider/resolve/path_cache.h"
 #include "provider/resolve/path_tables.h"
 #include "provider/resolve/peer_table.h"
@@ -33,6 +34,7 @@ struct resolver {
 	struct stamp_clock time;
 	struct lookup_counters counters;
 
+	struct duplicates duplicates;
 	struct solicitations solicitations;
 	struct path_cache paths;
 	struct path_tables tables;

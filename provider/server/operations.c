@@ -66,12 +66,36 @@ void serve_addresses(struct adapter_set *set, struct request *request)
 	reply_list(set, request, sizeof(struct ibat_address), add_addresses);
 }
 
+static uint64_t age_of(const struct dispatch *dispatch, msec_t at)
+{
+	return at ? clock_now(dispatch->set->runtime->clock) - at : AGE_UNKNOWN;
+}
+
+static void reply_with_trace(struct request *request, const struct dispatch *dispatch)
+{
+	const struct lookup *lookup = &dispatch->lookup;
+	struct trace_reply trace = { .address_age_ms = age_of(dispatch, lookup->learned_at.address),
+				     .lid_age_ms = age_of(dispatch, lookup->learned_at.lid),
+				     .path_age_ms = age_of(dispatch, lookup->learned_at.path),
+				     .path = lookup->path };
+	struct neighbour entry;
+
+	/* We may have read the kernel's entry a moment ago, however old it is. */
+	if (kernel_next_hop(dispatch->adapter, lookup, &entry) && neighbour_is_usable(&entry)) {
+		trace.address_age_ms = entry.state == NEIGHBOUR_STATIC ? AGE_UNKNOWN : entry.age;
+		trace.flags = entry.state == NEIGHBOUR_STATIC ? TRACE_STATIC_ENTRY : 0;
+	}
+	request_reply(request, &trace, sizeof(trace));
+}
+
 static void on_resolved(struct dispatch *dispatch, int err, const struct why *why)
 {
 	struct resolve_call *call = container_of(dispatch, struct resolve_call, dispatch);
 
 	if (err)
 		request_fail(call->request, err, why);
+	else if (call->request->operation == OP_TRACE)
+		reply_with_trace(call->request, dispatch);
 	else
 		request_reply(call->request, &dispatch->lookup.path, sizeof(dispatch->lookup.path));
 	free(call);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <jansson.h>
+#include <net/if_arp.h>
 
 #include "common/path_record.h"
 #include "common/rate_json.h"
@@ -201,6 +202,59 @@ static void warn_of_guests(struct report *report, struct adapter *adapter)
 		add_warning(report, adapter, "guest-conflict", guests->conflict.why.text);
 }
 
+/* Linux may use any of the host's addresses in the ARP that it sends from any of its ports. */
+static bool is_local_port(const struct adapter *adapter, const struct ibat_gid *gid)
+{
+	const struct interface *interface = NULL;
+	struct ibat_adapter info;
+	struct adapter *other;
+
+	while ((interface = netns_next_interface(adapter->netns, interface)))
+		if (interface->type == ARPHRD_INFINIBAND &&
+		    gid_equal(&interface->address.ipoib.gid, gid))
+			return true;
+	DL_FOREACH(adapter->set->adapters, other) {
+		adapter_describe(other, &info);
+		if (other->netns == adapter->netns && gid_equal(&info.gid, gid))
+			return true;
+	}
+	return false;
+}
+
+static void warn_of_duplicate(struct report *report, const struct adapter *adapter,
+			      const struct duplicate *duplicate)
+{
+	msec_t now = clock_now(adapter->runtime->clock);
+	struct address_text ip = ip_text(&duplicate->ip);
+	struct why why;
+
+	if (now >= duplicate->until ||
+	    (duplicate->ours &&
+	     (!netns_has_address(adapter->netns, adapter->ifindex, &duplicate->ip) ||
+	      is_local_port(adapter, &duplicate->rival))))
+		return;
+	if (duplicate->ours)
+		why_set(&why, "the port %s used this interface's address %s",
+			gid_text(&duplicate->rival).chars, ip.chars);
+	else
+		why_set(&why, "the ports %s and %s both answered for %s",
+			gid_text(&duplicate->holder).chars, gid_text(&duplicate->rival).chars,
+			ip.chars);
+	add_row(report, json_pack("{ss ss so ss so}", "check", "duplicate-address", "severity",
+				  duplicate->ours ? "error" : "advice", "interface",
+				  name_text(adapter->settings.interface), "ip", ip.chars, "cause",
+				  json_sprintf("%s, %u s ago", why.text,
+					       (unsigned int)((now - duplicate->heard_at) /
+							      MSEC_PER_SEC))));
+}
+
+static void warn_of_duplicates(struct report *report, const struct adapter *adapter)
+{
+	for (size_t i = 0; adapter->resolver && adapter->netns && i < DUPLICATES_MAX; i++)
+		warn_of_duplicate(report, adapter,
+				  &resolver_duplicates(adapter->resolver)->records[i]);
+}
+
 static void warn_of_limit(void *context, const struct limit_view *limit)
 {
 	const struct limit_record *record = limit->record;
@@ -267,6 +321,7 @@ static void report_warnings(struct report *report)
 		warn_of_outside_changes(report, adapter);
 		warn_of_small_mtu(report, adapter);
 		warn_of_guests(report, adapter);
+		warn_of_duplicates(report, adapter);
 	}
 }
 

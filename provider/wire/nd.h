@@ -15,6 +15,7 @@
 
 #define ND_HOP_LIMIT 255
 #define ND_FLAG_ROUTER 0x80
+#define ND_FLAG_SOLICITED 0x40
 #define ND_FLAG_OVERRIDE 0x20
 
 #define IP_ALL_NODES ((struct ibat_ip){ { 0xff, 0x02, [15] = 1 } })

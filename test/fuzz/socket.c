@@ -55,6 +55,7 @@ static void seed_queries(const struct ibat_path *path)
 
 	for (query.by = IBAT_BY_IP; query.by <= IBAT_BY_GID; query.by++)
 		seed(OP_RESOLVE, &query, sizeof(query));
+	seed(OP_TRACE, &query, sizeof(query));
 	seed(OP_PREFETCH, &(struct prefetch_request){ .peers = 20, .query = query },
 	     sizeof(struct prefetch_request));
 	seed(OP_FORGET, &query, sizeof(query));

@@ -42,7 +42,7 @@ assert_json "one name in two namespaces" '["ibe0","twin","twin/2"]' \
 sm kill
 assert_fails "no SA to compare with" "no peer could be compared" on h1 ibatctl audit
 assert_json "the steps before a failure" 3 '.steps | length' \
-	"$(on h1 ibatctl resolve --explain --json --from sa --fresh --timeout 300 192.0.2.2 || true)"
+	"$(on h1 ibatctl resolve --explain --json --from sa --service-id 7 --timeout 3000 192.0.2.2 || true)"
 lab_down
 
 cat >"$scratch/pairs.conf" <<END

@@ -114,7 +114,7 @@ sa_answers() {
 		resolve --from sa --fresh "$peer" >/dev/null || return
 		times+=($(((${EPOCHREALTIME//[!0-9]/} - start) / 1000)))
 	done
-	echo "milliseconds for each query, with the start of ibatctl: ${times[*]}"
+	echo "milliseconds for each query, with the start of ibatctl and ARP or ND: ${times[*]}"
 }
 
 count_probes() {
