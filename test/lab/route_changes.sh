@@ -33,6 +33,8 @@ for host in h1 h2; do
 	add_adapter $host 1 8001
 	adapter_up $host ibe1
 done
+# The end of duplicate address detection is a change of an adapter's address too.
+wait_until "h1's addresses have settled" prints "" on h1 ip -6 -o address show tentative
 client_start
 wait_until "an answer is published" prints '12 2' stays_warm
 
