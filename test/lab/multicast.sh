@@ -14,6 +14,11 @@ join_state() { # MGID HOST: its JoinState, as the SA has it
 		awk -F'[.]+' '/JoinState/ { print $2 }'
 }
 
+# A packet that is sent just as the join completes can overtake those that waited.
+heard_all() { # GROUP
+	sort "$scratch/heard.h2.${1//:/_}" | cmp "$scratch/first"
+}
+
 wait_until "h1 is in 224.0.0.1" prints 0x1 join_state ff12:401b:ffff::1 h1
 wait_until "h1 is in ff02::1" prints 0x1 join_state ff12:601b:ffff::1 h1
 capture_start h1 sender
@@ -30,7 +35,7 @@ for pair in 239.129.2.3=ff12:401b:ffff::f81:203 ff05::1:2:3=ff12:601b:ffff::1:2:
 	set_on h1 MCLeaveRescan 260
 	seq -w 1000001 1000020 >"$scratch/first"
 	send_to h1 ibe0 "$group" <"$scratch/first"
-	wait_until "the first packets wait for the join" cmp "$scratch/first" "$scratch/heard.h2.${group//:/_}"
+	wait_until "the first packets wait for the join" heard_all "$group"
 	assert_eq "the sender is a send-only member" 0x8 "$(join_state "$mgid" h1)"
 	set_on h1 MCLeaveRescan 1
 	wait_until "an idle sender leaves" prints '' join_state "$mgid" h1
