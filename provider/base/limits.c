@@ -12,7 +12,6 @@
 
 static const struct {
 	const char *name, *remedy;
-	bool harmless;
 } kinds[LIMIT_KINDS] = {
 	[LIMIT_CLIENTS] = { "clients", FIND_THE_CLIENT "have them close the handles that they do "
 						       "not use; or raise ibatd's \"ulimit -n\"" },
@@ -31,10 +30,8 @@ static const struct {
 	[LIMIT_PATH_TABLES] = { "path-tables", "run fewer different prefetches at a time" },
 	[LIMIT_TABLE_SIZE] = { "table-size", "name the job's hosts to \"ibatctl prefetch\", which "
 					     "then asks for their paths one by one" },
-	[LIMIT_CACHED_PATHS] = { "cached-paths",
-				 "ask for fewer different service IDs and classes, "
-				 "or accept more queries at the SA",
-				 .harmless = true },
+	[LIMIT_CACHED_PATHS] = { "cached-paths", "ask for fewer different service IDs and classes, "
+						 "or accept more queries at the SA" },
 	[LIMIT_PEERS] = { "peers", "see with \"ibatctl neighbours\" which port claims so many" },
 	[LIMIT_SOLICITATIONS] = { "solicitations",
 				  FIND_THE_CLIENT "stop the one that looks up absent addresses" },
@@ -49,14 +46,18 @@ static const struct {
 	[LIMIT_HELD_FRAMES] = { "held-frames",
 				"if it goes on, check that the peers and the subnet manager "
 				"answer; "
-				"a burst to a new peer does this once, and needs no remedy",
-				.harmless = true },
+				"a burst to a new peer does this once, and needs no remedy" },
 	[LIMIT_CONTROL_PACKETS] = { "control-packets",
 				    "see with \"ibatctl capture\" who sends so many" },
 	[LIMIT_SOFT_PEERS] = { "soft-peers", "give some of the hosts another SoftFabric" },
 	[LIMIT_SYSTEM] = { "system", "free some memory, or raise ibatd's \"ulimit -n\"; ibatd "
 				     "recovers without a restart" },
 };
+
+static bool is_harmless(enum limit limit)
+{
+	return limit == LIMIT_CACHED_PATHS || limit == LIMIT_HELD_FRAMES;
+}
 
 static bool is_recent(const struct limit_record *record, msec_t now)
 {
@@ -118,7 +119,7 @@ void limits_visit(const struct runtime *runtime,
 			if (is_recent(record, now))
 				visit(context,
 				      &(struct limit_view){ kinds[limit].name, kinds[limit].remedy,
-							    kinds[limit].harmless, record,
+							    is_harmless((enum limit)limit), record,
 							    now - record->reached_at });
 		}
 	}
