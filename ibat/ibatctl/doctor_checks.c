@@ -94,12 +94,14 @@ static const struct {
 	{ "host-failed", "remove that cause, and run the doctor again" },
 	{ "host-untested", "test the host with ping" },
 	{ "guest-conflict", "give the guest another address; \"ibatctl guests\" lists its others" },
-	{ "no-probe", "let ibatd make a queue pair, or accept one SA query for each peer" },
+	{ "no-probe", "let ibatd make a queue pair, for example by raising its \"ulimit -l\"; or "
+		      "accept one SA query for each peer" },
 	{ "winofed-peer",
 	  "take the kernel's interface down, give this adapter another partition or "
 	  "port, or use Link=kernel" },
-	{ "not-ibacm", "stop ibacm and let ibatd write to IbacmDirectory, then reload ibatd; or "
-		       "set ServeIbacm to 0" },
+	{ "not-ibacm", "drain the node, since stopping ibacm ends the jobs that use it, then mask "
+		       "ibacm.socket and ibacm.service, let ibatd write to IbacmDirectory and "
+		       "reload it; or set ServeIbacm to 0" },
 	{ "kernel-not-served", "remove the cause, and ibatd starts listening by itself; or set "
 			       "ServeKernel to 0" },
 };

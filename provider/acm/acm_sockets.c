@@ -64,9 +64,8 @@ static bool port_is_taken(uint16_t port)
 static int refuse(const char *directory, const char *name, struct why *why)
 {
 	return fail(why, -EADDRINUSE,
-		    "ibacm or another stand-in holds %.300s/%s; stop it for good, with \"systemctl "
-		    "mask "
-		    "--now ibacm.socket ibacm.service\"",
+		    "ibacm or another stand-in holds %.300s/%s; stop it for good, with "
+		    "\"systemctl mask --now ibacm.socket ibacm.service\"",
 		    directory, name);
 }
 

@@ -147,7 +147,7 @@ void adapter_set_interface_down(struct adapter *adapter)
 {
 	struct why why;
 
-	why_set(&why, "it has not been set up; try: ip link set %s up",
+	why_set(&why, "it is administratively down: run \"ip link set %s up\"",
 		adapter->settings.interface);
 	adapter_set_state(adapter, ADAPTER_INTERFACE_DOWN, &why);
 }

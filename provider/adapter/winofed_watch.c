@@ -30,7 +30,7 @@ static void update_warning(struct winofed_watch *watch)
 
 	if (watch->client_heard)
 		adapter_warn(watch->adapter, WARNING_WINOFED_PEER, shared,
-			     SHARED_PORT "%s sent a DHCP request in its form",
+			     SHARED_PORT "%s sent a DHCP request in WinOFED's format",
 			     watch->kernel_interface, gid_text(&watch->client).chars);
 	else
 		adapter_warn(watch->adapter, WARNING_WINOFED_PEER, shared && watch->group_exists,

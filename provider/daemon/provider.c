@@ -338,8 +338,8 @@ static int open_parts(struct ibat_provider *provider, struct handover_section st
 	if (err)
 		return err;
 	if (answer_writer_open(&provider->adapters.answers, why))
-		log_at(&provider->log, LOG_WARNING, "every lookup will use the socket: %s",
-		       why->text);
+		log_at(&provider->log, LOG_WARNING,
+		       "there is no shared table, so lookups will be slower: %s", why->text);
 	publisher_open(&provider->publisher, &provider->runtime, provider->server,
 		       provider->adapters.answers);
 	monitors_init(&provider->monitors, &provider->adapters);

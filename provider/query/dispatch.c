@@ -102,7 +102,8 @@ static void explain(const struct dispatch *dispatch, int err, struct why *why)
 			why->text, SOLICITATIONS_MAX, RESOLVER_PATHS_MAX,
 			SOLICITATIONS_PER_USER_MAX, SA_QUEUED_PER_USER_MAX);
 	else if (err == -ENXIO && lookup->query.by == IBAT_BY_GID && adapter->resolver)
-		why_set(why, "%s; only the SA can give a path to a GID that has not been heard",
+		why_set(why,
+			"%s; only the SA can give a path to a GID from which no packet has arrived",
 			why->text);
 }
 

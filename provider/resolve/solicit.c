@@ -168,12 +168,12 @@ static bool has_room(struct solicitations *table, uid_t uid)
 
 	if (user && user->count >= SOLICITATIONS_PER_USER_MAX)
 		limit_reached(config->runtime, LIMIT_SOLICITATIONS, config->settings->interface,
-			      "user %u is at the limit of %u unknown addresses being asked for, so "
+			      "user %u is at the limit of %u addresses awaiting ARP or ND, so "
 			      "further lookups are refused",
 			      uid, SOLICITATIONS_PER_USER_MAX);
 	else if (HASH_COUNT(table->by_target) >= SOLICITATIONS_MAX)
 		limit_reached(config->runtime, LIMIT_SOLICITATIONS, config->settings->interface,
-			      "the adapter is at its limit of %u addresses being asked for, so "
+			      "the adapter is at its limit of %u addresses awaiting ARP or ND, so "
 			      "lookups of unknown ones are refused",
 			      SOLICITATIONS_MAX);
 	else

@@ -178,7 +178,7 @@ static int adopt_discovered(struct registry_call *call, struct store *store, str
 	for (call->adapter = 0; store_find(store, keys_path(call->adapter).chars);)
 		if (++call->adapter == IBAT_ADAPTER_DISCOVERED)
 			return fail(why, -ENOBUFS, "every adapter number is taken");
-	log_at(&call->reply_log, LOG_NOTICE, "%s now has a key, and is adapter %u",
+	log_at(&call->reply_log, LOG_NOTICE, "%s now has its own settings, and is adapter %u",
 	       call->discovered, call->adapter);
 	err = store_create(store, keys_path(call->adapter).chars, &key, why);
 	if (!err)
@@ -273,8 +273,7 @@ static int edit_delete(struct registry_call *call, struct store *store, struct w
 	store_delete_value(key, call->name);
 	if (!keys_find(store, call->adapter))
 		log_at(&call->reply_log, LOG_NOTICE,
-		       "adapter %u is gone: nothing left in its key marks it as ours",
-		       call->adapter);
+		       "adapter %u is gone: its key has no IPoIB setting left", call->adapter);
 	return 0;
 }
 
@@ -286,7 +285,7 @@ static void drop_interface(struct registry_call *call, struct store_key *key)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (store_value(key, names[i]))
 			log_at(&call->reply_log, LOG_NOTICE,
-			       "left out the file's %s, so that the key stays %s's", names[i],
+			       "left out the file's %s, so that the settings apply to %s", names[i],
 			       call->scope);
 		store_delete_value(key, names[i]);
 	}

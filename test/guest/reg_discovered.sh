@@ -13,7 +13,7 @@ ibatd --config "$config" &
 wait_until "the interface is discovered" prints kernel ibatctl reg get Link --adapter veth0
 assert_fails "it has no key" 'no key of its own' ibatctl reg export - --adapter veth0
 
-assert_match "set makes one" 'veth0 now has a key, and is adapter 0' \
+assert_match "set makes one" 'veth0 now has its own settings, and is adapter 0' \
 	"$(ibatctl reg set TrafficClass 104 --adapter veth0 2>&1)"
 assert_eq "the value is that interface's" 104 "$(ibatctl reg get TrafficClass --adapter veth0)"
 assert_eq "and no other's" auto "$(ibatctl reg get TrafficClass --adapter veth1)"

@@ -33,7 +33,7 @@ wait_until "unless it is too small for IPv6" prints ipv6-off checks h1
 on h1 ip link set ibe0 mtu 1280
 wait_until "which needs 1280" prints "" checks h1
 on h1 ip link set ibe0 mtu 2044
-assert_eq "a new interface was never thought down" "" "$(sed -n '/not been set up/p' "$lab/h1/ibatd.log")"
+assert_eq "a new interface was never thought down" "" "$(sed -n '/administratively down/p' "$lab/h1/ibatd.log")"
 on h1 ip link set ibe0 down
 wait_until "ports shows an interface that was taken down" prints interface-down link_state h1
 assert_eq "and so does the doctor" interface-down "$(checks h1)"

@@ -37,7 +37,7 @@ set_on h1 ServeIbacm 1
 assert_match "a long IbacmDirectory is served" ^0182 \
 	"$(cd "$acm" && exchange UNIX-CONNECT:ibacm.sock 01020000000010001122334455667788)"
 set_on h2 IbacmDirectory "$acm"
-assert_match "and a second provider leaves it alone" 'another stand-in holds.*stop it first' \
+assert_match "and a second provider leaves it alone" 'another stand-in holds.*stop it for good' \
 	"$(on h2 ibatctl reg set ServeIbacm 1 2>&1)"
 
 on h1 ibatctl reg delete SoftFabric >/dev/null
