@@ -10,6 +10,8 @@
 #define TURN_FRAMES 64
 #define TURN_DATAGRAMS 128
 #define RESERVE_MAX 64
+/* A frame of more datagrams is worth a doorbell: its receiver works while we read the next. */
+#define FLUSH_DATAGRAMS 4
 
 static void send_buffers(struct datapath *datapath, const struct tx_entry *tx,
 			 const struct link_buffer *buffers, unsigned int count)
@@ -254,6 +256,8 @@ static enum progress send_frames(struct datapath *datapath)
 			keep_frame(&datapath->outgoing);
 			return PROGRESS_LINK_FULL;
 		}
+		if (result > FLUSH_DATAGRAMS)
+			datapath->link->ops->flush(datapath->link);
 	}
 	return PROGRESS_MORE;
 }

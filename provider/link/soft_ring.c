@@ -10,6 +10,8 @@
 
 /* Slots that an idle ring may keep: enough for the datagrams of one large frame. */
 #define SLOTS_KEPT 64
+/* Slots that are worth using in turn: more would not stay in the cache. */
+#define SLOTS_IN_TURN 128
 
 static int map_ring(int fd, struct soft_ring **ring)
 {
@@ -88,8 +90,11 @@ void soft_writer_offer(struct soft_writer *writer, struct link_buffer *buffers, 
 {
 	uint32_t backlog = writer->head - writer->tail;
 
+	if (!backlog && writer->spare_count > SLOTS_IN_TURN)
+		writer->spare_count = 0;
 	for (; writer->spare_count < count; writer->spare_count++)
 		*spare_at(writer, writer->spare_count) = (uint16_t)(writer->spare_count + backlog);
+	writer->slots_used = MAX(writer->slots_used, writer->spare_count + backlog);
 	for (uint32_t i = 0; i < count; i++)
 		buffers[i].data = writer->ring->slots[*spare_at(writer, i)].data;
 }
@@ -113,7 +118,7 @@ void soft_writer_commit(struct soft_writer *writer, const struct soft_envelope *
 
 bool soft_writer_is_large(const struct soft_writer *writer)
 {
-	return writer->spare_count + (writer->head - writer->tail) > SLOTS_KEPT;
+	return writer->slots_used > SLOTS_KEPT;
 }
 
 bool soft_writer_is_busy(const struct soft_writer *writer)
@@ -130,7 +135,7 @@ bool soft_writer_trim(struct soft_writer *writer)
 	if (soft_writer_backlog(writer))
 		return false;
 	madvise((uint8_t *)writer->ring + start, sizeof(*writer->ring) - start, MADV_REMOVE);
-	writer->spare_count = 0;
+	writer->spare_count = writer->slots_used = 0;
 	return true;
 }
 

@@ -55,12 +55,13 @@ struct soft_ring {
 /*
  * A new slot is taken only when none is spare, so the ring grows only as large as its backlog.
  * Spare ones are used in turn: the one released last is still in the reader's cache, and slow to
- * write.
+ * write. Once a long backlog has gone, the ring starts again from its first slots.
  */
 struct soft_writer {
 	struct soft_ring *ring;
 	uint32_t head, tail;
 	uint32_t first_spare, spare_count;
+	uint32_t slots_used; /* since the memory was last given back */
 	uint16_t spare[SOFT_ORDER_SIZE];
 };
 
