@@ -1,5 +1,5 @@
 ibat_library(ibat-provider MAP libibat-provider.map PARTS ibat_core
-  SOURCES frames.c provider.c restart.c successor.c)
+  SOURCES control_loop.c frames.c provider.c restart.c successor.c)
 target_link_libraries(ibat-provider_static INTERFACE ${IBAT_DEPS_LDFLAGS})
 ibat_pkg_config(ibat-provider "The IBAT provider, for embedding" "" "-libat-provider"
   ${IBAT_DEPS_LDFLAGS})

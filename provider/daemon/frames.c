@@ -11,27 +11,19 @@
 
 #include "provider/adapter/adapter_set.h"
 #include "provider/adapter/program_adapter.h"
-#include "provider/base/event_clock.h"
-#include "provider/base/limits.h"
-#include "provider/base/log_limit.h"
 #include "provider/base/mailbox.h"
 #include "provider/base/thread.h"
 #include "provider/capture/capture.h"
+#include "provider/daemon/control_loop.h"
 #include "provider/registry/setting_table.h"
 
-/* The program's call, its last one, whose slot may not be free yet, and a log period's start. */
-#define CALLS_MAX 3
+/* The program's call, and its last one, whose slot may not be free yet. */
+#define CALLS_MAX 2
 /* The options as they were first released. */
 #define OPTIONS_SIZE_MIN (offsetof(struct ibat_frames_options, flags) + sizeof(unsigned int))
 
 struct ibat_frames {
-	struct logger log;
-	struct log_limit log_limit;
-	struct timer log_period;
-	struct event_clock clock;
-	struct limits limits;
-	struct runtime runtime;
-	char *runtime_dir;
+	struct control_loop loop;
 	struct capture capture;
 	struct program_host program;
 	struct adapter_set adapters;
@@ -46,7 +38,6 @@ struct ibat_frames {
 struct call {
 	int (*run)(struct ibat_frames *frames, void *argument, struct why *why);
 	void *argument;
-	bool awaited;
 };
 
 static void on_call(void *context, const void *message)
@@ -57,11 +48,9 @@ static void on_call(void *context, const void *message)
 	int result = call->run(frames, call->argument, &why);
 
 	if (result && *why.text)
-		log_at(&frames->log, LOG_ERR, "%s", why.text);
-	if (call->awaited) {
-		frames->result = result;
-		sem_post(&frames->returned);
-	}
+		log_at(&frames->loop.log, LOG_ERR, "%s", why.text);
+	frames->result = result;
+	sem_post(&frames->returned);
 }
 
 static int call_control(struct ibat_frames *frames, struct call call)
@@ -70,34 +59,11 @@ static int call_control(struct ibat_frames *frames, struct call call)
 
 	if (program_port_holds_frames(frames->program.port))
 		return -EBUSY;
-	call.awaited = true;
 	err = mailbox_post(frames->calls, &call, sizeof(call));
 	if (err)
 		return err;
 	TEMP_FAILURE_RETRY(sem_wait(&frames->returned));
 	return frames->result;
-}
-
-static int begin_log_period(struct ibat_frames *frames, void *argument, struct why *why)
-{
-	timer_arm(&frames->clock.clock, &frames->log_period, LOG_LIMIT_PERIOD);
-	return 0;
-}
-
-static void end_log_period(struct timer *timer)
-{
-	log_limit_end_period(&container_of(timer, struct ibat_frames, log_period)->log_limit);
-}
-
-static void write_log(void *context, int level, const char *message)
-{
-	struct ibat_frames *frames = context;
-	const struct call call = { .run = begin_log_period };
-
-	if (level == LOG_DEBUG && frames->program.settings.debug_level < DEBUG_LEVEL_VERBOSE)
-		return;
-	if (log_limit_write(&frames->log_limit, level, message) && frames->calls)
-		mailbox_post(frames->calls, &call, sizeof(call));
 }
 
 static int assign(struct settings *settings, const char *text, struct why *why)
@@ -156,10 +122,11 @@ static int read_settings(const struct ibat_frames_options *options, struct setti
 static int open_parts(struct ibat_frames *frames, const struct ibat_frames_options *options,
 		      struct why *why)
 {
-	const char *directory = secure_getenv(RUNTIME_DIR_VARIABLE);
-	struct event_base *events;
-	int err;
+	struct logger out = { options->log, options->context };
+	int err = control_loop_open(&frames->loop, out, NULL, why);
 
+	if (err)
+		return err;
 	if (options->size < OPTIONS_SIZE_MIN)
 		return fail(why, -EINVAL, "the options' size is %zu; set it to the structure's",
 			    options->size);
@@ -168,21 +135,17 @@ static int open_parts(struct ibat_frames *frames, const struct ibat_frames_optio
 		return err;
 	if (options->flags & ~(unsigned int)IBAT_FRAMES_NO_SA)
 		return fail(why, -EINVAL, "the flags %#x are unknown", options->flags);
-	events = event_base_new();
-	event_clock_init(&frames->clock, events);
-	frames->runtime =
-		(struct runtime){ &frames->clock.clock, &frames->log, events, &frames->limits };
-	frames->runtime_dir = strdup(directory && *directory ? directory : RUNTIME_DIR_DEFAULT);
-	err = events && frames->runtime_dir ? program_host_open(&frames->program) : -ENOMEM;
+	frames->loop.verbose = frames->program.settings.debug_level >= DEBUG_LEVEL_VERBOSE;
+	err = program_host_open(&frames->program);
 	if (!err)
-		err = mailbox_open(events, sizeof(struct call), CALLS_MAX, on_call, frames,
-				   &frames->calls);
+		err = mailbox_open(frames->loop.runtime.events, sizeof(struct call), CALLS_MAX,
+				   on_call, frames, &frames->calls);
 	if (err)
 		return fail(why, err, "cannot set up an adapter: %s", strerror(-err));
 	capture_init(&frames->capture);
 	frames->adapters = (struct adapter_set){
-		.runtime = &frames->runtime,
-		.runtime_dir = frames->runtime_dir,
+		.runtime = &frames->loop.runtime,
+		.runtime_dir = frames->loop.runtime_dir,
 		.capture = &frames->capture,
 		.program = &frames->program,
 		.without_sa = options->flags & IBAT_FRAMES_NO_SA,
@@ -192,16 +155,11 @@ static int open_parts(struct ibat_frames *frames, const struct ibat_frames_optio
 
 static void close_parts(struct ibat_frames *frames)
 {
-	if (frames->adapters.runtime) {
+	if (frames->adapters.runtime)
 		adapter_set_close(&frames->adapters);
-		timer_cancel(&frames->clock.clock, &frames->log_period);
-	}
-	log_limit_end_period(&frames->log_limit);
 	mailbox_close(frames->calls);
 	program_host_close(&frames->program);
-	if (frames->runtime.events)
-		event_base_free(frames->runtime.events);
-	free(frames->runtime_dir);
+	control_loop_close(&frames->loop);
 	free(frames);
 }
 
@@ -220,7 +178,7 @@ static int start(struct ibat_frames *frames)
 	err = frames->adapters.adapters ? frames->adapters.adapters->start_error : -ENOMEM;
 	return err ? err
 		   : thread_start(&frames->control_thread, "ibat-control", run_control,
-				  frames->runtime.events);
+				  frames->loop.runtime.events);
 }
 
 int ibat_frames_open(const struct ibat_frames_options *options, struct ibat_frames **frames)
@@ -234,13 +192,10 @@ int ibat_frames_open(const struct ibat_frames_options *options, struct ibat_fram
 		return -ENOMEM;
 	if (options)
 		memcpy(&known, options, MIN(MAX(options->size, OPTIONS_SIZE_MIN), sizeof(known)));
-	opened->log = (struct logger){ .write = write_log, .context = opened };
-	opened->log_limit.out = (struct logger){ known.log, known.context };
-	opened->log_period.fire = end_log_period;
 	sem_init(&opened->returned, 0, 0);
 	err = open_parts(opened, &known, &why);
 	if (err)
-		log_at(&opened->log, LOG_ERR, "%s", why.text);
+		log_at(&opened->loop.log, LOG_ERR, "%s", why.text);
 	else
 		err = start(opened);
 	if (err)
@@ -252,7 +207,7 @@ int ibat_frames_open(const struct ibat_frames_options *options, struct ibat_fram
 
 static int end_control(struct ibat_frames *frames, void *argument, struct why *why)
 {
-	return event_base_loopbreak(frames->runtime.events);
+	return event_base_loopbreak(frames->loop.runtime.events);
 }
 
 void ibat_frames_close(struct ibat_frames *frames)

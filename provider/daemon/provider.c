@@ -12,10 +12,8 @@
 #include "common/protocol.h"
 #include "provider/acm/acm_server.h"
 #include "provider/adapter/adapter_handover.h"
-#include "provider/base/event_clock.h"
 #include "provider/base/hash.h"
-#include "provider/base/limits.h"
-#include "provider/base/log_limit.h"
+#include "provider/daemon/control_loop.h"
 #include "provider/daemon/restart.h"
 #include "provider/registry/review.h"
 #include "provider/server/capture_requests.h"
@@ -33,13 +31,7 @@
 
 struct ibat_provider {
 	struct ibat_provider_options options;
-	char *runtime_dir;
-	struct logger log;
-	struct log_limit log_limit;
-	struct timer log_period;
-	struct event_clock clock;
-	struct limits limits;
-	struct runtime runtime;
+	struct control_loop loop;
 	struct config *config;
 	struct server *server;
 	struct registry_requests *registry;
@@ -52,7 +44,7 @@ struct ibat_provider {
 
 	int wake_fd;
 	struct event *wake_event;
-	atomic_bool stop_wanted, reload_wanted, log_period_wanted, verbose;
+	atomic_bool stop_wanted, reload_wanted;
 };
 
 static struct ibat_provider_options read_options(const struct ibat_provider_options *given)
@@ -102,26 +94,10 @@ static void wake(struct ibat_provider *provider, atomic_bool *wanted)
 	errno = saved_errno;
 }
 
-static void write_log(void *context, int level, const char *message)
-{
-	struct ibat_provider *provider = context;
-
-	if (level == LOG_DEBUG && !provider->verbose)
-		return;
-	/* This may be any thread, and timers are the control thread's. */
-	if (log_limit_write(&provider->log_limit, level, message))
-		wake(provider, &provider->log_period_wanted);
-}
-
-static void end_log_period(struct timer *timer)
-{
-	log_limit_end_period(&container_of(timer, struct ibat_provider, log_period)->log_limit);
-}
-
 static void read_service_settings(struct ibat_provider *provider, struct settings *service)
 {
 	config_settings(provider->config, CONFIG_SERVICE, service);
-	provider->verbose = service->debug_level >= DEBUG_LEVEL_VERBOSE;
+	provider->loop.verbose = service->debug_level >= DEBUG_LEVEL_VERBOSE;
 }
 
 static bool runs_adapters(const struct ibat_provider *provider)
@@ -228,11 +204,12 @@ static void reload(struct ibat_provider *provider)
 	struct why why;
 
 	if (config_reload(provider->config, &why)) {
-		log_at(&provider->log, LOG_ERR, "the settings stay as they were: %s", why.text);
+		log_at(&provider->loop.log, LOG_ERR, "the settings stay as they were: %s",
+		       why.text);
 		return;
 	}
 	apply_settings(provider, NULL);
-	log_at(&provider->log, LOG_INFO, "the settings have been reloaded");
+	log_at(&provider->loop.log, LOG_INFO, "the settings have been reloaded");
 }
 
 static struct ibat_provider *provider_of(struct restart *restart)
@@ -289,25 +266,24 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
 	eventfd_t wakeups;
 
 	eventfd_read(fd, &wakeups);
-	if (atomic_exchange(&provider->log_period_wanted, false))
-		timer_arm(&provider->clock.clock, &provider->log_period, LOG_LIMIT_PERIOD);
 	if (provider->stop_wanted)
-		event_base_loopbreak(provider->runtime.events);
+		event_base_loopbreak(provider->loop.runtime.events);
 	else if (atomic_exchange(&provider->reload_wanted, false))
 		reload(provider);
 }
 
 static int open_loop(struct ibat_provider *provider, struct why *why)
 {
-	struct event_base *events = event_base_new();
+	const struct ibat_provider_options *options = &provider->options;
+	struct logger out = { options->log, options->context };
+	int err = control_loop_open(&provider->loop, out, options->runtime_dir, why);
 
-	event_clock_init(&provider->clock, events);
-	provider->runtime = (struct runtime){ &provider->clock.clock, &provider->log, events,
-					      &provider->limits };
+	if (err)
+		return err;
 	provider->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (events && provider->wake_fd >= 0)
-		provider->wake_event = event_new(events, provider->wake_fd, EV_READ | EV_PERSIST,
-						 on_wake, provider);
+	if (provider->wake_fd >= 0)
+		provider->wake_event = event_new(provider->loop.runtime.events, provider->wake_fd,
+						 EV_READ | EV_PERSIST, on_wake, provider);
 	if (!provider->wake_event || event_add(provider->wake_event, NULL))
 		return fail(why, -ENOMEM, "cannot make an event loop: %m");
 	return 0;
@@ -318,29 +294,23 @@ static int open_parts(struct ibat_provider *provider, struct handover_section st
 {
 	struct registry_hooks hooks = { runs_adapters(provider) ? apply_settings : NULL,
 					list_running, running_settings, provider };
-	const char *directory = provider->options.runtime_dir;
-	int err = open_loop(provider, why);
+	int err = open_config(&provider->options, &provider->loop.log, &provider->config, why);
 
-	if (!err)
-		err = open_config(&provider->options, &provider->log, &provider->config, why);
 	if (err)
 		return err;
-	if (!directory)
-		directory = secure_getenv(RUNTIME_DIR_VARIABLE);
-	provider->runtime_dir = strdup(directory && *directory ? directory : RUNTIME_DIR_DEFAULT);
-	if (!provider->runtime_dir || registry_requests_open(&provider->runtime, provider->config,
-							     &hooks, &provider->registry))
+	if (registry_requests_open(&provider->loop.runtime, provider->config, &hooks,
+				   &provider->registry))
 		return fail(why, -ENOMEM, "out of memory");
 	provider->adapters.config = provider->config;
-	provider->adapters.runtime_dir = provider->runtime_dir;
-	err = server_open(&provider->runtime, provider->runtime_dir, handle_request, provider,
-			  state, &provider->server, why);
+	provider->adapters.runtime_dir = provider->loop.runtime_dir;
+	err = server_open(&provider->loop.runtime, provider->loop.runtime_dir, handle_request,
+			  provider, state, &provider->server, why);
 	if (err)
 		return err;
 	if (answer_writer_open(&provider->adapters.answers, why))
-		log_at(&provider->log, LOG_WARNING,
+		log_at(&provider->loop.log, LOG_WARNING,
 		       "there is no shared table, so lookups will be slower: %s", why->text);
-	publisher_open(&provider->publisher, &provider->runtime, provider->server,
+	publisher_open(&provider->publisher, &provider->loop.runtime, provider->server,
 		       provider->adapters.answers);
 	monitors_init(&provider->monitors, &provider->adapters);
 	provider->acm = acm_server_create(&provider->adapters);
@@ -352,10 +322,10 @@ static void take_over(struct ibat_provider *provider, struct handover *handover)
 	struct why why;
 
 	if (handover_open(handover, provider->options.resume_fd, &why))
-		log_at(&provider->log, LOG_WARNING,
+		log_at(&provider->loop.log, LOG_WARNING,
 		       "starting afresh, without the state that was handed over: %s", why.text);
 	else
-		log_at(&provider->log, LOG_INFO, "version " IBAT_VERSION " is taking over");
+		log_at(&provider->loop.log, LOG_INFO, "version " IBAT_VERSION " is taking over");
 }
 
 int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_provider **provider)
@@ -368,32 +338,32 @@ int ibat_provider_open(const struct ibat_provider_options *options, struct ibat_
 	if (!opened)
 		return -ENOMEM;
 	opened->options = read_options(options);
-	opened->log = (struct logger){ .write = write_log, .context = opened };
-	opened->log_limit.out = (struct logger){ opened->options.log, opened->options.context };
-	opened->log_period.fire = end_log_period;
-	opened->adapters.runtime = &opened->runtime;
+	opened->wake_fd = -1;
+	err = open_loop(opened, &why);
+	opened->adapters.runtime = &opened->loop.runtime;
 	opened->adapters.passive = opened->options.flags & IBAT_PROVIDER_PASSIVE;
 	opened->adapters.capture = &opened->captures.capture;
-	capture_requests_init(&opened->captures, &opened->clock.clock);
+	capture_requests_init(&opened->captures, opened->loop.runtime.clock);
 	opened->restart = (struct restart){
-		.runtime = &opened->runtime,
+		.runtime = &opened->loop.runtime,
 		.ops = &restart_ops,
 		.successor = { .program = opened->options.restart_program,
 			       .arguments = opened->options.restart_arguments },
 	};
 	if (opened->options.resume_fd)
 		take_over(opened, &handover);
-	err = open_parts(opened, handover.top, &why);
+	if (!err)
+		err = open_parts(opened, handover.top, &why);
 	if (!err && runs_adapters(opened))
 		start_services(opened, handover.top);
 	handover_close(&handover);
 	if (err) {
-		log_at(&opened->log, LOG_ERR, "%s", why.text);
+		log_at(&opened->loop.log, LOG_ERR, "%s", why.text);
 		ibat_provider_close(opened);
 		return err;
 	}
 	if (!opened->adapters.adapters && runs_adapters(opened))
-		log_at(&opened->log, LOG_NOTICE,
+		log_at(&opened->loop.log, LOG_NOTICE,
 		       "no adapter yet: the kernel has no IPoIB or RoCE interface, and the "
 		       "settings name none");
 	*provider = opened;
@@ -412,7 +382,7 @@ static void stop_serving(struct ibat_provider *provider)
 
 int ibat_provider_run(struct ibat_provider *provider)
 {
-	struct event_base *events = provider->runtime.events;
+	struct event_base *events = provider->loop.runtime.events;
 	int err = event_base_dispatch(events) < 0 ? -EIO : 0;
 	msec_t give_up_at = monotonic_now() + LEAVE_WAIT;
 
@@ -449,14 +419,10 @@ void ibat_provider_close(struct ibat_provider *provider)
 	capture_requests_finish(&provider->captures);
 	if (provider->config)
 		config_close(provider->config);
-	timer_cancel(&provider->clock.clock, &provider->log_period);
-	log_limit_end_period(&provider->log_limit);
 	if (provider->wake_event)
 		event_free(provider->wake_event);
 	if (provider->wake_fd >= 0)
 		close(provider->wake_fd);
-	if (provider->runtime.events)
-		event_base_free(provider->runtime.events);
-	free(provider->runtime_dir);
+	control_loop_close(&provider->loop);
 	free(provider);
 }

@@ -7,6 +7,7 @@ else()
 endif()
 add_library(fuzz_support STATIC support/card.c support/live.c support/steps.c
   ${PROJECT_SOURCE_DIR}/tools/replay/idle_link.c
+  ${PROJECT_SOURCE_DIR}/provider/daemon/control_loop.c
   ${PROJECT_SOURCE_DIR}/provider/daemon/provider.c
   ${PROJECT_SOURCE_DIR}/provider/daemon/restart.c
   ${PROJECT_SOURCE_DIR}/provider/daemon/successor.c)
