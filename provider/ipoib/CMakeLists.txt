@@ -5,6 +5,7 @@ ibat_layer(ipoib
   nic.c
   nic_announce.c
   nic_dhcp.c
+  nic_group.c
   nic_guest_learn.c
   nic_guest_probe.c
   nic_guests.c

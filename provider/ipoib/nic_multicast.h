@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The groups that the host listens or sends to, and the broadcast group: their memberships, their
- * attachments and their transmit entries. Whatever happens to one, settle() brings the three into
- * line.
- */
+/* Which groups an adapter needs: the broadcast group, and those the host listens or sends to. */
 #ifndef PROVIDER_IPOIB_NIC_MULTICAST_H
 #define PROVIDER_IPOIB_NIC_MULTICAST_H
 
