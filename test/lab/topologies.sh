@@ -20,7 +20,8 @@ refuses "a duplicate port GUID" 'b8cef60300000200 is already' 's/(b8cef603000005
 refuses "a mistyped GUID" 'is not a GUID' 's/^caguid=0x2c9/caguid=0x2z9/'
 
 # As pasted from a terminal: indented, with a prompt, and with a warning inside a node.
-sed -e 's/^/  /' -e '1i admin@head:~$ sudo ibnetdiscover -g' \
+sed -e 's/^/  /' -e 's/gpu1 mlx5_0/gpu1 mlx5_2/; s/gpu1 mlx5_1/gpu1 mlx5_10/' \
+	-e '1i admin@head:~$ sudo ibnetdiscover -g' \
 	-e '/^  \[3\]/i ibwarn: [71] mad_rpc: _do_madrpc failed' "$cluster" >"$scratch/pasted.topo"
 lab_up --topology "$scratch/pasted.topo" --hosts gpu1,gpu2,old --set PathRecordSource=SA \
 	2>"$scratch/said"

@@ -121,6 +121,11 @@ function simulated_description(node,    text) {
 	return text
 }
 
+# The shorter one first, so that mlx5_2 comes before mlx5_10.
+function sorts_before(a, b) {
+	return length(a) != length(b) ? length(a) < length(b) : a < b
+}
+
 # A host that --hosts names by the first word of its description takes that name. Of a machine's
 # adapters, the one whose description sorts first is chosen: "node1 mlx5_0".
 function name_host(host,    node, chosen, words) {
@@ -129,7 +134,7 @@ function name_host(host,    node, chosen, words) {
 	for (node = 1; node <= nodes; node++) {
 		split(description[node], words, /[ .]/)
 		if (type[node] == "Ca" && words[1] == host &&
-		    (!chosen || description[node] < description[chosen]))
+		    (!chosen || sorts_before(description[node], description[chosen])))
 			chosen = node
 	}
 	if (chosen)
