@@ -86,7 +86,7 @@ static const struct {
 	{ "host-route",
 	  "name the host by its address on the fabric, or give an adapter an address in "
 	  "that subnet; \"ip route get ADDRESS\" shows the route" },
-	{ "host-link", "mend this node's adapter first" },
+	{ "host-link", "correct the fault in this node's adapter first" },
 	{ "host-silent",
 	  "run \"ibatctl doctor\" or \"ibstat\" on that host, and check its cable, its "
 	  "address and its partition" },

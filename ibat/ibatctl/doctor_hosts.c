@@ -107,8 +107,9 @@ static void check_was_asked(struct host_checks *checks, size_t index)
 static int take_steps(struct host_checks *checks)
 {
 	struct host_set *set = checks->set;
-	int err =
-		ask_all(checks, "Asking the hosts", IBAT_QUERY_CONFIRM | IBAT_QUERY_FROM_BROADCAST);
+	bool too_old = trace_is_unknown(checks->channel);
+	int err = ask_all(checks, "Asking the hosts",
+			  IBAT_QUERY_FROM_BROADCAST | (too_old ? 0 : IBAT_QUERY_CONFIRM));
 
 	if (err)
 		return err;
@@ -121,6 +122,11 @@ static int take_steps(struct host_checks *checks)
 		if (set->hosts[i].error)
 			find(checks, i, check ? check : "host-name",
 			     text_json(set->hosts[i].error));
+		else if (too_old)
+			find(checks, i, "host-untested",
+			     json_string(
+				     "the running ibatd is too old to send ARP or ND to a known "
+				     "host again, and stays so until it is restarted"));
 		else
 			check_was_asked(checks, i);
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The commands that look something up. */
 #include <errno.h>
+#include <stdio.h>
 
 #include "common/address.h"
 #include "ibat/client/lookup.h"
@@ -11,6 +12,7 @@
 #include "ibat/ibatctl/host_names.h"
 #include "ibat/ibatctl/hostlist.h"
 #include "ibat/ibatctl/query.h"
+#include "ibat/ibatctl/trace.h"
 
 static int look_up(const struct invocation *invocation, const struct ibat_query *query)
 {
@@ -62,6 +64,22 @@ static bool names_one_host(const struct invocation *invocation)
 	       !strpbrk(invocation->argv[optind], "[" HOSTLIST_SEPARATORS);
 }
 
+/* After an upgrade the old ibatd may go on running, and --fresh still does what it did there. */
+static void adapt_to_daemon(struct channel *channel, struct ibat_query *query, bool explain)
+{
+	bool confirm = query->flags & IBAT_QUERY_FRESH && query->by == IBAT_BY_IP;
+
+	if ((confirm || explain) && trace_is_unknown(channel))
+		fprintf(stderr,
+			"ibatctl: note: the running ibatd is too old to %s, so this answer may be "
+			"for a host that has gone down; restart ibatd to run the installed "
+			"release\n",
+			confirm ? "send ARP or ND to a known host again"
+				: "give the age of what it has cached");
+	else if (confirm)
+		query->flags |= IBAT_QUERY_CONFIRM;
+}
+
 static int run_resolve(const struct invocation *invocation)
 {
 	struct host_set set = { .model.by = IBAT_BY_IP, .limit = HOST_SET_MAX };
@@ -73,14 +91,13 @@ static int run_resolve(const struct invocation *invocation)
 
 	if (result)
 		return result;
-	if (set.model.flags & IBAT_QUERY_FRESH && set.model.by == IBAT_BY_IP)
-		set.model.flags |= IBAT_QUERY_CONFIRM;
 	single = !options.host_file && names_one_host(invocation);
 	if (options.explain && !single)
 		return usage_error("--explain takes one destination");
 	if (!options.host_file && optind == invocation->argc)
 		return usage_error("resolve takes one or more addresses or names, or --hosts");
 
+	adapt_to_daemon(invocation->channel, &set.model, options.explain);
 	result = hosts_gather(invocation, &options, &set);
 	if (!result)
 		result = single ? resolve_one(invocation, &set, options.explain)

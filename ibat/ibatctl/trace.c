@@ -29,6 +29,18 @@ int trace_lookup(struct channel *channel, const struct ibat_query *query, struct
 	return 0;
 }
 
+bool trace_is_unknown(struct channel *channel)
+{
+	/* A later release refuses these flags as a contradiction, so neither looks anything up. */
+	const struct ibat_query query = { .flags = IBAT_QUERY_CONFIRM | IBAT_QUERY_NO_WAIT };
+	struct reply reply;
+	int err = channel_call(channel, OP_TRACE, &query, sizeof(query), &reply);
+
+	if (!err)
+		free(reply.body);
+	return err == -EOPNOTSUPP;
+}
+
 uint64_t trace_now_ms(void)
 {
 	struct timespec now;

@@ -10,6 +10,9 @@
 int trace_lookup(struct channel *channel, const struct ibat_query *query,
 		 struct trace_reply *trace);
 
+/* Whether the running ibatd is release 1.0.0, which knows neither ages nor IBAT_QUERY_CONFIRM. */
+bool trace_is_unknown(struct channel *channel);
+
 uint64_t trace_now_ms(void);
 
 /* Whether something of that age was known before began_ms, a result of trace_now_ms(). */

@@ -172,6 +172,12 @@ ibat-lab umad "$lab" h1 env "IBAT_RUNTIME_DIR=$(realpath "$lab/h1/run")" "$relea
 old_daemon=$!
 wait_until "the release's ibatd carries traffic to today's" reaches h1 192.0.2.2
 assert_eq "it cannot hand over, and an upgrade is told so" 3 "$(on h1 ibatctl restart || echo $?)"
+assert_match "--fresh still answers, and says what it cannot do" 'too old to send ARP.*fe80::2:0:0:21' \
+	"$(on h1 ibatctl resolve --fresh 192.0.2.2 2>&1)"
+assert_match "so does --explain" 'too old to give the age.*fe80::2:0:0:21' \
+	"$(on h1 ibatctl resolve --explain 192.0.2.2 2>&1)"
+assert_json "the doctor does not vouch for a host that it could not ask" host-untested,host-route \
+	'map(select(.host).check) | join(",")' "$(on h1 ibatctl doctor --json 192.0.2.2 203.0.113.1 || true)"
 old_names=$(reported_names "$old_ibatctl")
 off_link=$(on h1 "$release/static/long_client" <<<'ask ip 203.0.113.1')
 assert_match "an address off the link is an error" '^error [0-9]+$' "$off_link"
