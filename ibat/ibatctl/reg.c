@@ -97,6 +97,35 @@ static int export(struct job *job)
 	return err;
 }
 
+/* Only the running ibatd knows which file it reads, and what it would lose by reading it. */
+static int check(struct job *job)
+{
+	json_t *warnings, *warning, *reply;
+	size_t i;
+	int err = fetch_report(job->channel, "warnings", &warnings);
+
+	if (err)
+		return err;
+	reply = json_pack("{s[]}", "notes");
+	json_array_foreach(warnings, i, warning) {
+		const char *found = text_of(warning, "check");
+
+		if (!strcmp(found, "settings-unloadable"))
+			err = failure_set(IBAT_CAUSE_INVALID, "ibatd would refuse to reload: %s",
+					  text_of(warning, "cause"));
+		else if (!strcmp(found, "settings-differ"))
+			json_array_append(json_object_get(reply, "notes"),
+					  json_object_get(warning, "cause"));
+	}
+	if (!err && job->invocation->json)
+		err = print_json(json_incref(reply));
+	else if (!err)
+		print_reply(job, reply);
+	json_decref(reply);
+	json_decref(warnings);
+	return err;
+}
+
 static const struct action {
 	const char *name;
 	const char *operands;
@@ -110,6 +139,7 @@ static const struct action {
 	{ "delete", "a NAME", 1, OP_SETTING_DELETE, ask },
 	{ "import", "a FILE", 1, OP_SETTINGS_IMPORT, import },
 	{ "export", "a FILE", 1, OP_SETTINGS_EXPORT, export },
+	{ .name = "check", .operands = "no argument", .run = check },
 };
 
 static int parse_options(struct job *job)
@@ -167,6 +197,9 @@ static int run_action(struct job *job, const struct action *action)
 		return usage_error("reg %s takes %s", action->name, action->operands);
 	if (job->arguments.encoding && action->operation != OP_SETTINGS_IMPORT)
 		return usage_error("--encoding is only for reg import");
+	if (job->file && action->run == check)
+		return usage_error("reg check asks the running ibatd; to check another file, run "
+				   "\"ibatd --check --strict --config FILE\"");
 	job->operation = action->operation;
 	job->operands = invocation->argv + optind + 1;
 	job->arguments.name = job->operands[0];
@@ -182,7 +215,7 @@ static int run(const struct invocation *invocation)
 	for (size_t i = 0; optind < invocation->argc && i < ARRAY_SIZE(actions); i++)
 		if (!strcmp(invocation->argv[optind], actions[i].name))
 			return run_action(&job, &actions[i]);
-	return usage_error("reg takes list, get, set, delete, import or export");
+	return usage_error("reg takes list, get, set, delete, import, export or check");
 }
 
 const struct command command_reg = {
@@ -196,7 +229,9 @@ const struct command command_reg = {
 		"  delete NAME          go back to the service-wide value, or the default\n"
 		"  import FILE          merge a .reg file into the settings; - is standard input\n"
 		"  export FILE          write the settings as regedit would; - is standard "
-		"output\n\n"
+		"output\n"
+		"  check                fail if the running ibatd would refuse to reload its "
+		"file\n\n"
 		"Options:\n"
 		"  --adapter ADAPTER    one adapter's own settings, by number or interface\n"
 		"  --encoding NAME      the code page of an imported file that is not Unicode\n"

@@ -3,6 +3,7 @@ ibat_layer(registry
   difference.c
   kept_values.c
   keys.c
+  moved_values.c
   reg_file.c
   reg_reader.c
   reg_writer.c

@@ -10,6 +10,7 @@
 #include "provider/registry/difference.h"
 #include "provider/registry/kept_values.h"
 #include "provider/registry/keys.h"
+#include "provider/registry/moved_values.h"
 #include "provider/registry/review.h"
 
 #define NEW_FILE_MODE 0644
@@ -29,8 +30,8 @@ struct config {
 
 struct config_change {
 	const char *path;
-	struct bytes base;
-	bool had_settings, edited_by_hand, written;
+	struct bytes running, base; /* the file as it was last read, and as it is now */
+	bool edited_by_hand, written;
 	struct version saved;
 };
 
@@ -87,6 +88,17 @@ static int refuse_emptied(const char *path, struct why *why)
 		    path);
 }
 
+/* Whether a file that someone has edited can follow the running one without losing a setting. */
+static int follow(struct store *store, const struct store *running, struct why *why)
+{
+	int err;
+
+	if (has_header(running) && !has_header(store))
+		return refuse_emptied(store->name, why);
+	err = keep_running_values(store, running, why);
+	return err ? err : refuse_moved_values(store, running, why);
+}
+
 static int read_version(const struct config *config, struct version *read, struct why *why)
 {
 	const struct bytes empty = { 0 };
@@ -95,8 +107,8 @@ static int read_version(const struct config *config, struct version *read, struc
 
 	if (!err)
 		err = open_store(config->path, &read->bytes, &read->store, why);
-	if (!err && has_header(config->current.store) && !has_header(read->store))
-		err = refuse_emptied(config->path, why);
+	if (!err && config->current.store)
+		err = follow(read->store, config->current.store, why);
 	return err;
 }
 
@@ -105,8 +117,6 @@ int config_reload(struct config *config, struct why *why)
 	struct version read = { 0 };
 	int err = read_version(config, &read, why);
 
-	if (!err && config->current.store)
-		err = keep_running_values(read.store, config->current.store, why);
 	if (err) {
 		clear_version(&read);
 		return err;
@@ -119,7 +129,10 @@ int config_reload(struct config *config, struct why *why)
 
 int config_check_strictly(const struct config *config, struct why *why)
 {
-	if (!has_header(config->current.store) && !access(config->path, F_OK))
+	if (access(config->path, F_OK))
+		log_at(config->log, LOG_WARNING, "%s does not exist, so there is nothing to check",
+		       config->path);
+	else if (!has_header(config->current.store))
 		return refuse_emptied(config->path, why);
 	return review_refuse(config->current.store, FAULTS_STRICT, why);
 }
@@ -211,28 +224,36 @@ struct config_change *config_change_begin(const struct config *config)
 {
 	struct config_change *change = calloc(1, sizeof(*change));
 
-	if (!change || copy_bytes(&config->current.bytes, &change->base)) {
+	if (!change || copy_bytes(&config->current.bytes, &change->running)) {
 		free(change);
 		return NULL;
 	}
 	change->path = config->path;
-	change->had_settings = has_header(config->current.store);
 	return change;
 }
 
 static int catch_up(struct config_change *change, struct why *why)
 {
 	struct stat status;
-	struct bytes now;
 
 	if (!stat(change->path, &status) && !S_ISREG(status.st_mode))
 		return fail(why, -EIO, "cannot save %s: it is not a regular file", change->path);
-	if (read_bytes(change->path, &change->base, &now, why))
+	if (read_bytes(change->path, &change->running, &change->base, why))
 		return -EIO;
-	change->edited_by_hand = !same_bytes(&now, &change->base);
-	free(change->base.data);
-	change->base = now;
+	change->edited_by_hand = !same_bytes(&change->running, &change->base);
 	return 0;
+}
+
+/* The running store belongs to the control thread, so this reads a copy. */
+static int accept_edits(const struct config_change *change, struct store *store, struct why *why)
+{
+	struct store *running = NULL;
+	int err = open_store(change->path, &change->running, &running, why);
+
+	if (!err)
+		err = follow(store, running, why);
+	store_close(running);
+	return err;
 }
 
 static int write_edited(const struct config_change *change, config_edit_fn *edit, void *context,
@@ -242,10 +263,11 @@ static int write_edited(const struct config_change *change, config_edit_fn *edit
 	int err = open_store(change->path, &change->base, &store, why);
 
 	if (err)
-		why_set(why, "%s; mend the file first, so that its edits are not lost", why->text);
-	else if (change->had_settings && !has_header(store))
-		err = refuse_emptied(change->path, why);
-	else
+		why_set(why, "correct the file first, so that its edits are not lost: %s",
+			why->text);
+	else if (change->edited_by_hand)
+		err = accept_edits(change, store, why);
+	if (!err)
 		err = edit(store, context, why);
 	if (!err)
 		err = reg_file_write(&store->file, bytes, why);
@@ -319,6 +341,7 @@ struct config_outcome config_change_end(struct config *config, struct config_cha
 	}
 	if (outcome.edited_by_hand)
 		review_store(config->current.store, config->log);
+	free(change->running.data);
 	free(change->base.data);
 	free(change);
 	return outcome;

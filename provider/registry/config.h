@@ -17,8 +17,8 @@ int config_open(const char *path, bool may_be_absent, struct logger *log, struct
 		struct why *why);
 
 /*
- * Reads the file again. A setting with a slip in it keeps its running value, and a file that has
- * become empty is a failure. On failure nothing changes.
+ * Reads the file again. A setting with a slip in it keeps its running value. A file that has become
+ * empty, or has moved a setting to the wrong key, is a failure. On failure nothing changes.
  */
 int config_reload(struct config *config, struct why *why);
 

@@ -40,9 +40,11 @@ static int keep(struct store *store, uint32_t adapter, const struct reg_entry *e
 static int keep_in_key(struct store *store, const struct store *running, uint32_t adapter,
 		       struct why *why)
 {
-	const struct store_key *key = keys_find(store, adapter);
+	const struct store_key *key = store_find(store, keys_path(adapter).chars);
 	int err = 0;
 
+	if (!keys_find(store, adapter) && !keys_find(running, adapter))
+		return 0;
 	for (const struct store_value *value = key ? key->values : NULL; value && !err;
 	     value = value->hh.next) {
 		const struct setting *setting = setting_find(value->entry->name);

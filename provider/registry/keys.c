@@ -25,8 +25,11 @@ static bool mentions_ipoib(const struct reg_entry *entry)
 }
 
 /* Every network card has a key in the class. Ours hold a value that the others have no use for. */
-static bool is_ours(const struct store_key *key)
+static bool is_ours(const struct store *store, const struct store_key *key)
 {
+	/* That value's name may have been misspelt since the adapter started. */
+	if (store->kept && store_subkey(store_find(store->kept, CLASS_PATH), key->name))
+		return true;
 	for (const struct setting *setting = setting_table; setting->name; setting++)
 		if (!(setting->flags & SETTING_COMMON_NAME) && store_value(key, setting->name))
 			return true;
@@ -43,7 +46,7 @@ struct store_key *keys_find(const struct store *store, uint32_t adapter)
 	if (adapter >= IBAT_ADAPTER_DISCOVERED)
 		return NULL;
 	key = store_find(store, keys_path(adapter).chars);
-	return key && is_ours(key) ? key : NULL;
+	return key && is_ours(store, key) ? key : NULL;
 }
 
 static bool parse_number(const struct store_key *key, uint32_t *number)
@@ -69,7 +72,7 @@ size_t keys_adapters(const struct store *store, uint32_t *numbers, size_t capaci
 
 	for (const struct store_key *key = class ? class->subkeys : NULL; key; key = key->hh.next)
 		if (parse_number(key, &number))
-			ours[number] = is_ours(key);
+			ours[number] = is_ours(store, key);
 	for (number = 0; number < ARRAY_SIZE(ours); number++)
 		if (ours[number] && count++ < capacity)
 			numbers[count - 1] = number;

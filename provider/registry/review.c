@@ -130,6 +130,23 @@ static void review_settings(struct review *review, const struct store_key *key, 
 	}
 }
 
+static void review_stray(struct review *review, const struct store_key *key, const char *except)
+{
+	struct why why;
+
+	for (const struct store_value *value = key->values; value; value = value->hh.next) {
+		const struct setting *setting = setting_find(value->entry->name);
+
+		if (!setting || setting->flags & SETTING_COMMON_NAME ||
+		    (except && !strcmp(setting->name, except)))
+			continue;
+		why_set(&why, "%s has no effect in this key: settings go in %s, or in %s\\NNNN",
+			setting->name, SERVICE_PATH, CLASS_PATH);
+		note_fault(review, FAULT_PLACE, value->entry, &why);
+		warn(review, value->entry, &why);
+	}
+}
+
 /* The original's bus driver made an adapter for each port and partition from these. */
 static void review_bus(struct review *review, const struct store_key *key)
 {
@@ -146,24 +163,9 @@ static void review_bus(struct review *review, const struct store_key *key)
 		if (entry)
 			warn(review, entry, &why);
 	}
+	review_stray(review, key, "PartitionKey");
 	for (const struct store_key *subkey = key->subkeys; subkey; subkey = subkey->hh.next)
 		review_bus(review, subkey);
-}
-
-static void review_stray(struct review *review, const struct store_key *key)
-{
-	struct why why;
-
-	for (const struct store_value *value = key->values; value; value = value->hh.next) {
-		const struct setting *setting = setting_find(value->entry->name);
-
-		if (!setting || setting->flags & SETTING_COMMON_NAME)
-			continue;
-		why_set(&why, "%s has no effect in this key: settings go in %s, or in %s\\NNNN",
-			setting->name, SERVICE_PATH, CLASS_PATH);
-		note_fault(review, FAULT_PLACE, value->entry, &why);
-		warn(review, value->entry, &why);
-	}
 }
 
 static void review_key(struct review *review, const struct store_key *key)
@@ -174,13 +176,13 @@ static void review_key(struct review *review, const struct store_key *key)
 		review_bus(review, key);
 		return;
 	}
-	/* What lies below a card's key describes its dialog and its bindings. */
 	if (keys_number(review->store, key, &adapter)) {
 		review_settings(review, key, adapter);
-		if (adapter != CONFIG_SERVICE)
+		/* What lies below another card's key is its driver's business. */
+		if (!keys_find(review->store, adapter))
 			return;
 	} else {
-		review_stray(review, key);
+		review_stray(review, key, NULL);
 	}
 	for (const struct store_key *subkey = key->subkeys; subkey; subkey = subkey->hh.next)
 		review_key(review, subkey);

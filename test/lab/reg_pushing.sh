@@ -44,6 +44,10 @@ service_file "[${service_key%s}]" '"PathRecordSource"="SA"' >"$config"
 only_strict_refuses "a misspelt key" 'ibat.reg:6: PathRecordSource has no effect in this key'
 service_file "${adapter[@]}" '"ServeIbacm"="1"' >"$config"
 only_strict_refuses "the service's setting in an adapter's key" 'ibat.reg:7: ServeIbacm belongs'
+service_file "${adapter[@]}" "[$adapter_key\\Parameters]" '"PathRecordSource"="SA"' >"$config"
+only_strict_refuses "a setting below an adapter's key" 'ibat.reg:8: PathRecordSource has no effect'
+service_file "[${service_key/ipoib/ibbus}]" '"PathRecordSource"="SA"' >"$config"
+only_strict_refuses "a setting in the bus driver's key" 'ibat.reg:6: PathRecordSource has no effect'
 : >"$config"
 only_strict_refuses "an empty file" 'is empty'
 assert_ok "settings that only Windows has pass" \
@@ -88,6 +92,29 @@ assert_match "an import names a bad value" 'slips.reg:5: .*keeping the present v
 ibatctl reg import "$scratch/slips.reg" --adapter 0
 assert_eq "and does not save it over a good one" "$(service_file "${good[@]}")" "$(<"$config")"
 
+refuses_moved() { # WHAT REGEX LINE...
+	push "${@:3}"
+	assert_eq "$1 costs no setting" "SA 0x8001" \
+		"$(get PathRecordSource) $(get PartitionKey --adapter 0)"
+	assert_fails "the unit's reload would fail" "$2" ibatctl reg check
+	assert_fails "as does a change on top of it" "$2" ibatctl reg set SaRetries 6
+}
+refuses_moved "a misspelt service key" 'ibat.reg:6: PathRecordSource .*back to \[.*Parameters\]' \
+	"[${service_key%s}]" "${good[@]}"
+refuses_moved "a misspelt adapter key" 'ibat.reg:7: Link .*back to \[.*0000\]' \
+	"${good[0]}" "[${adapter_key%0}]" "${good[@]:2}"
+push "${good[0]}" '"ServeKernel"="0"' "${good[@]:1}"
+refuses_moved "the service's setting in an adapter's key" 'ibat.reg:9: ServeKernel has no effect' \
+	"${good[@]}" '"ServeKernel"="0"'
+push "${good[@]}" "[${service_key%s}]" '"PathRecordSource"="Auto"'
+push "${good[@]:1}" "[${service_key%s}]" '"PathRecordSource"="Auto"'
+assert_eq "an old stray line does not stop a removal" Broadcast "$(get PathRecordSource)"
+push "[$adapter_key]" '"PartitionKey"="8003"'
+push "[$adapter_key]" '"PartitonKey"="8003"'
+assert_eq "a slip in an adapter's only name does not remove it" "0x8003 adapter" \
+	"$(get PartitionKey --adapter 0 --json | jq -r '"\(.text) \(.origin)"')"
+
+push "${good[@]}"
 for emptied in '' $'\n; only a comment\n' $'\xff\xfe'; do
 	printf %s "$emptied" >"$config"
 	reload
@@ -100,13 +127,18 @@ service_file nonsense >"$config"
 assert_match "and a broken file" 'ibat.reg:5' "$(finding settings-unloadable)"
 rm "$config"
 assert_match "and a missing one" 'No such file' "$(finding settings-unloadable)"
+assert_fails "which fails the unit's reload" 'would refuse to reload.*No such file' ibatctl reg check
+assert_ok "because the unit asks" grep -q '^ExecReload=.*/ibatctl reg check$' \
+	"$source_dir/system/ibatd.service.in"
 
 ibatctl reg export "$config"
+assert_silent "a file that is in effect passes that check" ibatctl reg check
 assert_eq "what runs can be saved again" "" "$(finding settings-unloadable)$(finding settings-differ)"
 service_file '; a comment' '"pathrecordsource"=dword:00000001' "${good[@]:1}" >"$config"
 assert_eq "spelling is no difference" "" "$(finding settings-differ)"
 service_file "${good[@]:0:3}" '"PartitionKey"="8002"' >"$config"
 assert_match "a value is" "adapter 0's PartitionKey is 0x8002 in .*, but was 0x8001" "$(finding settings-differ)"
+assert_json "which the check notes, and passes" 1 '.notes | length' "$(ibatctl reg check --json)"
 service_file "${good[0]}" >"$config"
 assert_match "and so is an adapter" "adapter 0 has been removed" "$(finding settings-differ)"
 reload

@@ -29,7 +29,7 @@ assert_eq "and kept" "$(service_file '"SaRetries"="3"' '"SaTimeout"="700"')" "$(
 assert_eq "and in effect" 3 "$(ibatctl reg get SaRetries)"
 
 echo 'half a thought' >>"$real"
-assert_fails "a broken hand edit stops a change" 'ibat.reg:7: .*mend the file' ibatctl reg set SaTimeout 800
+assert_fails "a broken hand edit stops a change" 'correct the file.*ibat.reg:7:' ibatctl reg set SaTimeout 800
 assert_eq "and is left alone" 'half a thought' "$(tail -n 1 "$real")"
 
 rm "$real"
