@@ -91,7 +91,7 @@ assert_eq "NetworkAddress replaces our own" 02:00:00:ab:cd:ef "$(mac_of h1)"
 wait_until "IPv6 works from it" reaches h1 2001:db8::2
 assert_eq "which no peer sees" 00:02:00:00:00:11 "$(resolved h2 192.0.2.1 .mac)"
 
-assert_match "connected mode is declined" 'connected mode is not offered' \
+assert_match "connected mode is declined" 'does not offer connected mode' \
 	"$(on h1 ibatctl reg set CmEnabled 1 2>&1)"
 
 send_frame() { # HEX

@@ -27,7 +27,7 @@ assert_fails "a negative value" 'no setting is negative' ibatctl reg set SaRetri
 assert_fails "a slip" 'did you mean SaTimeout' ibatctl reg set SaTimeuot 500
 assert_fails "a missing value" 'takes a NAME and a VALUE' ibatctl reg set SaTimeout
 assert_fails "text that is not UTF-8" 'not UTF-8' ibatctl reg set Device $'\xff'
-assert_match "connected mode" 'connected mode is not offered' "$(reg set CmEnabled 1)"
+assert_match "connected mode" 'does not offer connected mode' "$(reg set CmEnabled 1)"
 
 assert_fails "a wrong number adds no adapter" 'no adapter 4' ibatctl reg set SaTimeout 500 --adapter 4
 assert_fails "an unknown interface" 'no adapter has the interface' ibatctl reg get Link --adapter ib9

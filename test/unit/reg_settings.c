@@ -167,7 +167,7 @@ static void only_our_cards_are_adapters(void)
 static void nothing_of_ours_is_ignored_in_silence(void)
 {
 	static const char *const cases[][2] = {
-		{ V5 CARD("0000") "\"CmEnabled\"=\"1\"", "connected mode is not offered" },
+		{ V5 CARD("0000") "\"CmEnabled\"=\"1\"", "does not offer connected mode" },
 		{ V5 SERVICE "\"DebugFlags\"=dword:fff", "3: DebugFlags has no effect" },
 		{ V5 SERVICE "\"PathRecordSorce\"=\"SA\"", "did you mean PathRecordSource?" },
 		{ V5 SERVICE "\"Sa_Timeuot\"=\"500\"", "did you mean SaTimeout?" },
@@ -268,12 +268,14 @@ static void the_manual_matches_the_table(void)
 		struct setting_text text = setting_format(setting, &initial);
 		char row[4096];
 
-		snprintf(row, sizeof(row), "| `%s` | %s | %s | %s | %s%s |\n", setting->name,
+		snprintf(row, sizeof(row), "| `%s` | %s | %s | %s | %s.%s |\n", setting->name,
 			 *text.chars ? text.chars : "none", setting_range(setting).chars,
 			 setting_effect(setting), setting->meaning,
-			 setting->flags & SETTING_SERVICE_ONLY	 ? " (service-wide only)"
-			 : setting->flags & SETTING_ADAPTER_ONLY ? " (per adapter only)"
-								 : "");
+			 setting->flags & SETTING_SERVICE_ONLY
+				 ? " Only the service's key can set it."
+			 : setting->flags & SETTING_ADAPTER_ONLY
+				 ? " Only an adapter's key can set it."
+				 : "");
 		if (!strstr(page.data, row)) {
 			fputs(row, stderr);
 			CU_FAIL("docs/settings.md lacks the row above");
