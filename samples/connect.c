@@ -227,8 +227,9 @@ static int call(struct sockaddr *local, struct sockaddr *remote)
 
 static const char usage[] =
 	"Usage: ibat-connect [--datagram] LOCAL_IP              wait for one client\n"
-	"       ibat-connect [--datagram] LOCAL_IP SERVER_IP    send it data, and verify that\n"
-	"With --datagram, on both ends, it uses UD and not RC.\n"
+	"       ibat-connect [--datagram] LOCAL_IP SERVER_IP    send data to that server\n"
+	"Connect with rdma_cm over the path that IbatQueryPath returns, and verify a transfer.\n"
+	"To use UD instead of RC, give --datagram at both ends.\n"
 	"Example: ibat-connect 192.0.2.1 192.0.2.2\n";
 
 int main(int argc, char **argv)

@@ -13,8 +13,10 @@
 
 #include <iba/ib_at_ioctl.h>
 
-static const char usage[] = "Usage: ibat-legacy-resolve SOURCE_IP DESTINATION_IP\n"
-			    "Example: ibat-legacy-resolve 192.0.2.1 192.0.2.2\n";
+static const char usage[] =
+	"Usage: ibat-legacy-resolve SOURCE_IP DESTINATION_IP\n"
+	"Print the path between two addresses, using the calls that a WinOF program makes.\n"
+	"Example: ibat-legacy-resolve 192.0.2.1 192.0.2.2\n";
 
 static int complain(const char *step, DWORD error)
 {

@@ -233,8 +233,10 @@ static void await_completion(struct endpoint *end)
 }
 
 static const char usage[] =
-	"Usage: ibat-message TEXT          wait for a peer, and trade messages\n"
-	"       ibat-message TEXT HOST     call that peer\n"
+	"Usage: ibat-message TEXT          wait for a peer to connect\n"
+	"       ibat-message TEXT HOST     connect to the peer that waits on HOST\n"
+	"Each end sends its TEXT in a UD datagram, over the path that ibat resolves.\n"
+	"Both hosts need an RDMA device.\n"
 	"Example: ibat-message ping 192.0.2.2\n";
 
 int main(int argc, char **argv)

@@ -15,8 +15,11 @@
 #include <ibat/frames.h>
 #include <ibat/ibat.h>
 
-static const char usage[] = "Usage: ibat-pingd IPV4-ADDRESS [SETTING=VALUE...]\n"
-			    "Example: ibat-pingd 192.0.2.9 Device=mlx5_0\n";
+static const char usage[] =
+	"Usage: ibat-pingd IPV4-ADDRESS [SETTING=VALUE...]\n"
+	"Answer ARP and ping for an address on an IPoIB network, without a network interface.\n"
+	"The settings are those of ibat.reg(5).\n"
+	"Example: ibat-pingd 192.0.2.9 Device=mlx5_0\n";
 
 struct __attribute__((packed)) message {
 	struct ether_header ethernet;

@@ -11,7 +11,9 @@
 
 #include <ibat/ibat.h>
 
-static const char usage[] = "Usage: ibat-resolve HOST\nExample: ibat-resolve 192.0.2.2\n";
+static const char usage[] = "Usage: ibat-resolve HOST\n"
+			    "Print the path to a host, using ibat's native API.\n"
+			    "Example: ibat-resolve 192.0.2.2\n";
 
 static int print_path_to(const struct sockaddr *destination)
 {

@@ -244,9 +244,9 @@ static int run_audit(const struct invocation *invocation)
 const struct command command_audit = {
 	.name = "audit",
 	.arguments = "[OPTION]... [HOST]...",
-	.summary = "compare each peer's broadcast-built path with the SA's",
-	.help = "It covers every known peer, and those named, at one SA query each. A named peer\n"
-		"that is not found makes the exit status 1, and the others are still compared.\n\n"
+	.summary = "compare each peer's path from the broadcast group with the SA's",
+	.help = "The command covers every known peer and each HOST, and sends one SA query for\n"
+		"each. If a HOST is not found, it compares the others and exits with 1.\n\n"
 		"Options:\n" HOST_OPTIONS_HELP "\nExamples:\n"
 		"  ibatctl audit\n"
 		"  ibatctl audit 192.0.2.2 192.0.2.3\n"

@@ -227,14 +227,15 @@ static int run_capture(const struct invocation *invocation)
 const struct command command_capture = {
 	.name = "capture",
 	.arguments = "[OPTION]... FILE",
-	.summary = "record what crosses the link, for Wireshark or tcpdump",
-	.help = "A FILE of - is the standard output. Only root and ibatd's user may capture.\n\n"
+	.summary = "record IPoIB and SA packets, for Wireshark or tcpdump",
+	.help = "If FILE is -, the packets go to standard output. Only root and ibatd's own user\n"
+		"may capture.\n\n"
 		"Options:\n"
 		"  --count N            stop after N packets\n"
-		"  --adapter ADAPTER    only this adapter, by number or interface\n"
-		"  --format erf         InfiniBand headers and SA messages too (the default)\n"
-		"  --format ipoib       link type 242, which tcpdump can read\n\n"
-		"Examples:\n"
+		"  --adapter ADAPTER    record only this adapter, given by number or interface\n"
+		"  --format erf         include InfiniBand headers and SA messages (the default)\n"
+		"  --format ipoib       write only IPoIB packets, which tcpdump can read\n"
+		"\nExamples:\n"
 		"  ibatctl capture --count 100 link.pcap\n"
 		"  ibatctl capture - | wireshark -k -i -\n"
 		"  ibatctl capture --format ipoib - | tcpdump -n -r -\n",

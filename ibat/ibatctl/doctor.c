@@ -139,14 +139,15 @@ static int run_doctor(const struct invocation *invocation)
 const struct command command_doctor = {
 	.name = "doctor",
 	.arguments = "[OPTION]... [HOST]...",
-	.summary = "check the adapters and the way to each host, and give remedies",
-	.help = "For each HOST it tests the route, the neighbour and the SA's path, without\n"
-		"caches, and names the first step that fails.\n"
-		"If ibatd is not running, it examines the ports itself, as you, and changes "
-		"nothing.\n"
-		"The exit status is 1 if any finding is an error. Advice alone leaves it at 0.\n\n"
+	.summary = "check this node and its paths to other hosts, and give remedies",
+	.help = "For each HOST, the doctor tests the route, ARP or ND, and the SA's path, without\n"
+		"using a cache, and names the first step that fails.\n"
+		"If ibatd is not running, the doctor examines the ports with your permissions,\n"
+		"and changes nothing.\n"
+		"The exit status is 1 if any finding is an error, and 0 if there is only "
+		"advice.\n\n"
 		"Options:\n"
-		"  --config FILE        examine these settings, rather than the running "
+		"  --config FILE        examine these settings instead of the running "
 		"ibatd\n" HOST_OPTIONS_HELP "\nExamples:\n"
 		"  ibatctl doctor\n"
 		"  ibatctl doctor --suffix -ib 'node[01-16]'\n"

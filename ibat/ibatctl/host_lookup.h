@@ -6,10 +6,11 @@
 #include "ibat/ibatctl/host_set.h"
 #include "ibat/ibatctl/query.h"
 
-#define HOST_OPTIONS_HELP                                                                          \
-	"  --hosts FILE         more hosts, from a host file of MPI, Slurm or ibacm; - is stdin\n" \
-	"  --suffix TEXT        add this to each name: with -ib, node1 means node1-ib\n"           \
-	"\nA HOST is an IP address, a name, or a list such as node[01-16,20],login.\n"
+#define HOST_OPTIONS_HELP                                                                  \
+	"  --hosts FILE         read hosts from an MPI, Slurm or ibacm host file\n"        \
+	"                       (- is standard input)\n"                                   \
+	"  --suffix TEXT        add this to each name: with -ib, node1 means node1-ib\n\n" \
+	"A HOST is an IP address, a name, or a list such as node[01-16,20],login.\n"
 
 /* Adds the arguments after optind and the file, with the suffix, and looks the names up. */
 int hosts_gather(const struct invocation *invocation, const struct query_options *options,

@@ -25,13 +25,14 @@ static void print_overview(void)
 		printf("  %-13s%s\n", commands[i]->name, commands[i]->summary);
 	puts("\nOptions:\n"
 	     "  --json       print JSON, for scripts\n"
-	     "  --help       print this, or a command's own options and examples\n"
+	     "  --help       print this help or, after a command, its options and examples\n"
 	     "  --version    print the version\n\n"
 	     "Examples:\n"
 	     "  ibatctl ports\n"
 	     "  ibatctl resolve 192.0.2.2 --json\n"
 	     "  ibatctl reg set PathRecordSource SA\n\n"
-	     "ibatd is sought in $" RUNTIME_DIR_VARIABLE ", or else " RUNTIME_DIR_DEFAULT ".\n"
+	     "ibatctl finds ibatd in $" RUNTIME_DIR_VARIABLE " (default: " RUNTIME_DIR_DEFAULT
+	     ").\n"
 	     "The exit status is 1 after a failure and 2 after a wrong command line.");
 }
 

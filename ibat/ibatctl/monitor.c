@@ -272,14 +272,13 @@ const struct command command_monitor = {
 	.name = "monitor",
 	.arguments = "[OPTION]... [HOST]...",
 	.summary = "print changes to adapters, addresses and paths as they happen",
-	.help = "It runs until it is interrupted, and prints a line, or a JSON object, for each "
-		"change\n"
-		"to an adapter, to a local address, or to the path to a HOST.\n\n"
-		"Options, which choose the paths as those of resolve do:\n"
+	.help = "The command runs until you interrupt it. It prints a line, or a JSON object, for\n"
+		"each change to an adapter, to a local address, or to the path to a HOST.\n\n"
+		"These options work as in \"ibatctl resolve\":\n"
 		"  --source IP, --adapter ADAPTER, --port-guid GUID, --from SOURCE\n"
 		"  --service-id N, --qos-class N, --traffic-class N, --sl N, --gid-index N\n"
-		"  --gid, --hosts FILE, --suffix TEXT\n\n"
-		"Examples:\n"
+		"  --gid, --hosts FILE, --suffix TEXT\n"
+		"\nExamples:\n"
 		"  ibatctl monitor\n"
 		"  ibatctl monitor --suffix -ib 'node[01-16]'\n"
 		"  ibatctl monitor --json 192.0.2.2 | jq --unbuffered .dlid\n",

@@ -209,9 +209,8 @@ static void mention_broadcast(const struct prefetch_run *run)
 	json_array_foreach(ports, i, port)
 		if (has_paths(run->rows, port) &&
 		    !strcasecmp(text_of(port, "path_source"), "broadcast"))
-			printf("%s has PathRecordSource=Broadcast, so these paths serve only those "
-			       "who "
-			       "ask for the SA's.\n",
+			printf("%s has PathRecordSource=Broadcast, so a lookup gets these paths "
+			       "only if it asks for the SA's path.\n",
 			       text_of(port, "interface"));
 	json_decref(ports);
 }
@@ -258,14 +257,15 @@ const struct command command_prefetch = {
 	.name = "prefetch",
 	.arguments = "[OPTION]... [HOST]...",
 	.summary = "cache the SA's paths to a whole partition, or to a job's hosts",
-	.help = "With no host, each adapter asks the SA for one table of all its paths. With "
-		"hosts,\n"
-		"their addresses are learned too, and a few of them get single queries instead.\n\n"
+	.help = "With no HOST, each adapter asks the SA for one table of all its paths. If you\n"
+		"name hosts, ibatd also resolves their IP addresses. If you name only a few, it\n"
+		"asks the SA for their paths one by one instead of for a table.\n\n"
 		"Options:\n" QUERY_ADAPTER_OPTIONS_HELP
-		"  --fresh              ask again, even if the paths have just been "
+		"  --fresh              ask the SA even if the paths have just been "
 		"fetched\n" QUERY_QOS_OPTIONS_HELP
 		"  --timeout MS         give up on each step after this many milliseconds\n"
-		"  --gid                the hosts are GIDs\n" HOST_OPTIONS_HELP "\nExamples:\n"
+		"  --gid                treat each HOST as a GID\n" HOST_OPTIONS_HELP
+		"\nExamples:\n"
 		"  ibatctl prefetch\n"
 		"  ibatctl prefetch --suffix -ib 'node[001-256]'\n"
 		"  ibatctl prefetch --hosts \"$PBS_NODEFILE\"\n"

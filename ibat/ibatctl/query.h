@@ -5,22 +5,22 @@
 
 #include "ibat/ibatctl/command.h"
 
-#define QUERY_ADAPTER_OPTIONS_HELP                                            \
-	"  --source IP          the local address to start from\n"            \
-	"  --adapter ADAPTER    the adapter to use, by number or interface\n" \
-	"  --port-guid GUID     the local port to use\n"
+#define QUERY_ADAPTER_OPTIONS_HELP                                                \
+	"  --source IP          start from this local address\n"                  \
+	"  --adapter ADAPTER    use this adapter, given by number or interface\n" \
+	"  --port-guid GUID     use this local port\n"
 
-#define QUERY_QOS_OPTIONS_HELP                                                           \
-	"  --service-id N       these three go to the SA, for its QoS policy to match\n" \
-	"  --qos-class N\n"                                                              \
-	"  --traffic-class N\n"
+#define QUERY_QOS_OPTIONS_HELP                                         \
+	"  --service-id N       put this service ID in the SA query\n" \
+	"  --qos-class N        put this QoS class in the SA query\n"  \
+	"  --traffic-class N    put this traffic class in the SA query, or in a RoCE path\n"
 
-#define QUERY_OPTIONS_HELP                                                                 \
-	"Options:\n" QUERY_ADAPTER_OPTIONS_HELP                                            \
-	"  --from SOURCE        broadcast or sa, in place of PathRecordSource\n"           \
-	"  --fresh              ask the neighbour and the SA again, rather than a "        \
-	"cache\n" QUERY_QOS_OPTIONS_HELP "  --sl N               use this service level\n" \
-	"  --gid-index N        use this entry of the port's GID table\n"                  \
+#define QUERY_OPTIONS_HELP                                                                      \
+	"Options:\n" QUERY_ADAPTER_OPTIONS_HELP                                                 \
+	"  --from SOURCE        take the path from \"broadcast\" (the group) or from \"sa\",\n" \
+	"                       whatever PathRecordSource says\n" QUERY_QOS_OPTIONS_HELP        \
+	"  --sl N               replace the path's service level\n"                             \
+	"  --gid-index N        use this entry of the port's GID table\n"                       \
 	"  --timeout MS         give up after this many milliseconds\n"
 
 /* The options that a command takes. */

@@ -136,8 +136,10 @@ static int run_guests(const struct invocation *invocation)
 
 const struct command command_ports = {
 	.name = "ports",
-	.summary = "list the adapters, and why any is down",
-	.help = "Examples:\n"
+	.summary = "list the adapters and their states",
+	.help = "An adapter is one network interface, on one port and in one partition, such as\n"
+		"ib0 or ib0.8001. If an adapter is down, the list says why.\n"
+		"\nExamples:\n"
 		"  ibatctl ports\n"
 		"  ibatctl ports --json | jq -r '.[].port_guid'\n",
 	.run = run_ports,
@@ -146,7 +148,9 @@ const struct command command_ports = {
 const struct command command_neighbours = {
 	.name = "neighbours",
 	.summary = "list the peers that each adapter knows",
-	.help = "Examples:\n"
+	.help = "On InfiniBand, a peer is \"stale\" once PathCacheTimeout has expired, or after a\n"
+		"port or subnet manager event. ibatd checks a stale peer when it is next used.\n"
+		"\nExamples:\n"
 		"  ibatctl neighbours\n"
 		"  ibatctl neighbours --json | jq -r '.[].gid'\n",
 	.run = run_neighbours,
@@ -155,7 +159,10 @@ const struct command command_neighbours = {
 const struct command command_groups = {
 	.name = "groups",
 	.summary = "list each port's multicast groups",
-	.help = "Examples:\n"
+	.help = "JOIN is the port's JoinState: the sum of 1 for a full member, 2 for a non-member\n"
+		"and 4 for a send-only non-member. MEMBERS counts the group's users within this\n"
+		"ibatd, and not its members on the subnet.\n"
+		"\nExamples:\n"
 		"  ibatctl groups\n"
 		"  ibatctl groups --json | jq -r '.[].mgid'\n",
 	.run = run_groups,
@@ -164,10 +171,10 @@ const struct command command_groups = {
 const struct command command_guests = {
 	.name = "guests",
 	.summary = "list the containers and virtual machines behind each adapter",
-	.help = "Each address has a line. FROM is what it was learned from, and GROUPS is the "
-		"number of\n"
-		"multicast groups that its guest listens to.\n\n"
-		"Examples:\n"
+	.help = "The list has a line for each IP address. FROM is the kind of packet that ibatd\n"
+		"learned the address from, and GROUPS is the number of multicast groups that the\n"
+		"guest listens to.\n"
+		"\nExamples:\n"
 		"  ibatctl guests\n"
 		"  ibatctl guests --json | jq -r '.[].ip // empty'\n",
 	.run = run_guests,

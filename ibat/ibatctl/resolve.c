@@ -137,9 +137,10 @@ const struct command command_resolve = {
 	.arguments = "[OPTION]... HOST...",
 	.summary = "find the paths to IP addresses, GIDs or a job's hosts",
 	.help = QUERY_OPTIONS_HELP
+	"  --fresh              repeat ARP or ND and any SA query instead of using a cache\n"
 	"  --explain            show each step, its age, and where each field came from\n"
-	"  --gid                the destinations are GIDs\n" HOST_OPTIONS_HELP
-	"Several destinations are resolved at once, and give a table or a JSON array.\n"
+	"  --gid                treat each HOST as a GID\n" HOST_OPTIONS_HELP
+	"Several hosts are resolved at once, and printed as a table or a JSON array.\n"
 	"\nExamples:\n"
 	"  ibatctl resolve 192.0.2.2\n"
 	"  ibatctl resolve --from sa --service-id 0x1234 192.0.2.2\n"
@@ -153,11 +154,12 @@ const struct command command_resolve = {
 const struct command command_mac_to_gid = {
 	.name = "mac-to-gid",
 	.arguments = "[OPTION]... MAC",
-	.summary = "find the GID of a known peer",
-	.help = "Options:\n"
-		"  --adapter ADAPTER    the adapter to use, by number or interface\n"
-		"  --port-guid GUID     the local port to use\n\n"
-		"Example:\n"
+	.summary = "find the GID of a known peer from its MAC",
+	.help = "\"ibatctl neighbours\" lists the known peers and their MACs.\n\n"
+		"Options:\n"
+		"  --adapter ADAPTER    use this adapter, given by number or interface\n"
+		"  --port-guid GUID     use this local port\n"
+		"\nExample:\n"
 		"  ibatctl mac-to-gid 02:02:c9:2e:86:81\n",
 	.run = run_mac_to_gid,
 };
@@ -165,9 +167,12 @@ const struct command command_mac_to_gid = {
 const struct command command_mac_to_path = {
 	.name = "mac-to-path",
 	.arguments = "[OPTION]... MAC",
-	.summary = "find the path to a known peer",
-	.help = QUERY_OPTIONS_HELP "\nExamples:\n"
-				   "  ibatctl mac-to-path 02:02:c9:2e:86:81\n"
-				   "  ibatctl mac-to-path --from sa --json 02-02-C9-2E-86-81\n",
+	.summary = "find the path to a known peer from its MAC",
+	.help = "\"ibatctl neighbours\" lists the known peers and their "
+		"MACs.\n\n" QUERY_OPTIONS_HELP
+		"  --fresh              repeat any SA query instead of using a cached path\n"
+		"\nExamples:\n"
+		"  ibatctl mac-to-path 02:02:c9:2e:86:81\n"
+		"  ibatctl mac-to-path --from sa --json 02-02-C9-2E-86-81\n",
 	.run = run_mac_to_path,
 };

@@ -49,13 +49,15 @@ static int run_restart(const struct invocation *invocation)
 
 const struct command command_restart = {
 	.name = "restart",
-	.summary = "replace ibatd with the installed program, under running jobs",
-	.help = "Connections, interfaces, group memberships and cached paths are handed over, and\n"
-		"the settings are read again. If the new program or the settings are bad, the old\n"
-		"ibatd goes on, and this says why. It returns once the new one is serving.\n\n"
-		"The exit status is 3 if the running ibatd cannot hand over, as release 1.0.0\n"
-		"cannot.\n\n"
-		"Example:\n"
+	.summary = "restart or upgrade ibatd without disturbing running jobs",
+	.help = "ibatd replaces itself with the installed program, which keeps the connections,\n"
+		"interfaces, group memberships and cached paths, and reads the settings again.\n"
+		"The command returns once the new program is serving. If that program cannot run\n"
+		"or the settings are not valid, the old ibatd goes on, and the command says "
+		"why.\n\n"
+		"The exit status is 3 if the running ibatd is too old to restart in this way, as\n"
+		"release 1.0.0 is.\n"
+		"\nExample:\n"
 		"  sudo cmake --install build && sudo ibatctl restart\n",
 	.run = run_restart,
 };

@@ -167,15 +167,16 @@ static int run_stats(const struct invocation *invocation)
 const struct command command_stats = {
 	.name = "stats",
 	.arguments = "[OPTION]...",
-	.summary = "print the counters of the service, its ports and its adapters",
+	.summary = "print the counters of ibatd, its ports and its adapters",
 	.help = "Options:\n"
-		"  --watch              show totals and rates until interrupted; with --json, a\n"
-		"                       line each time\n"
-		"  --interval SECONDS   how often (default: 1)\n"
-		"  --count N            stop after this many\n"
-		"  --prometheus         print counters and gauges in Prometheus' text format\n"
-		"  --output FILE        with --prometheus, replace this file in one step\n\n"
-		"Examples:\n"
+		"  --watch              show totals and rates until you interrupt it; with "
+		"--json,\n"
+		"                       print one line for each update\n"
+		"  --interval SECONDS   wait this many whole seconds between updates (default: 1)\n"
+		"  --count N            watch, and stop after N updates\n"
+		"  --prometheus         print all the metrics in Prometheus' text format\n"
+		"  --output FILE        with --prometheus, replace this file in one step\n"
+		"\nExamples:\n"
 		"  ibatctl stats --watch\n"
 		"  ibatctl stats --json | jq '.[].counters'\n"
 		"  ibatctl stats --prometheus --output ibat.prom\n",

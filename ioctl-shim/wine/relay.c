@@ -19,13 +19,13 @@
 
 static const char usage[] =
 	"Usage: ibat-wine-relay [--port N]\n"
-	"Passes lookups and changes of settings from ibat's Wine driver to ibatd. Listens on\n"
-	"127.0.0.1 only, and logs each change, made or refused, to standard error.\n\n"
-	"  --port N     the driver's RelayPort (default 7079); 0 picks a free port\n"
-	"  --help\n"
-	"  --version\n\n"
+	"Pass lookups and changes of settings from ibat's Wine driver to ibatd. The relay\n"
+	"listens only on 127.0.0.1, and logs each change or refusal to standard error.\n\n"
+	"  --port N     listen on this port, which must match the driver's RelayPort\n"
+	"               (default: 7079); 0 picks a free port\n"
+	"  --help, --version\n\n"
 	"Example:\n"
-	"  ibat-wine-relay & wine wherebu.exe 192.0.2.1 192.0.2.2\n";
+	"  ibat-wine-relay & wine program.exe 192.0.2.1 192.0.2.2\n";
 
 static sem_t vacancies;
 

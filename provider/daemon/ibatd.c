@@ -20,23 +20,20 @@
 
 static const char usage[] =
 	"Usage: ibatd [--config FILE] [--check [--strict] | --passive]\n"
-	"Translates IP and MAC addresses to InfiniBand GIDs and paths, and carries IPoIB.\n"
-	"It stays in the foreground. SIGHUP reloads the settings, and SIGTERM stops it.\n"
-	"\"ibatctl restart\" replaces it with the installed program, under running jobs.\n"
-	"\n"
-	"  -c, --config FILE  the settings, a .reg file (default: /etc/ibat/ibat.reg)\n"
+	"Translate IP and MAC addresses to InfiniBand GIDs and paths, and carry IPoIB.\n"
+	"ibatd stays in the foreground. SIGHUP reloads the settings, and SIGTERM stops it.\n"
+	"To restart it without disturbing running jobs, use \"ibatctl restart\".\n\n"
+	"  -c, --config FILE  read the settings from FILE (default: /etc/ibat/ibat.reg)\n"
 	"      --check        validate the settings and exit\n"
 	"      --strict       with --check, also fail on a bad value, a misspelt or misplaced\n"
 	"                     setting, or an empty file\n"
-	"      --passive      make no interface and join no group; \"ibatctl doctor\" uses it\n"
-	"  -h, --help         print this\n"
-	"  -V, --version      print the version\n"
-	"\n"
-	"Clients find it in $IBAT_RUNTIME_DIR (default: /run/ibat).\n"
-	"\n"
+	"      --passive      create no interface and join no group (for \"ibatctl doctor\")\n"
+	"  -h, --help         print this help\n"
+	"  -V, --version      print the version\n\n"
+	"ibatd creates its socket in $IBAT_RUNTIME_DIR (default: /run/ibat).\n\n"
 	"Examples:\n"
-	"  ibatd                             serve the kernel's IPoIB and RoCE interfaces\n"
-	"  ibatd --config ipoib.reg --check  see what a Windows export would do here\n";
+	"  ibatd                                    serve Linux's IPoIB and RoCE interfaces\n"
+	"  ibatd --check --strict --config new.reg  check a file before you install it\n";
 
 static struct ibat_provider *provider;
 

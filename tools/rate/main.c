@@ -52,18 +52,19 @@ static void print_help(void)
 	puts("Usage: ibat-rate [OPTION]... ADDRESS...\n"
 	     "Look the addresses up again and again, in random order, and report the rate.\n\n"
 	     "Options:\n"
-	     "  --call CALL    what to time (native)\n"
-	     "  --count N      each address stands for N, counting up from it (1)\n"
-	     "  --gid          the addresses are GIDs\n"
-	     "  --threads N    (1)\n"
-	     "  --speedup      the threads take turns together and alone; compare the two\n"
-	     "  --seconds S    (3)\n"
+	     "  --call CALL    time one of the calls below (default: native)\n"
+	     "  --count N      look up N consecutive addresses, starting at each ADDRESS\n"
+	     "  --gid          treat each ADDRESS as a GID\n"
+	     "  --threads N    run this many threads (default: 1)\n"
+	     "  --speedup      compare the threads' rate with that of one thread alone\n"
+	     "  --seconds S    run for this long (default: 3)\n"
 	     "  --json         print JSON, for scripts\n"
 	     "  --help, --version\n\nCalls:");
 	for (const struct call *call = calls; call->name; call++)
 		printf("  %-15s%s\n", call->name, call->summary);
-	puts("\ncold, bulk and prefetch load the subnet manager as heavily as they "
-	     "can.\n\nExamples:\n"
+	puts("\nA warm lookup is one whose answer is already cached in shared memory.\n"
+	     "cold, bulk and prefetch load the subnet manager as heavily as they can.\n\n"
+	     "Examples:\n"
 	     "  ibat-rate 192.0.2.2\n"
 	     "  ibat-rate --call legacy --threads 2 --count 48 192.0.2.1");
 }

@@ -14,9 +14,9 @@
 
 static const char usage[] =
 	"Usage: ibat-replay [--json] FILE\n"
-	"Feed a capture to an adapter, and print the endpoints and paths that it learned.\n\n"
+	"Print the peers and paths that ibat would learn from a packet capture.\n\n"
 	"FILE is pcap or pcapng, of link type 197 (ERF) or 242 (IPoIB); - is the standard input.\n"
-	"It needs no fabric, no ibatd and no privileges, and sends nothing.\n\n"
+	"The program needs no fabric, no ibatd and no privileges, and sends nothing.\n\n"
 	"Example:\n"
 	"  ibatctl capture --count 100 link.pcap && ibat-replay link.pcap\n";
 
