@@ -14,7 +14,7 @@ typedef uint64_t msec_t;
 /* One-shot. Embed it zeroed, with fire set, and cancel it before its memory goes. */
 struct timer {
 	void (*fire)(struct timer *timer);
-	void *clock_state[20];
+	void *clock_state[24];
 };
 
 struct clock {

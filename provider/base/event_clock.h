@@ -10,7 +10,8 @@ struct event_base;
 struct event_clock {
 	struct clock clock;
 	struct event_base *events;
-	uint32_t pool[64]; /* random, or every SA query would cost a system call more */
+	struct timer_state *unqueued; /* armed, but libevent had no memory for them */
+	uint32_t pool[64];	      /* random, or every SA query would cost a system call more */
 	unsigned int undrawn;
 };
 

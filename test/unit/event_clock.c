@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <event2/event.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "provider/base/event_clock.h"
 #include "test/support/unit.h"
 
 #define ROUNDS 50
+#define TIMERS 100
 
 struct relay {
 	struct event_clock clock;
@@ -47,4 +49,43 @@ static void no_timer_fires_early(void)
 	event_base_free(events);
 }
 
-UNIT_MAIN(TEST(no_timer_fires_early))
+static bool memory_is_short;
+static unsigned int refusals, fired;
+
+static void *scarce_realloc(void *old, size_t size)
+{
+	refusals += memory_is_short;
+	return memory_is_short ? NULL : realloc(old, size);
+}
+
+static void count_firing(struct timer *timer)
+{
+	fired++;
+}
+
+static void no_timer_is_lost_for_want_of_memory(void)
+{
+	static struct timer timers[TIMERS];
+	struct event_base *events;
+	struct event_clock clock;
+
+	event_set_mem_functions(malloc, scarce_realloc, free);
+	events = event_base_new();
+	REQUIRE(events);
+	event_clock_init(&clock, events);
+	for (size_t i = 0; i < TIMERS; i++) {
+		timers[i].fire = count_firing;
+		timer_arm(&clock.clock, &timers[i], i % 5);
+		memory_is_short = true;
+	}
+	timer_cancel(&clock.clock, &timers[0]);
+	timer_cancel(&clock.clock, &timers[TIMERS / 2]);
+	timer_arm(&clock.clock, &timers[TIMERS - 2], 1);
+	event_base_dispatch(events);
+	memory_is_short = false;
+	CU_ASSERT(refusals > 0);
+	CHECK_EQUAL(fired, TIMERS - 2);
+	event_base_free(events);
+}
+
+UNIT_MAIN(TEST(no_timer_fires_early), TEST(no_timer_is_lost_for_want_of_memory))
