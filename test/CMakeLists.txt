@@ -54,6 +54,7 @@ target_link_libraries(unit_win32_records PRIVATE ibat_win32)
 target_link_libraries(unit_limits PRIVATE ibat_client)
 target_link_libraries(unit_hosts PRIVATE ibatctl_input)
 target_link_options(unit_acm_server PRIVATE LINKER:--wrap=getaddrinfo)
+target_link_options(unit_out_of_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc)
 target_link_options(unit_hosts PRIVATE LINKER:--wrap=getaddrinfo)
 
 # Each file in programs/ is a helper for the scripts, which have it on their PATH. It may use the

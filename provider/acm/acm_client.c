@@ -119,8 +119,13 @@ static void go_on_in_background(struct acm_call *call)
 
 	detach_call(call->client);
 	DL_APPEND(server->background, call);
-	if (++server->background_count > BACKGROUND_CALLS_MAX)
-		acm_call_cancel(server->background);
+	if (++server->background_count <= BACKGROUND_CALLS_MAX)
+		return;
+	limit_reached(server->set->runtime, LIMIT_IBACM_LOOKUPS, NULL,
+		      "ibacm's clients have left %u lookups to finish without them, which is the "
+		      "limit, so the oldest are dropped",
+		      BACKGROUND_CALLS_MAX);
+	acm_call_cancel(server->background);
 }
 
 /* The program asks the kernel instead, and the next one finds the answer ready. */
@@ -254,8 +259,8 @@ static void look_up_names(struct acm_client *client)
 
 	if (!call)
 		return;
-	call->names =
-		acm_names_look_up(&client->server->names, &client->question, on_names, client);
+	call->names = acm_names_look_up(&client->server->names, client->fair.user->uid,
+					&client->question, on_names, client);
 	if (call->names) {
 		wait_for_call(client);
 		return;

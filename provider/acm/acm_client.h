@@ -38,7 +38,10 @@ struct acm_server {
 	struct acm_call *background; /* the oldest first */
 	size_t background_count;
 	bool crowded;
+	struct timer reminder; /* armed while it is crowded */
 	struct why refusal;
+	char wanted[SETTING_PATH_SIZE]; /* the directory, or "" unless ServeIbacm is set */
+	struct timer retry;
 	struct handover_section inherited; /* during acm_server_resume() */
 };
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "provider/acm/acm_service.h"
+#include "provider/base/limits.h"
 #include "provider/base/thread.h"
 #include "provider/host/interfaces.h"
 #include "provider/query/choose.h"
@@ -34,6 +35,7 @@ struct job {
 
 struct name_lookup {
 	struct acm_names *names;
+	uid_t user;
 	struct event *readable;
 	struct acm_question *question; /* NULL once cancelled */
 	name_callback *done;
@@ -195,21 +197,38 @@ static int start_thread(const struct acm_question *question)
 	return -1;
 }
 
-struct name_lookup *acm_names_look_up(struct acm_names *names, struct acm_question *question,
-				      name_callback *done, void *context)
+static bool has_room(const struct acm_names *names, uid_t user)
+{
+	const struct name_lookup *lookup;
+	unsigned int all = 0, own = 0;
+
+	DL_FOREACH(names->lookups, lookup) {
+		all++;
+		own += lookup->user == user;
+	}
+	if (all < ACM_NAME_LOOKUPS_MAX && own < ACM_NAME_LOOKUPS_PER_USER_MAX)
+		return true;
+	limit_reached(names->set->runtime, LIMIT_IBACM_NAMES, NULL,
+		      "a request of user %u to ibacm's socket was refused: the limit is %u host "
+		      "names being looked up, and %u for one user",
+		      user, ACM_NAME_LOOKUPS_MAX, ACM_NAME_LOOKUPS_PER_USER_MAX);
+	return false;
+}
+
+struct name_lookup *acm_names_look_up(struct acm_names *names, uid_t user,
+				      struct acm_question *question, name_callback *done,
+				      void *context)
 {
 	struct name_lookup *lookup;
-	size_t count;
-	int fd;
+	int fd = has_room(names, user) ? start_thread(question) : -1;
 
-	DL_COUNT(names->lookups, lookup, count);
-	fd = count < ACM_NAME_LOOKUPS_MAX ? start_thread(question) : -1;
 	if (fd < 0)
 		return NULL;
 	lookup = malloc(sizeof(*lookup));
 	if (lookup)
 		*lookup = (struct name_lookup){
 			.names = names,
+			.user = user,
 			.readable = event_new(names->set->runtime->events, fd, EV_READ, on_found,
 					      lookup),
 			.question = question,

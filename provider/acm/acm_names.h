@@ -6,7 +6,8 @@
 #include "provider/acm/acm_message.h"
 #include "provider/adapter/adapter_set.h"
 
-#define ACM_NAME_LOOKUPS_MAX 32
+#define ACM_NAME_LOOKUPS_MAX 64
+#define ACM_NAME_LOOKUPS_PER_USER_MAX 32
 
 struct name_lookup;
 
@@ -22,8 +23,9 @@ typedef void name_callback(void *context, enum acm_status status);
  * Fills in the question's addresses, with those of its names that an endpoint can use. done is
  * never called from here. NULL past the limit.
  */
-struct name_lookup *acm_names_look_up(struct acm_names *names, struct acm_question *question,
-				      name_callback *done, void *context);
+struct name_lookup *acm_names_look_up(struct acm_names *names, uid_t user,
+				      struct acm_question *question, name_callback *done,
+				      void *context);
 void name_lookup_cancel(struct name_lookup *lookup);
 
 /* Does not wait for a slow name server. */

@@ -15,6 +15,7 @@
 
 #include "provider/acm/acm_client.h"
 #include "provider/acm/ls_server.h"
+#include "provider/base/shortage.h"
 
 #define DIRECTORY_DEFAULT "/run"
 
@@ -22,6 +23,19 @@
 static size_t client_limit(void)
 {
 	return fair_client_limit(1, 8);
+}
+
+/* We never see the programs that are shut out, so this repeats for as long as any could be. */
+static void report_crowding(struct timer *timer)
+{
+	const struct acm_server *server = container_of(timer, struct acm_server, reminder);
+	const struct runtime *runtime = server->set->runtime;
+
+	limit_reached(runtime, LIMIT_IBACM_CLIENTS, NULL,
+		      "%zu of the %zu places on ibacm's sockets are taken, so new programs of "
+		      "unprivileged users ask the kernel instead",
+		      server->share.client_count, client_limit());
+	timer_arm(runtime->clock, timer, LIMIT_REPORTED_MSEC / 2);
 }
 
 /*
@@ -36,6 +50,10 @@ static void review_admission(struct acm_server *server)
 		return;
 	server->crowded = crowded;
 	acm_sockets_admit(&server->sockets, !crowded);
+	if (crowded)
+		report_crowding(&server->reminder);
+	else
+		timer_cancel(server->set->runtime->clock, &server->reminder);
 }
 
 static void client_close(struct acm_client *client)
@@ -177,21 +195,45 @@ static void stop_listening(struct acm_server *server)
 {
 	if (!*server->directory)
 		return;
+	timer_cancel(server->set->runtime->clock, &server->reminder);
 	acm_sockets_close(&server->sockets);
 	*server->directory = '\0';
 }
 
-static int start_listening(struct acm_server *server, const char *directory, struct why *why)
+static int start_listening(struct acm_server *server, struct why *why)
 {
+	const char *directory = server->wanted;
 	struct listener_owner owner = { server->set->runtime, on_connection, server };
 	int err = acm_sockets_open(&server->sockets, &owner, directory, server->inherited, why);
 
 	if (err)
 		return err;
-	snprintf(server->directory, sizeof(server->directory), "%s", directory);
+	memcpy(server->directory, server->wanted, sizeof(server->directory));
+	log_at(server->set->runtime->log, LOG_INFO, "standing in for ibacm in %s", directory);
 	server->crowded = false;
 	review_admission(server);
 	return 0;
+}
+
+/* Only a shortage is waited out: taking the sockets unasked could stop ibacm from restarting. */
+static void move_sockets(struct timer *timer)
+{
+	struct acm_server *server = container_of(timer, struct acm_server, retry);
+	const struct runtime *runtime = server->set->runtime;
+	struct why why = { "" };
+	int err;
+
+	timer_cancel(runtime->clock, timer);
+	stop_listening(server);
+	err = *server->wanted ? start_listening(server, &why) : 0;
+	if (err && strcmp(why.text, server->refusal.text) != 0)
+		adapter_set_warn(server->set, "not standing in for ibacm: %s", why.text);
+	server->refusal = why;
+	if (is_shortage(err)) {
+		limit_reached(runtime, LIMIT_SYSTEM, NULL, "standing in for ibacm has to wait: %s",
+			      strerror(-err));
+		timer_arm(runtime->clock, timer, SHORTAGE_RETRY_MSEC);
+	}
 }
 
 static void apply_to_queries(struct acm_server *server, const struct settings *service)
@@ -205,19 +247,13 @@ void acm_server_apply(struct acm_server *server, const struct settings *service)
 {
 	const char *directory =
 		*service->ibacm_directory ? service->ibacm_directory : DIRECTORY_DEFAULT;
-	struct logger *log = server->set->runtime->log;
-	struct why why = { "" };
 
 	apply_to_queries(server, service);
 	ls_server_enable(server->kernel, service->serve_kernel);
-	if (service->serve_ibacm && !strcmp(directory, server->directory))
-		return;
-	stop_listening(server);
-	if (service->serve_ibacm && !start_listening(server, directory, &why))
-		log_at(log, LOG_INFO, "standing in for ibacm in %s", directory);
-	else if (*why.text && strcmp(why.text, server->refusal.text) != 0)
-		adapter_set_warn(server->set, "not standing in for ibacm: %s", why.text);
-	server->refusal = why;
+	snprintf(server->wanted, sizeof(server->wanted), "%s",
+		 service->serve_ibacm ? directory : "");
+	if (!service->serve_ibacm || strcmp(directory, server->directory) != 0)
+		move_sockets(&server->retry);
 }
 
 struct saved_client {
@@ -319,7 +355,11 @@ struct acm_server *acm_server_create(struct adapter_set *set)
 		.set = set,
 		.service.set = set,
 		.names.set = set,
-		.share = { .runtime = set->runtime, .resume = on_next_turn },
+		.share = { .runtime = set->runtime,
+			   .limit = LIMIT_IBACM_CLIENTS,
+			   .resume = on_next_turn },
+		.reminder.fire = report_crowding,
+		.retry.fire = move_sockets,
 	};
 	server->kernel = ls_server_create(&server->service);
 	if (server->kernel)
@@ -334,6 +374,7 @@ void acm_server_destroy(struct acm_server *server)
 
 	if (!server)
 		return;
+	timer_cancel(server->set->runtime->clock, &server->retry);
 	stop_listening(server);
 	while (server->background)
 		acm_call_cancel(server->background);

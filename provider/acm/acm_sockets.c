@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/unix_socket.h"
+#include "provider/base/shortage.h"
 
 #define LOCK_NAME "ibacm.pid"
 
@@ -71,6 +72,9 @@ static int refuse(const char *directory, const char *name, struct why *why)
 
 static int claim(struct acm_sockets *sockets, const char *directory, struct why *why)
 {
+	/* The checks would take the lack for an answer. */
+	if (!descriptors_to_spare())
+		return fail(why, -EMFILE, "cannot use %.300s: %s", directory, strerror(EMFILE));
 	for (size_t i = 0; i < ACM_SOCKETS; i++) {
 		if (socket_is_taken(sockets, socket_names[i]))
 			return refuse(directory, socket_names[i], why);

@@ -13,6 +13,9 @@
 #include <unistd.h>
 
 #include "provider/acm/ls_socket.h"
+#include "provider/base/limits.h"
+#include "provider/base/shortage.h"
+#include "provider/sa/client.h"
 
 /* Long enough for one lost SA request, and within the kernel's default of 2 s. */
 #define ANSWER_WITHIN 1500
@@ -21,8 +24,6 @@
 #define CALLS_MAX 16384
 #define REQUESTS_PER_TURN 64
 #define REQUEST_SIZE_MAX 1024
-/* The kernel takes turns at the SA with the users, none of whom has this ID in practice. */
-#define USER_KERNEL ((uid_t)-2)
 
 #define LS_COUNTERS(X)                                                              \
 	X(kernel_paths_given, "path queries of the kernel that were answered")      \
@@ -134,12 +135,19 @@ static int start_call(struct ls_server *server, const struct ls_request *request
 	if (adapter->ops->catch_up)
 		adapter->ops->catch_up(adapter);
 
-	call = server->call_count < CALLS_MAX ? malloc(sizeof(*call) + length) : NULL;
-	if (!call)
+	if (server->call_count >= CALLS_MAX) {
+		limit_reached(server->runtime, LIMIT_KERNEL_QUERIES, NULL,
+			      "the kernel is at the limit of %u path queries waiting for ibatd, so "
+			      "it sends further ones to the SA itself",
+			      CALLS_MAX);
 		return -ENOBUFS;
+	}
+	call = malloc(sizeof(*call) + length);
+	if (!call)
+		return out_of_memory(server->runtime, "a path query of the kernel was declined");
 	*call = (struct ls_call){
 		.lookup = { .query = request->query,
-			    .user = USER_KERNEL,
+			    .user = SA_USER_KERNEL,
 			    .never_solicits = true,
 			    .done = end_call },
 		.request = *request,
@@ -176,6 +184,11 @@ static bool take_message(struct ls_server *server, bool serving)
 
 	if (length == -EPERM)
 		server->counters.kernel_messages_ignored++;
+	else if (length == -ENOBUFS)
+		limit_reached(
+			server->runtime, LIMIT_KERNEL_QUERIES, NULL,
+			"the kernel's path queries came faster than ibatd could read them, so "
+			"the kernel sent some to the SA itself");
 	else if (length >= 0)
 		serve(server, message, (size_t)length, serving);
 	return length >= 0 || length == -EPERM || length == -ENOBUFS;
@@ -226,6 +239,11 @@ static void review(struct timer *timer)
 	struct why why = { "" };
 	int err = ls_socket_check_alone(server->fd, &why);
 
+	/* No sign of a rival. The next review looks again. */
+	if (is_shortage(err) && server->fd >= 0) {
+		err = 0;
+		*why.text = '\0';
+	}
 	if (!err && server->fd < 0)
 		err = start_listening(server, ls_socket_open(&why), &why);
 	if (err)

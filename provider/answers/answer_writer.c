@@ -10,6 +10,7 @@
 
 #include "common/address.h"
 #include "provider/base/hash.h"
+#include "provider/base/shortage.h"
 
 /* By then a reader asks again, and so the resolver learns that the peer is still in use. */
 #define ANSWER_LIFETIME_MAX 300000
@@ -43,7 +44,7 @@ struct contents {
 /* Like the table, this takes memory only where it has been used. Index 0 is "none" throughout. */
 struct answer_writer {
 	int fd;
-	struct answer_table *table;
+	struct answer_table *table; /* NULL until it can be made */
 	struct answer_listener *listener;
 	uint32_t entry_count, hand;
 	uint32_t last_profile, free_profile;
@@ -53,41 +54,57 @@ struct answer_writer {
 	struct peer_link links[ANSWER_SLOTS];
 };
 
-static int map_table(struct answer_writer *writer)
+static int map_table(int fd, struct answer_table **table)
 {
-	void *table;
+	void *mapped;
+	int err;
 
+	if (ftruncate(fd, sizeof(**table)))
+		return -errno;
+	mapped = mmap(NULL, sizeof(**table), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mapped == MAP_FAILED)
+		return -errno;
+	err = fcntl(fd, F_ADD_SEALS, SEALS) ? -errno : 0;
+	if (err)
+		munmap(mapped, sizeof(**table));
+	else
+		*table = mapped;
+	return err;
+}
+
+int answer_writer_make_table(struct answer_writer *writer)
+{
+	struct timespec now;
+	int err;
+
+	if (writer->table)
+		return 0;
 	writer->fd = memfd_create("ibat-answers", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (writer->fd < 0 || ftruncate(writer->fd, sizeof(*writer->table)))
+	if (writer->fd < 0)
 		return -errno;
-	table = mmap(NULL, sizeof(*writer->table), PROT_READ | PROT_WRITE, MAP_SHARED, writer->fd,
-		     0);
-	if (table == MAP_FAILED)
-		return -errno;
-	writer->table = table;
-	return fcntl(writer->fd, F_ADD_SEALS, SEALS) ? -errno : 0;
+	err = map_table(writer->fd, &writer->table);
+	if (!writer->table) {
+		close(writer->fd);
+		return err;
+	}
+	/* No earlier provider can have counted this far. */
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	writer->table->epoch = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	writer->table->homes = HOMES_AT_FIRST;
+	return 0;
 }
 
 int answer_writer_open(struct answer_writer **writer, struct why *why)
 {
-	struct answer_writer *opened = calloc(1, sizeof(*opened));
-	struct timespec now;
 	int err;
 
-	if (!opened)
+	*writer = calloc(1, sizeof(**writer));
+	if (!*writer)
 		return fail(why, -ENOMEM, "out of memory");
-	err = map_table(opened);
-	if (err) {
-		answer_writer_close(opened);
-		return fail(why, err, "cannot make sealed shared memory, which needs Linux 5.1: %s",
-			    strerror(-err));
-	}
-	/* No earlier provider can have counted this far. */
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): errno is not 0 after a failure */
-	opened->table->epoch = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-	opened->table->homes = HOMES_AT_FIRST;
-	*writer = opened;
+	err = answer_writer_make_table(*writer);
+	if (err)
+		return fail(why, err, "cannot make sealed shared memory%s: %s",
+			    is_shortage(err) ? " yet" : ", which needs Linux 5.1", strerror(-err));
 	return 0;
 }
 
@@ -99,9 +116,8 @@ void answer_writer_close(struct answer_writer *writer)
 	if (writer->table) {
 		writer->table->lease_until_ms = 0;
 		munmap(writer->table, sizeof(*writer->table));
-	}
-	if (writer->fd >= 0)
 		close(writer->fd);
+	}
 	free(writer);
 }
 
@@ -118,13 +134,14 @@ const struct answer_table *answer_writer_table(const struct answer_writer *write
 bool answer_writer_find(const struct answer_writer *writer, const struct ibat_query *query,
 			msec_t now, struct ibat_path *path)
 {
-	return writer &&
+	return writer && writer->table &&
 	       answer_table_find(writer->table, answer_key_for(query), now, path, sizeof(*path));
 }
 
 void answer_writer_lease(struct answer_writer *writer, msec_t until)
 {
-	writer->table->lease_until_ms = until;
+	if (writer->table)
+		writer->table->lease_until_ms = until;
 }
 
 static void profile_free(struct answer_writer *writer, uint32_t index)
@@ -388,7 +405,7 @@ void answer_writer_put(struct answer_writer *writer, const struct ibat_query *qu
 	struct contents contents;
 	uint32_t profile;
 
-	if (!writer || query->flags & (IBAT_QUERY_FRESH | IBAT_QUERY_CONFIRM))
+	if (!writer || !writer->table || query->flags & (IBAT_QUERY_FRESH | IBAT_QUERY_CONFIRM))
 		return;
 	remove_key(writer, &key);
 	if (expires <= ticks(now))
@@ -413,7 +430,8 @@ void answer_writer_invalidate_all(struct answer_writer *writer)
 {
 	if (!writer)
 		return;
-	writer->table->epoch++;
+	if (writer->table)
+		writer->table->epoch++;
 	if (writer->listener)
 		writer->listener->invalidated(writer->listener, NULL);
 }

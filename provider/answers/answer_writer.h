@@ -10,10 +10,13 @@
 /* Readers use the coarse clock, which lags by a tick. Their times end this much sooner. */
 #define COARSE_CLOCK_LAG 50
 
-/* NULL stands for a table that could not be made: it holds nothing, and clients use the socket. */
+/* NULL, or a writer with no table yet, holds nothing, and clients use the socket. */
 struct answer_writer;
 
+/* If only the table cannot be made, this fails but still gives a writer. */
 int answer_writer_open(struct answer_writer **writer, struct why *why);
+/* Harmless if it has its table already. */
+int answer_writer_make_table(struct answer_writer *writer);
 /* Readers stop trusting the table at once. */
 void answer_writer_close(struct answer_writer *writer);
 

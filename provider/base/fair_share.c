@@ -7,8 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "provider/base/limits.h"
-
 size_t fair_client_limit(unsigned int numerator, unsigned int denominator)
 {
 	struct rlimit files;
@@ -114,7 +112,7 @@ int fair_join(struct fair_share *share, struct fair_client *client, uid_t uid,
 	share->client_count++;
 	err = check_limits(user, limits, why);
 	if (err) {
-		limit_reached(share->runtime, LIMIT_CLIENTS, NULL,
+		limit_reached(share->runtime, share->limit, NULL,
 			      "a client of user %u was refused: %s", uid, why->text);
 		fair_leave(client);
 	}

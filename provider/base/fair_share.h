@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "provider/base/hash.h"
-#include "provider/base/runtime.h"
+#include "provider/base/limits.h"
 #include "provider/base/why.h"
 
 #define FAIR_CLIENTS_MAX 16384
@@ -25,9 +25,10 @@ static inline bool user_is_privileged(uid_t uid)
 
 struct fair_client;
 
-/* Embed it zeroed, with runtime and resume set. */
+/* Embed it zeroed, with runtime, limit and resume set. */
 struct fair_share {
 	const struct runtime *runtime;
+	enum limit limit; /* that a refused client has reached */
 	struct fair_user *users;
 	size_t client_count;
 	/* The client's turn has come, after fair_wait(). It may leave, or wait again. */

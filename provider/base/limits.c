@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "provider/base/limits.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #define FIND_THE_CLIENT "find that user's programs with \"ss -xp\", and "
+#define CHECK_THE_SM                                                                           \
+	"check with \"sminfo\" that the subnet manager answers, and use \"ibatctl prefetch\" " \
+	"before a large job"
 #define SPREAD_THE_GUESTS                                                                      \
 	"find the guest that has the most with \"ibatctl guests\", or spread the guests over " \
 	"more adapters"
@@ -23,11 +27,16 @@ static const struct {
 	[LIMIT_CHANGES] = { "changes", "check the disk that holds the settings file, and make many "
 				       "changes with one \"ibatctl reg import\"" },
 	[LIMIT_CAPTURES] = { "captures", "end an \"ibatctl capture\" that is no longer needed" },
+	[LIMIT_IBACM_CLIENTS] = { "ibacm-clients",
+				  "raise ibatd's \"ulimit -n\", or find with \"ss -xp\" who "
+				  "holds so many connections to ibacm.sock" },
+	[LIMIT_IBACM_NAMES] = { "ibacm-names", "check that the name server answers" },
+	[LIMIT_IBACM_LOOKUPS] = { "ibacm-lookups", CHECK_THE_SM },
+	[LIMIT_KERNEL_QUERIES] = { "kernel-queries", CHECK_THE_SM },
 	[LIMIT_ADAPTERS] = { "adapters", "remove or disable the adapters that are not needed" },
-	[LIMIT_PATH_QUERIES] = { "path-queries",
-				 "check with \"sminfo\" that the subnet manager answers, and use "
-				 "\"ibatctl prefetch\" before a large job" },
-	[LIMIT_PATH_TABLES] = { "path-tables", "run fewer different prefetches at a time" },
+	[LIMIT_PATH_QUERIES] = { "path-queries", CHECK_THE_SM },
+	[LIMIT_PATH_TABLES] = { "path-tables",
+				"run fewer different prefetches, and leave out --fresh" },
 	[LIMIT_TABLE_SIZE] = { "table-size", "name the job's hosts to \"ibatctl prefetch\", which "
 					     "then asks for their paths one by one" },
 	[LIMIT_CACHED_PATHS] = { "cached-paths", "ask for fewer different service IDs and classes, "
@@ -54,9 +63,15 @@ static const struct {
 				     "recovers without a restart" },
 };
 
-static bool is_harmless(enum limit limit)
+const char *limit_name(enum limit limit)
 {
-	return limit == LIMIT_CACHED_PATHS || limit == LIMIT_HELD_FRAMES;
+	return kinds[limit].name;
+}
+
+bool limit_is_harmless(enum limit limit)
+{
+	return limit == LIMIT_CACHED_PATHS || limit == LIMIT_HELD_FRAMES ||
+	       limit == LIMIT_IBACM_LOOKUPS;
 }
 
 static bool is_recent(const struct limit_record *record, msec_t now)
@@ -107,6 +122,20 @@ void limit_reached(const struct runtime *runtime, enum limit limit, const char *
 	       *record->interface ? ": " : "", record->cause);
 }
 
+int out_of_memory(const struct runtime *runtime, const char *lost)
+{
+	limit_reached(runtime, LIMIT_SYSTEM, NULL, "%s, because there is not enough memory", lost);
+	return -ENOMEM;
+}
+
+bool limit_is_reported(const struct runtime *runtime, enum limit limit)
+{
+	for (size_t i = 0; runtime->limits && i < LIMIT_INTERFACES_MAX; i++)
+		if (is_recent(&runtime->limits->records[limit][i], clock_now(runtime->clock)))
+			return true;
+	return false;
+}
+
 void limits_visit(const struct runtime *runtime,
 		  void (*visit)(void *context, const struct limit_view *limit), void *context)
 {
@@ -119,8 +148,8 @@ void limits_visit(const struct runtime *runtime,
 			if (is_recent(record, now))
 				visit(context,
 				      &(struct limit_view){ kinds[limit].name, kinds[limit].remedy,
-							    is_harmless((enum limit)limit), record,
-							    now - record->reached_at });
+							    limit_is_harmless((enum limit)limit),
+							    record, now - record->reached_at });
 		}
 	}
 }

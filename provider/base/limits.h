@@ -24,6 +24,10 @@ enum limit {
 	LIMIT_WATCHES,
 	LIMIT_CHANGES,
 	LIMIT_CAPTURES,
+	LIMIT_IBACM_CLIENTS,
+	LIMIT_IBACM_NAMES,
+	LIMIT_IBACM_LOOKUPS,
+	LIMIT_KERNEL_QUERIES,
 	LIMIT_ADAPTERS,
 	LIMIT_PATH_QUERIES,
 	LIMIT_PATH_TABLES,
@@ -62,6 +66,9 @@ struct limits {
 void limit_reached(const struct runtime *runtime, enum limit limit, const char *interface,
 		   const char *format, ...) PRINTF_LIKE(4, 5);
 
+/* Reports LIMIT_SYSTEM, and returns -ENOMEM. lost is a clause, such as "a lookup was refused". */
+int out_of_memory(const struct runtime *runtime, const char *lost);
+
 struct limit_view {
 	const char *name, *remedy;
 	bool harmless; /* a healthy node reaches it too, and nobody is refused */
@@ -69,6 +76,10 @@ struct limit_view {
 	msec_t age;
 };
 
+const char *limit_name(enum limit limit);
+bool limit_is_harmless(enum limit limit);
+/* Whether any interface has reached it lately. */
+bool limit_is_reported(const struct runtime *runtime, enum limit limit);
 void limits_visit(const struct runtime *runtime,
 		  void (*visit)(void *context, const struct limit_view *limit), void *context);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A shortage of descriptors or memory passes, so nothing may be concluded from what it spoils. */
+/* A shortage of descriptors, memory or disk passes, so nothing may be concluded from it. */
 #ifndef PROVIDER_BASE_SHORTAGE_H
 #define PROVIDER_BASE_SHORTAGE_H
 
@@ -10,7 +10,8 @@
 
 static inline bool is_shortage(int err)
 {
-	return err == -EMFILE || err == -ENFILE || err == -ENOMEM;
+	return err == -EMFILE || err == -ENFILE || err == -ENOMEM || err == -ENOSPC ||
+	       err == -EDQUOT;
 }
 
 /*

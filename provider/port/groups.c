@@ -7,6 +7,7 @@
 
 #include "common/path_record.h"
 #include "provider/base/limits.h"
+#include "provider/base/shortage.h"
 #include "provider/port/groups_private.h"
 
 #define BACKOFF_FIRST 500
@@ -141,8 +142,11 @@ static void ask(struct group *group, struct sa_query query,
 		void (*done)(struct sa_request *request, int err, const union sa_record *record))
 {
 	group->request.done = done;
-	if (submit(group, &query))
-		schedule(group, BACKOFF_LONGEST);
+	/* A port's groups cannot fill a queue, so only memory can be short. */
+	if (submit(group, &query)) {
+		out_of_memory(group->table->runtime, "a multicast join or leave has to wait");
+		schedule(group, SHORTAGE_RETRY_MSEC);
+	}
 }
 
 static struct group *group_of(struct sa_request *request)
@@ -352,7 +356,7 @@ int group_add(struct group_table *table, const struct umad_sa_mcmember_record *t
 	}
 	group = malloc(sizeof(*group));
 	if (!group)
-		return -ENOMEM;
+		return out_of_memory(table->runtime, "a multicast group was not joined");
 	*group = (struct group){ .template = *template,
 				 .table = table,
 				 .status = -EINPROGRESS,
@@ -361,7 +365,7 @@ int group_add(struct group_table *table, const struct umad_sa_mcmember_record *t
 	HASH_ADD(hh, table->groups, template.mgid, sizeof(template->mgid), group);
 	if (!HASH_ADDED(group->hh)) {
 		free(group);
-		return -ENOMEM;
+		return out_of_memory(table->runtime, "a multicast group was not joined");
 	}
 	*added = group;
 	return 0;

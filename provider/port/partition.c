@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "common/path_record.h"
+#include "provider/base/shortage.h"
 
 /* A first node cannot know the rest of the subnet, so it creates what any port can join. */
 #define CREATED_MTU 2048
@@ -160,6 +161,24 @@ static bool judge_port(struct partition *partition)
 	return false;
 }
 
+static void join(struct partition *partition)
+{
+	int err = groups_join(port_groups(partition->port), &partition->membership,
+			      &partition->template);
+
+	if (!err) {
+		judge_membership(partition);
+		return;
+	}
+	if (err == -ENOMEM)
+		set_state(partition, PARTITION_JOINING,
+			  "there is not enough memory to join the broadcast group");
+	else
+		set_state(partition, PARTITION_REFUSED, "the port is at its limit of %u groups",
+			  PORT_GROUPS_MAX);
+	timer_arm(port_runtime(partition->port)->clock, &partition->retry, SHORTAGE_RETRY_MSEC);
+}
+
 static void follow_port(struct partition *partition)
 {
 	struct membership *membership = &partition->membership;
@@ -176,11 +195,7 @@ static void follow_port(struct partition *partition)
 	}
 	groups_leave(membership);
 	partition->template = template;
-	if (groups_join(port_groups(partition->port), membership, &template))
-		set_state(partition, PARTITION_REFUSED, "the port is at its limit of %u groups",
-			  PORT_GROUPS_MAX);
-	else
-		judge_membership(partition);
+	join(partition);
 }
 
 void partition_review(struct partition *partition, bool stale)
@@ -195,6 +210,11 @@ static void on_port(struct port_listener *listener, bool stale)
 	partition_review(container_of(listener, struct partition, listener), stale);
 }
 
+static void on_retry(struct timer *timer)
+{
+	partition_review(container_of(timer, struct partition, retry), false);
+}
+
 void partition_open(struct partition *partition, struct port *port, uint32_t pkey,
 		    enum member_role role, const struct settings *settings,
 		    void (*changed)(struct partition *partition, bool stale))
@@ -206,6 +226,7 @@ void partition_open(struct partition *partition, struct port *port, uint32_t pke
 		.wanted_pkey = pkey,
 		.changed = changed,
 		.listener.changed = on_port,
+		.retry.fire = on_retry,
 		.membership = { .role = role, .settings = settings, .changed = on_membership },
 	};
 	port_listen(port, &partition->listener);
@@ -214,6 +235,7 @@ void partition_open(struct partition *partition, struct port *port, uint32_t pke
 
 void partition_close(struct partition *partition)
 {
+	timer_cancel(port_runtime(partition->port)->clock, &partition->retry);
 	groups_leave(&partition->membership);
 	port_unlisten(partition->port, &partition->listener);
 }

@@ -35,6 +35,7 @@ struct partition {
 	bool rejoining;
 	struct port_listener listener;
 	struct membership membership;
+	struct timer retry; /* of a join that the port had no room for */
 };
 
 /*

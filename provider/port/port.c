@@ -12,6 +12,11 @@
 #include "provider/port/port_capture.h"
 #include "provider/sa/client.h"
 
+/* Under a minute, so that each of a collector's usual runs sees what the one before asked. */
+#define PROBE_AFTER_QUIET 30000
+/* It gives up after 20 s, so an SA that is merely slow passes. */
+#define PROBE_RETRY ((struct sa_retry_policy){ 5000, 3 })
+
 #define PORT_COUNTERS(X) X(port_events, "port and SM changes that made paths stale")
 
 struct port_counters {
@@ -19,6 +24,7 @@ struct port_counters {
 };
 
 struct port {
+	const struct runtime *runtime;
 	struct port_identity identity;
 	struct port_attr attr;
 	struct port_attr *found; /* what the driver read, while attr is what was handed over */
@@ -26,6 +32,8 @@ struct port {
 	struct port_driver *driver;
 	struct sa_transport transport;
 	struct sa_client *sa;
+	struct sa_request probe;
+	msec_t next_probe_at;
 	struct group_port for_groups;
 	struct group_table *groups;
 	struct port_listener *listeners;
@@ -65,7 +73,8 @@ int port_create(const struct runtime *runtime, const struct port_identity *ident
 
 	if (!created)
 		return -ENOMEM;
-	*created = (struct port){ .identity = *identity,
+	*created = (struct port){ .runtime = runtime,
+				  .identity = *identity,
 				  .driver = driver,
 				  .transport.send = send_to_sa };
 	if (driver->send_mad)
@@ -91,6 +100,7 @@ void port_destroy(struct port *port)
 {
 	port->driver->close(port->driver);
 	group_table_destroy(port->groups);
+	sa_cancel(&port->probe);
 	sa_client_destroy(port->sa);
 	free(port->found);
 	free(port);
@@ -129,6 +139,11 @@ void port_set_capture(struct port *port, struct capture *capture)
 	port->capture = capture;
 }
 
+const struct runtime *port_runtime(const struct port *port)
+{
+	return port->runtime;
+}
+
 const struct port_identity *port_identity(const struct port *port)
 {
 	return &port->identity;
@@ -162,6 +177,25 @@ struct sa_client *port_sa(struct port *port)
 struct group_table *port_groups(struct port *port)
 {
 	return port->groups;
+}
+
+/* The SA client has noted the outcome, and even "no such group" is a sign of life. */
+static void on_probed(struct sa_request *request, int err, const union sa_record *record)
+{
+}
+
+void port_probe_sa(struct port *port)
+{
+	struct ibat_gid mgid = mgid_broadcast(PKEY_DEFAULT);
+	struct sa_query query = sa_ask_group(&mgid);
+	msec_t now = clock_now(port->runtime->clock);
+
+	if (!port->sa || port->attr.state != PORT_ACTIVE || !sa_client_idle(port->sa) ||
+	    now < MAX(port->next_probe_at, sa_client_heard_at(port->sa) + PROBE_AFTER_QUIET))
+		return;
+	port->next_probe_at = now + PROBE_AFTER_QUIET;
+	port->probe.done = on_probed;
+	sa_submit(port->sa, &port->probe, &query, PROBE_RETRY);
 }
 
 void port_counters(struct port *port, struct counter_sink *sink)

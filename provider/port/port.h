@@ -53,6 +53,7 @@ void port_receive_mad(struct port *port, const struct umad_sa_packet *mad, size_
 
 void port_destroy(struct port *port);
 void port_set_capture(struct port *port, struct capture *capture);
+const struct runtime *port_runtime(const struct port *port);
 const struct port_identity *port_identity(const struct port *port);
 const struct port_attr *port_attr(const struct port *port);
 /* Whether the kernel knows of an event that has not reached the listeners yet. */
@@ -63,6 +64,8 @@ void port_unlisten(struct port *port, struct port_listener *listener);
 /* NULL on a port that has no SA. */
 struct sa_client *port_sa(struct port *port);
 struct group_table *port_groups(struct port *port);
+/* Asks the SA a small question if it has not been asked lately, for sa_client_unanswered(). */
+void port_probe_sa(struct port *port);
 
 void port_counters(struct port *port, struct counter_sink *sink);
 

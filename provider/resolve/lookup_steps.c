@@ -413,9 +413,11 @@ static void run_pass(struct resolver *resolver, struct lookup *lookup,
 	resolver->counters.lookups_cached += first && !outcome && !lookup->for_datapath;
 	if (outcome == WAITS_FOR_NEIGHBOUR) {
 		bool known = peer_by_ip(&resolver->peers, &pass.to_solicit);
+		int err = solicitation_start(&resolver->solicitations, &pass.to_solicit, known,
+					     lookup);
 
-		if (solicitation_start(&resolver->solicitations, &pass.to_solicit, known, lookup))
-			lookup_finish(resolver, lookup, -ENOBUFS);
+		if (err)
+			lookup_finish(resolver, lookup, err);
 	} else if (outcome != WAITS_FOR_SA) {
 		lookup_finish(resolver, lookup, outcome);
 	}

@@ -93,7 +93,7 @@ static bool make_room(struct path_cache *cache)
 
 static struct cached_path *add(struct path_cache *cache, const struct path_spec *spec)
 {
-	struct cached_path *path = make_room(cache) ? malloc(sizeof(*path)) : NULL;
+	struct cached_path *path = malloc(sizeof(*path));
 
 	if (!path)
 		return NULL;
@@ -121,10 +121,12 @@ int path_cache_fetch(struct path_cache *cache, const struct path_spec *spec, uid
 
 	if (!sa)
 		return -ENOLINK;
+	if (!path && !make_room(cache))
+		return -ENOBUFS;
 	if (!path)
 		path = add(cache, spec);
 	if (!path)
-		return -ENOBUFS;
+		return out_of_memory(cache->config->runtime, "a path query was refused");
 	if (!path->request.transaction) {
 		struct sa_retry_policy retry = { settings->sa_timeout, settings->sa_retries };
 		struct sa_query query =
@@ -137,8 +139,10 @@ int path_cache_fetch(struct path_cache *cache, const struct path_spec *spec, uid
 				"user %u is at the limit of %u path queries waiting for the SA, "
 				"so further ones are refused",
 				user, SA_QUEUED_PER_USER_MAX);
+		else if (err)
+			out_of_memory(cache->config->runtime, "a path query was refused");
 		if (err)
-			return -ENOBUFS;
+			return err;
 		note_busy(path);
 	}
 	if (lookup)
@@ -151,7 +155,7 @@ void path_cache_restore(struct path_cache *cache, const struct path_spec *spec,
 {
 	struct cached_path *path = NULL;
 
-	if (path_leads_to_a_port(record) && !path_cache_find(cache, spec))
+	if (path_leads_to_a_port(record) && !path_cache_find(cache, spec) && make_room(cache))
 		path = add(cache, spec);
 	if (!path)
 		return;
@@ -167,7 +171,7 @@ void path_cache_store(struct path_cache *cache, const struct path_spec *spec,
 {
 	struct cached_path *path = path_cache_find(cache, spec);
 
-	if (!path)
+	if (!path && make_room(cache))
 		path = add(cache, spec);
 	if (!path || path->request.transaction)
 		return;

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/path_record.h"
+#include "provider/base/limits.h"
 #include "provider/resolve/lookup_steps.h"
 
 /* A path that is still used after this long is no mere reply to an ARP, so its peer is in use. */
@@ -118,7 +119,7 @@ int peer_path_need(struct resolver *resolver, struct peer_interface *interface)
 	if (!path) {
 		path = create(resolver, interface);
 		if (!path)
-			return -ENOMEM;
+			return out_of_memory(resolver->config.runtime, "a packet was dropped");
 	} else if (path->has_record) {
 		interface->used_at = resolver_now(resolver);
 		path->recheck_at = MSEC_NEVER; /* the datapath asks only once */

@@ -419,14 +419,15 @@ struct peer_interface *peer_interface_add(struct peer_table *table,
 					  const struct ipoib_address *address)
 {
 	struct peer_entry *peer = peer_by_port(table, &address->gid);
-	struct peer_interface *interface = NULL;
+	bool has_room = (!peer || room_in_peer(table, peer)) && room_in_table(table, peer);
+	struct peer_interface *interface = has_room ? calloc(1, sizeof(*interface)) : NULL;
 	uint32_t qpn = ipoib_address_qpn(address);
 
-	if ((!peer || room_in_peer(table, peer)) && room_in_table(table, peer))
-		interface = calloc(1, sizeof(*interface));
 	if (interface && !peer)
 		peer = add_peer(table, &address->gid);
 	if (!interface || !peer) {
+		if (has_room)
+			out_of_memory(table->config->runtime, "a new peer was ignored");
 		table->counters.peers_refused++;
 		free(interface);
 		return NULL;
@@ -504,7 +505,8 @@ struct peer_interface *peer_interface_restore(struct peer_table *table,
 
 static struct peer_address *add_address(struct peer_table *table, const struct ibat_ip *ip)
 {
-	struct peer_address *address = room_for_address(table) ? calloc(1, sizeof(*address)) : NULL;
+	bool has_room = room_for_address(table);
+	struct peer_address *address = has_room ? calloc(1, sizeof(*address)) : NULL;
 
 	if (address) {
 		address->ip = *ip;
@@ -513,6 +515,8 @@ static struct peer_address *add_address(struct peer_table *table, const struct i
 		if (HASH_ADDED(address->hh))
 			return address;
 	}
+	if (has_room)
+		out_of_memory(table->config->runtime, "a peer's new address was ignored");
 	table->counters.peers_refused++;
 	free(address);
 	return NULL;

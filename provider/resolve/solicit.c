@@ -184,7 +184,7 @@ static bool has_room(struct solicitations *table, uid_t uid)
 static struct solicitation *add_for_user(struct solicitations *table, const struct ibat_ip *target,
 					 uid_t uid)
 {
-	struct solicit_user *user = has_room(table, uid) ? user_get(table, uid) : NULL;
+	struct solicit_user *user = user_get(table, uid);
 	struct solicitation *solicitation = user ? add(table, target) : NULL;
 
 	if (solicitation)
@@ -199,11 +199,13 @@ int solicitation_start(struct solicitations *table, const struct ibat_ip *target
 {
 	struct solicitation *solicitation = find(table, target);
 
+	if (!solicitation && !known && !has_room(table, lookup->user))
+		return -ENOBUFS;
 	if (!solicitation)
 		solicitation =
 			known ? add(table, target) : add_for_user(table, target, lookup->user);
 	if (!solicitation)
-		return -ENOBUFS;
+		return out_of_memory(table->config->runtime, "an ARP or ND request was not sent");
 	solicitation->wanted |= known;
 	if (lookup)
 		waiters_add(&solicitation->waiters, lookup);

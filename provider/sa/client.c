@@ -474,6 +474,11 @@ bool sa_client_unanswered(const struct sa_client *sa)
 	return sa->silent_tries >= SILENT_TRIES;
 }
 
+msec_t sa_client_heard_at(const struct sa_client *sa)
+{
+	return sa->heard_at;
+}
+
 const struct sa_latency *sa_client_latency(const struct sa_client *sa)
 {
 	return &sa->latencies;

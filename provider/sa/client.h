@@ -18,6 +18,7 @@
 #define SA_USER_DATAPATH ((uid_t)-1)
 #define SA_USER_RECEIVERS ((uid_t)-2)
 #define SA_USER_SENDERS ((uid_t)-3)
+#define SA_USER_KERNEL ((uid_t)-4)
 
 struct sa_client;
 
@@ -75,6 +76,9 @@ bool sa_client_idle(const struct sa_client *sa);
 
 /* Whether the SA has said nothing since a request was given up, or for several tries. */
 bool sa_client_unanswered(const struct sa_client *sa);
+
+/* The time of the last answer, or of the last change of the fabric. */
+msec_t sa_client_heard_at(const struct sa_client *sa);
 
 #define SA_LATENCY_BOUNDS 13
 extern const msec_t sa_latency_bounds[SA_LATENCY_BOUNDS];

@@ -52,6 +52,7 @@ static void queue_reply(struct client *client, struct message_header header, con
 {
 	client->connections->counters.requests_failed += header.cause != IBAT_OK;
 	if (evbuffer_expand(client->output, sizeof(header) + header.length)) {
+		out_of_memory(client->connections->share.runtime, "a client was disconnected");
 		client->broken = true;
 	} else {
 		evbuffer_add(client->output, &header, sizeof(header));
@@ -386,11 +387,14 @@ void connections_add(struct connections *connections, int fd, uid_t user)
 {
 	struct fair_limits limits = { connections->limit, connections->limit / 4 * 3 };
 	struct why why;
+	int err = client_open(connections, fd, user, limits, &why);
 
-	if (!client_open(connections, fd, user, limits, &why)) {
+	if (!err) {
 		connections->counters.clients_accepted++;
 		return;
 	}
+	if (err == -ENOMEM)
+		out_of_memory(connections->share.runtime, "a client was refused");
 	connections->counters.clients_refused++;
 	refuse_connection(fd, why.text);
 	close(fd);
@@ -493,7 +497,7 @@ void connections_init(struct connections *connections, const struct runtime *run
 	*connections = (struct connections){
 		.handle = handle,
 		.context = context,
-		.share = { .runtime = runtime, .resume = resume },
+		.share = { .runtime = runtime, .limit = LIMIT_CLIENTS, .resume = resume },
 		/* The rest of the descriptors are for the adapters. */
 		.limit = fair_client_limit(3, 4),
 	};

@@ -195,7 +195,7 @@ static int start_monitor(struct monitors *monitors, struct request *request, str
 	struct monitor *monitor;
 
 	if (!monitors->adapters->answers)
-		return fail(why, -EOPNOTSUPP, "events need the shared table, and so Linux 5.1");
+		return fail(why, -ENOMEM, "the provider started with too little memory for events");
 	/* What changed before now goes to the others alone. */
 	monitor = compare(monitors) ? NULL : malloc(sizeof(*monitor));
 	if (monitor) {

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "common/protocol.h"
+#include "provider/base/shortage.h"
 
 #define LEASE (MSEC_PER_SEC - 2 * COARSE_CLOCK_LAG)
 #define RENEWAL_INTERVAL 300
@@ -59,12 +60,18 @@ void publisher_close(struct publisher *publisher)
 void publisher_serve(struct publisher *publisher, struct request *request)
 {
 	struct answer_table_offer offer = { .version = ANSWER_TABLE_VERSION };
+	/* Clients keep asking, so a table that could not be made at the start is made here. */
+	int err = publisher->writer ? answer_writer_make_table(publisher->writer) : -EOPNOTSUPP;
 
-	if (!publisher->writer) {
+	if (is_shortage(err))
+		limit_reached(publisher->runtime, LIMIT_SYSTEM, NULL,
+			      "lookups are slower, because the shared table cannot be made yet: %s",
+			      strerror(-err));
+	if (err) {
 		request_fail(request, -EOPNOTSUPP, NULL);
 		return;
 	}
-	publisher_renew_if_due(publisher);
+	renew(publisher);
 	offer.now_ms = clock_now(publisher->runtime->clock);
 	request_reply_with_fd(request, &offer, sizeof(offer), answer_writer_fd(publisher->writer));
 }

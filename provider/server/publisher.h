@@ -6,7 +6,7 @@
 #include "provider/answers/answer_writer.h"
 #include "provider/server/server.h"
 
-/* Zeroed, or if the table could not be made, it shares nothing, and clients use the socket. */
+/* Zeroed, or until the table can be made, it shares nothing, and clients use the socket. */
 struct publisher {
 	const struct runtime *runtime;
 	const struct server *server;

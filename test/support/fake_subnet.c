@@ -53,11 +53,11 @@ static void deliver(struct timer *timer)
 
 static struct fake_delivery *post(struct fake_subnet *subnet, msec_t delay)
 {
-	struct fake_delivery *delivery = calloc(1, sizeof(*delivery));
+	/* Not malloc() or calloc(), which a test may make fail for the provider. */
+	struct fake_delivery *delivery = reallocarray(NULL, 1, sizeof(*delivery));
 
 	REQUIRE(delivery);
-	delivery->timer.fire = deliver;
-	delivery->subnet = subnet;
+	*delivery = (struct fake_delivery){ .timer.fire = deliver, .subnet = subnet };
 	DL_APPEND(subnet->deliveries, delivery);
 	timer_arm(&subnet->time.clock, &delivery->timer, delay);
 	return delivery;

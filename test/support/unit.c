@@ -40,6 +40,15 @@ void unit_cap_memory(unsigned int resource)
 #endif
 }
 
+rlim_t unit_limit_descriptors(rlim_t allowed)
+{
+	struct rlimit files;
+
+	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ allowed, files.rlim_max }));
+	return files.rlim_cur;
+}
+
 /* splitmix64 */
 uint32_t unit_random(uint64_t *seed)
 {

@@ -42,6 +42,9 @@ _Noreturn void unit_skip(const char *reason);
 /* To 1 GiB of that resource, such as RLIMIT_AS. Not under a sanitizer, which maps terabytes. */
 void unit_cap_memory(unsigned int resource);
 
+/* Sets the soft limit on descriptors, and returns what it was. */
+rlim_t unit_limit_descriptors(rlim_t allowed);
+
 /* A seeded sequence, the same on every machine. */
 uint32_t unit_random(uint64_t *seed);
 

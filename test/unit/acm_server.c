@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/unix_socket.h"
@@ -249,34 +250,71 @@ static void a_lookup_goes_on_after_it_is_declined(void)
 	end();
 }
 
-static void a_silent_name_server_holds_up_nobody(void)
+/* With the name server silent, until the user is refused. Returns how many lookups began. */
+static int ask_for_names(int fd)
 {
 	struct acm_message message = {
 		{ ACM_VERSION, ACM_RESOLVE, .id = 1,
 		  .length = sizeof(struct acm_header) + sizeof(struct acm_entry) },
 		.entries = { { FLAG_DESTINATION, TYPE_NAME, .name = "node2" } },
 	};
+
+	for (int count = 0;; count++) {
+		uint8_t status;
+
+		REQUIRE(write(fd, &message, message.header.length) > 0);
+		take_turn();
+		fake_clock_advance(&fake, ANSWER_WITHIN);
+		status = next_reply(fd).status;
+		if (status == ACM_NO_MEMORY)
+			return count;
+		REQUIRE(status == ACM_TIMED_OUT && count < ACM_NAME_LOOKUPS_MAX);
+	}
+}
+
+static void answer_names(int count)
+{
+	for (int i = 0; i < count; i++)
+		sem_post(&name_server);
+	/* Each lookup has an event until its thread has reported. */
+	for (int events = event_base_get_num_events(fake.runtime.events, EVENT_BASE_COUNT_ADDED);
+	     events - event_base_get_num_events(fake.runtime.events, EVENT_BASE_COUNT_ADDED) <
+	     count;)
+		event_base_loop(fake.runtime.events, EVLOOP_ONCE);
+}
+
+static void a_silent_name_server_holds_up_nobody(void)
+{
 	int fd;
 
 	begin();
 	sem_init(&name_server, 0, 0);
 	fd = connect_client();
-	for (int i = 0; i <= ACM_NAME_LOOKUPS_MAX; i++) {
-		REQUIRE(write(fd, &message, message.header.length) > 0);
-		take_turn();
-		fake_clock_advance(&fake, ANSWER_WITHIN);
-		CHECK_EQUAL(next_reply(fd).status,
-			    i < ACM_NAME_LOOKUPS_MAX ? ACM_TIMED_OUT : ACM_NO_MEMORY);
-	}
-	for (int i = 0; i < ACM_NAME_LOOKUPS_MAX; i++)
-		sem_post(&name_server);
-	/* Each lookup has an event until its thread has reported. */
-	for (int events = event_base_get_num_events(fake.runtime.events, EVENT_BASE_COUNT_ADDED);
-	     events - event_base_get_num_events(fake.runtime.events, EVENT_BASE_COUNT_ADDED) <
-	     ACM_NAME_LOOKUPS_MAX;)
-		event_base_loop(fake.runtime.events, EVLOOP_ONCE);
+	CHECK_EQUAL(ask_for_names(fd), ACM_NAME_LOOKUPS_PER_USER_MAX);
+	CU_ASSERT(fake_limit_reached(&fake, LIMIT_IBACM_NAMES));
+	answer_names(ACM_NAME_LOOKUPS_PER_USER_MAX);
 	CHECK_EQUAL(next_reply(fd).id, 0);
 	close(fd);
+	end();
+}
+
+static void one_user_cannot_take_all_the_lookups_of_names(void)
+{
+	int fds[3];
+
+	if (seteuid(60001) || seteuid(0))
+		unit_skip("only root can become other users");
+	begin();
+	REQUIRE(!chmod(settings.ibacm_directory, 0755));
+	for (uid_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		REQUIRE(!seteuid(60001 + i));
+		fds[i] = connect_client();
+		REQUIRE(!seteuid(0));
+		CHECK_EQUAL(ask_for_names(fds[i]), i < 2 ? ACM_NAME_LOOKUPS_PER_USER_MAX : 0);
+	}
+	answer_names(ACM_NAME_LOOKUPS_MAX);
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		close(fds[i]);
 	end();
 }
 
@@ -355,6 +393,7 @@ static void the_oldest_lookup_that_nobody_awaits_gives_way(void)
 		REQUIRE(next_reply(greedy).id == number);
 	}
 	CHECK_EQUAL(cancelled, 0);
+	CU_ASSERT_FALSE(fake_limit_reached(&fake, LIMIT_IBACM_LOOKUPS));
 
 	send_lookup(other, FLAG_NO_DELAY, 2000000);
 	take_turn();
@@ -362,17 +401,74 @@ static void the_oldest_lookup_that_nobody_awaits_gives_way(void)
 	CHECK_EQUAL(started, BACKGROUND_CALLS_MAX + 2);
 	CHECK_EQUAL(cancelled, 1);
 	CHECK_EQUAL(last_cancelled, 1);
+	CU_ASSERT(fake_limit_reached(&fake, LIMIT_IBACM_LOOKUPS));
 	close(waiting);
 	close(greedy);
 	close(other);
 	end();
 }
 
-UNIT_MAIN(TEST(a_client_gets_one_request_served_in_each_turn),
+static void crowded_sockets_are_reported_for_as_long_as_they_are_shut(void)
+{
+	rlim_t usual = unit_limit_descriptors(256);
+	int fds[256 / 8 * 3 / 4];
+
+	begin();
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		CU_ASSERT_FALSE(fake_limit_reached(&fake, LIMIT_IBACM_CLIENTS));
+		fds[i] = connect_client();
+	}
+	CHECK_CONTAINS(fake.last_message, "24 of the 32 places");
+	fake_clock_advance(&fake, (msec_t)3 * LIMIT_REPORTED_MSEC);
+	CU_ASSERT(fake_limit_reached(&fake, LIMIT_IBACM_CLIENTS));
+	send_empty_requests(fds[0], 1);
+	take_turn();
+	CHECK_EQUAL(next_reply(fds[0]).id, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		close(fds[i]);
+	take_turn();
+	fake_clock_advance(&fake, LIMIT_REPORTED_MSEC);
+	CU_ASSERT_FALSE(fake_limit_reached(&fake, LIMIT_IBACM_CLIENTS));
+	end();
+	unit_limit_descriptors(usual);
+}
+
+/* With each number of descriptors that is too few. */
+static void the_sockets_are_opened_once_a_shortage_has_passed(void)
+{
+	for (rlim_t allowed = 0;; allowed++) {
+		rlim_t usual;
+		bool was_short;
+
+		begin();
+		settings.serve_ibacm = false;
+		acm_server_apply(server, &settings);
+		settings.serve_ibacm = true;
+		usual = unit_limit_descriptors(allowed);
+		acm_server_apply(server, &settings);
+		fake_clock_advance(&fake, 5000);
+		unit_limit_descriptors(usual);
+		was_short = !acm_server_serves_ibacm(server);
+		CHECK_EQUAL(fake_limit_reached(&fake, LIMIT_SYSTEM), was_short);
+		if (was_short)
+			CHECK_CONTAINS(acm_server_refusal(server), "Too many open files");
+		fake_clock_advance(&fake, 1000);
+		CHECK_TEXT(acm_server_refusal(server), "");
+		close(connect_client());
+		end();
+		if (!was_short)
+			return;
+	}
+}
+
+UNIT_MAIN(TEST(crowded_sockets_are_reported_for_as_long_as_they_are_shut),
+	  TEST(the_sockets_are_opened_once_a_shortage_has_passed),
+	  TEST(a_client_gets_one_request_served_in_each_turn),
 	  TEST(many_clients_gain_a_user_nothing),
 	  TEST(requests_behind_a_slow_one_outlast_the_clients_shutdown),
 	  TEST(a_lookup_goes_on_after_it_is_declined), TEST(a_silent_name_server_holds_up_nobody),
 	  TEST(the_setting_and_the_request_choose_the_source),
 	  TEST(a_client_that_never_reads_is_hung_up_on),
 	  TEST(the_end_leaves_no_lookup_or_timer_behind),
-	  TEST(the_oldest_lookup_that_nobody_awaits_gives_way))
+	  TEST(the_oldest_lookup_that_nobody_awaits_gives_way),
+	  TEST(one_user_cannot_take_all_the_lookups_of_names))

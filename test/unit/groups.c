@@ -289,6 +289,39 @@ static void without_events_a_poll_finds_a_restarted_sm(void)
 	fake_subnet_destroy(subnet);
 }
 
+static void ignore_partition(struct partition *partition, bool stale)
+{
+}
+
+static void an_adapter_that_found_the_port_full_joins_once_there_is_room(void)
+{
+	static struct membership members[PORT_GROUPS_MAX];
+	struct fake_subnet *subnet = fake_subnet_create(1);
+	struct umad_sa_mcmember_record template;
+	struct partition late;
+
+	subnet->attr.pkeys[subnet->attr.pkey_count++] = 0x8001;
+	fake_subnet_start(subnet, MEMBER_BROADCAST);
+	template = subnet->partition.group;
+	for (uint64_t i = 1; i < PORT_GROUPS_MAX; i++) {
+		members[i] = (struct membership){ .role = MEMBER_SENDER,
+						  .settings = &subnet->settings,
+						  .changed = ignore };
+		memcpy(template.mgid + 8, &i, sizeof(i));
+		REQUIRE(!groups_join(port_groups(subnet->port), &members[i], &template));
+	}
+	partition_open(&late, subnet->port, 0x8001, MEMBER_BROADCAST, &subnet->settings,
+		       ignore_partition);
+	fake_subnet_run(subnet, 3000);
+	CHECK_TEXT(late.why.text, "the port is at its limit of 2048 groups");
+	for (size_t i = 1; i < PORT_GROUPS_MAX; i++)
+		groups_leave(&members[i]);
+	fake_subnet_run(subnet, 3000);
+	CHECK_EQUAL(late.state, PARTITION_UP);
+	partition_close(&late);
+	fake_subnet_destroy(subnet);
+}
+
 static void groups_are_limited(void)
 {
 	static struct membership members[PORT_GROUPS_MAX];
@@ -305,6 +338,35 @@ static void groups_are_limited(void)
 	CHECK_EQUAL(subnet->partition.state, PARTITION_UP);
 	for (size_t i = 0; i < PORT_GROUPS_MAX; i++)
 		groups_leave(&members[i]);
+	fake_subnet_destroy(subnet);
+}
+
+/* To a collector that comes every minute, at its next run. */
+static bool seems_reachable(struct fake_subnet *subnet)
+{
+	port_probe_sa(subnet->port);
+	fake_subnet_run(subnet, 60000);
+	return !sa_client_unanswered(port_sa(subnet->port));
+}
+
+static void a_probe_keeps_an_idle_ports_view_of_the_sa_true(void)
+{
+	struct fake_subnet *subnet = started();
+	unsigned int before = subnet->mads;
+
+	for (int i = 0; i < 100; i++) {
+		port_probe_sa(subnet->port);
+		fake_subnet_run(subnet, 1000);
+	}
+	CHECK_EQUAL(subnet->mads - before, 3);
+	fake_subnet_run(subnet, 60000);
+	CHECK_EQUAL(subnet->mads - before, 3);
+	subnet->sa_dead = true;
+	CU_ASSERT_FALSE(seems_reachable(subnet));
+	subnet->sa_dead = false;
+	subnet->sa_latency = 8000;
+	CU_ASSERT(seems_reachable(subnet));
+	port_probe_sa(subnet->port);
 	fake_subnet_destroy(subnet);
 }
 
@@ -423,4 +485,6 @@ UNIT_MAIN(TEST(a_table_that_shares_its_port_undoes_leaves_and_makes_none),
 	  TEST(every_order_of_events_ends_joined), TEST(a_join_whose_replies_were_all_lost_is_left),
 	  TEST(a_leave_that_an_event_cuts_short_is_sent_again),
 	  TEST(without_events_a_poll_finds_a_restarted_sm), TEST(groups_are_limited),
+	  TEST(an_adapter_that_found_the_port_full_joins_once_there_is_room),
+	  TEST(a_probe_keeps_an_idle_ports_view_of_the_sa_true),
 	  TEST(a_sweep_of_groups_takes_turns_and_ends_with_its_senders))

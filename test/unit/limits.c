@@ -20,6 +20,7 @@
 #include "ibat/client/channel.h"
 #include "provider/base/event_clock.h"
 #include "provider/datapath/upcall.h"
+#include "provider/server/publisher.h"
 #include "provider/server/registry_requests.h"
 #include "provider/server/server.h"
 #include "test/support/fake_subnet.h"
@@ -48,6 +49,7 @@ static struct {
 	struct runtime runtime;
 	struct server *server;
 	struct registry_requests *registry;
+	struct publisher publisher;
 	int sockets[SOCKETS_MAX];
 	size_t socket_count, handled, greedy, greedy_before_now;
 } rig;
@@ -66,6 +68,8 @@ static void handle(void *context, struct request *request)
 		rig.greedy_before_now = rig.greedy;
 	if (request->operation == OP_KEY_CREATE)
 		registry_requests_handle(rig.registry, request);
+	else if (request->operation == OP_ANSWER_TABLE)
+		publisher_serve(&rig.publisher, request);
 	else if (request->operation == OP_NEVER)
 		request->abandon = abandon;
 	else
@@ -81,8 +85,8 @@ static void become(uid_t user)
 /* The server admits clients to three quarters of the descriptors that it finds at its start. */
 static void start(rlim_t descriptors)
 {
-	struct rlimit files;
 	struct why why;
+	rlim_t usual;
 
 	if (syscall(SYS_setresuid, -1, ALICE, -1))
 		unit_skip("only root can become other users");
@@ -93,11 +97,10 @@ static void start(rlim_t descriptors)
 	event_clock_init(&rig.clock, rig.runtime.events);
 	snprintf(rig.directory, sizeof(rig.directory), "/tmp/ibat-limits-XXXXXX");
 	REQUIRE(mkdtemp(rig.directory) && !chmod(rig.directory, 0755));
-	REQUIRE(!getrlimit(RLIMIT_NOFILE, &files));
-	REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ descriptors, files.rlim_max }));
+	usual = unit_limit_descriptors(descriptors);
 	REQUIRE(!server_open(&rig.runtime, rig.directory, handle, NULL,
 			     (struct handover_section){ 0 }, &rig.server, &why));
-	REQUIRE(!setrlimit(RLIMIT_NOFILE, &files));
+	unit_limit_descriptors(usual);
 }
 
 static void turn(void)
@@ -381,6 +384,41 @@ static void many_clients_gain_a_greedy_user_nothing(void)
 	stop();
 }
 
+static void the_shared_table_is_made_once_a_shortage_has_passed(void)
+{
+	const struct ibat_query query = { .destination = test_ip("192.0.2.2") };
+	struct answer_writer *writer;
+	struct ibat_path path = { 0 };
+	struct why why;
+	rlim_t usual;
+	int fd;
+
+	start(1024);
+	fd = connect_as(ROOT);
+	turn();
+	usual = unit_limit_descriptors(0);
+	CHECK_EQUAL(answer_writer_open(&writer, &why), -EMFILE);
+	publisher_open(&rig.publisher, &rig.runtime, rig.server, writer);
+	send_many(fd, OP_ANSWER_TABLE, 1);
+	serve_until(1);
+	unit_limit_descriptors(usual);
+	CHECK_TEXT(why.text, "cannot make sealed shared memory yet: Too many open files");
+	CHECK_CONTAINS(reported(LIMIT_SYSTEM), "the shared table cannot be made yet");
+	publisher_renew_if_due(&rig.publisher);
+	answer_writer_put(writer, &query, &path, MSEC_NEVER, 1000);
+	CU_ASSERT_FALSE(answer_writer_find(writer, &query, 1000, &path));
+	answer_writer_invalidate(writer, &path.mac);
+	answer_writer_invalidate_all(writer);
+
+	CHECK_TEXT(outcome(ALICE, OP_ANSWER_TABLE, 0), "served");
+	CU_ASSERT(answer_writer_table(writer)->lease_until_ms > 0);
+	answer_writer_put(writer, &query, &path, MSEC_NEVER, 1000);
+	CU_ASSERT(answer_writer_find(writer, &query, 1000, &path));
+	publisher_close(&rig.publisher);
+	answer_writer_close(writer);
+	stop();
+}
+
 static void sweep_as(struct fake_subnet *subnet, uid_t user, struct fake_lookup *sweep,
 		     uint32_t first, uint32_t count)
 {
@@ -519,4 +557,5 @@ UNIT_MAIN(TEST(a_sweep_ends_with_its_lookups),
 	  TEST(requests_in_flight_are_limited_for_each_user),
 	  TEST(unread_replies_are_limited_for_each_user),
 	  TEST(many_clients_gain_a_greedy_user_nothing), TEST(waiting_changes_are_limited),
+	  TEST(the_shared_table_is_made_once_a_shortage_has_passed),
 	  TEST(the_most_clients_are_served_and_no_more))

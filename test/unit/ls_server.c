@@ -14,6 +14,7 @@
 #include "test/support/unit.h"
 
 #define KERNELS_TIMEOUT 2000
+#define CALLS_MAX 16384
 #define DECLINED (-1)
 #define NO_REPLY (-2)
 
@@ -23,7 +24,7 @@ static struct adapter_set set;
 static struct acm_service service;
 static struct ls_server *server;
 static int kernel; /* its end of the socket, or -1 if nobody listens */
-static bool rival_listens, event_raised;
+static bool rival_listens, event_raised, descriptors_short, overran, replies_unread;
 static unsigned int unread_arp_from;
 static struct ibat_path_record given;
 
@@ -44,19 +45,27 @@ void ls_socket_leave(int fd)
 
 int ls_socket_check_alone(int fd, struct why *why)
 {
+	if (descriptors_short)
+		return fail(why, -EMFILE, "no descriptor");
 	return rival_listens ? fail(why, -EADDRINUSE, "a rival") : 0;
 }
 
 ssize_t ls_socket_receive(int fd, void *message, size_t size)
 {
-	ssize_t length = read(fd, message, size);
+	ssize_t length;
 
+	if (overran) {
+		overran = false;
+		return -ENOBUFS;
+	}
+	length = read(fd, message, size);
 	return length < 0 ? -errno : length;
 }
 
 void ls_socket_send(int fd, const struct ls_reply *reply)
 {
-	CHECK_EQUAL(write(fd, reply, reply->header.nlmsg_len), reply->header.nlmsg_len);
+	if (!replies_unread)
+		CHECK_EQUAL(write(fd, reply, reply->header.nlmsg_len), reply->header.nlmsg_len);
 }
 
 static void describe(struct adapter *described, struct ibat_adapter *info)
@@ -93,7 +102,7 @@ static void begin(void)
 				    .resolver = subnet->resolver };
 	set = (struct adapter_set){ .runtime = &subnet->time.runtime, .adapters = &adapter };
 	service = (struct acm_service){ .set = &set, .path_source = PATHS_FROM_SA };
-	rival_listens = event_raised = false;
+	rival_listens = event_raised = replies_unread = false;
 	unread_arp_from = 0;
 	server = ls_server_create(&service);
 	REQUIRE(server);
@@ -363,7 +372,70 @@ static void the_next_provider_answers_what_was_waiting_and_what_came_meanwhile(v
 	end();
 }
 
-UNIT_MAIN(TEST(the_next_provider_answers_what_was_waiting_and_what_came_meanwhile),
+static void a_shortage_is_not_taken_for_a_rival(void)
+{
+	begin();
+	descriptors_short = true;
+	fake_subnet_run(subnet, 5000);
+	descriptors_short = false;
+	REQUIRE(ls_server_listens(server));
+	CHECK_TEXT(ls_server_refusal(server), "");
+	CHECK_EQUAL(ask(from_ipoib(2)), 2);
+	end();
+}
+
+static void past_the_limit_the_newest_request_is_declined(void)
+{
+	begin();
+	subnet->sa_dead = true;
+	for (int i = 0; i < CALLS_MAX; i++)
+		REQUIRE(ask_at_once(from_rdma_cm(2, (uint16_t)i, 0)) == NO_REPLY);
+	CU_ASSERT_FALSE(fake_limit_reached(&subnet->time, LIMIT_KERNEL_QUERIES));
+	CHECK_EQUAL(ask_at_once(from_ipoib(3)), DECLINED);
+	CHECK_EQUAL(next_reply(), NO_REPLY);
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_KERNEL_QUERIES));
+	replies_unread = true;
+	end();
+}
+
+static void requests_that_overran_the_socket_are_reported(void)
+{
+	begin();
+	overran = true;
+	CHECK_EQUAL(ask(from_ipoib(2)), 2);
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_KERNEL_QUERIES));
+	end();
+}
+
+static void ignore(struct membership *membership)
+{
+}
+
+static void a_join_does_not_wait_behind_the_kernels_queries(void)
+{
+	struct membership listener = { .role = MEMBER_RECEIVER, .changed = ignore };
+	struct umad_sa_mcmember_record template;
+
+	begin();
+	subnet->sa_latency = 100;
+	for (uint16_t port = 0; port < 20 * SA_IN_FLIGHT_MAX; port++)
+		REQUIRE(ask_at_once(from_rdma_cm(2, port, 0)) == NO_REPLY);
+	template = subnet->partition.group;
+	member_set_mgid(&template, test_gid("ff12:401b:ffff::16"));
+	listener.settings = &subnet->settings;
+	REQUIRE(!groups_join(port_groups(subnet->port), &listener, &template));
+	replies_unread = true;
+	fake_subnet_run(subnet, 500);
+	CHECK_EQUAL(listener.status, 0);
+	groups_leave(&listener);
+	end();
+}
+
+UNIT_MAIN(TEST(a_shortage_is_not_taken_for_a_rival),
+	  TEST(past_the_limit_the_newest_request_is_declined),
+	  TEST(requests_that_overran_the_socket_are_reported),
+	  TEST(a_join_does_not_wait_behind_the_kernels_queries),
+	  TEST(the_next_provider_answers_what_was_waiting_and_what_came_meanwhile),
 	  TEST(each_service_and_class_has_its_own_path),
 	  TEST(an_ignored_service_id_shares_the_plain_path_but_a_class_does_not),
 	  TEST(a_limited_member_gets_the_pkey_that_it_asked_with),

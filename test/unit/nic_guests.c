@@ -271,6 +271,28 @@ static void an_answer_to_our_query_reaches_only_a_router_that_is_there(void)
 	rig_finish();
 }
 
+static void guests_in_too_many_groups_are_reported(void)
+{
+	char report[32];
+
+	start();
+	for (unsigned int i = 0; i <= GUEST_GROUPS_MAX; i++) {
+		CU_ASSERT_FALSE(fake_limit_reached(&rig.fake, LIMIT_GUEST_GROUPS));
+		snprintf(report, sizeof(report), "16000000 ef09%04x", i);
+		reports("01005e090909" GUEST_MAC "0800", report);
+	}
+	CU_ASSERT(fake_limit_reached(&rig.fake, LIMIT_GUEST_GROUPS));
+	rig_finish();
+}
+
+static void a_flood_of_control_packets_is_reported(void)
+{
+	start();
+	rig.events.overflow(rig.context);
+	CU_ASSERT(fake_limit_reached(&rig.fake, LIMIT_CONTROL_PACKETS));
+	rig_finish();
+}
+
 static void the_hosts_groups_come_first(void)
 {
 	start();
@@ -385,7 +407,8 @@ UNIT_MAIN(TEST(a_quiet_guest_stays_while_it_answers),
 	  TEST(the_hosts_address_is_put_at_no_other_mac),
 	  TEST(an_address_is_not_probed_while_its_owner_checks_it),
 	  TEST(nor_is_the_hosts_new_lease), TEST(a_group_is_left_with_its_last_listener),
-	  TEST(the_hosts_groups_come_first),
+	  TEST(the_hosts_groups_come_first), TEST(guests_in_too_many_groups_are_reported),
+	  TEST(a_flood_of_control_packets_is_reported),
 	  TEST(an_answer_to_our_query_reaches_only_a_router_that_is_there),
 	  TEST(guests_waiting_frames_leave_the_hosts_alone),
 	  TEST(the_host_can_send_to_a_group_when_guests_have_filled_the_table),
