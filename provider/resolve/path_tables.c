@@ -5,11 +5,13 @@
 #include <sys/param.h>
 
 #include "common/util.h"
+#include "provider/base/fair_share.h"
 #include "provider/base/limits.h"
 
 /* Another try makes the SA compute the whole table again, so SaTimeout's default is too short. */
 #define TABLE_TIMEOUT_MIN 5000
 #define TABLE_RETRIES 5
+#define MINUTE ((msec_t)60 * MSEC_PER_SEC)
 
 /*
  * A single query is two packets, and a port in a table a third of one. But the SA computes every
@@ -146,6 +148,31 @@ static struct path_table *idle_slot(struct path_tables *tables, uid_t user)
 	return own < PATH_TABLES_PER_USER_MAX ? oldest : NULL;
 }
 
+/* Counts a table against the user for a minute. False if there have been too many. */
+static bool charge(struct path_tables *tables, uid_t user)
+{
+	const struct resolver_config *config = tables->cache->config;
+	msec_t now = clock_now(tables->cache->time->clock);
+	struct table_charge *expired = NULL;
+	unsigned int own = 0;
+
+	for (size_t i = 0; i < PATH_TABLES_A_MINUTE; i++) {
+		if (tables->charges[i].until <= now)
+			expired = &tables->charges[i];
+		else
+			own += tables->charges[i].user == user;
+	}
+	if (expired && own < PATH_TABLES_A_MINUTE_PER_USER) {
+		*expired = (struct table_charge){ user, now + MINUTE };
+		return true;
+	}
+	limit_reached(config->runtime, LIMIT_PATH_TABLES, config->settings->interface,
+		      "a prefetch of user %u was refused: the limit is %u tables of paths a minute "
+		      "for unprivileged users, and %u for one of them",
+		      user, PATH_TABLES_A_MINUTE, PATH_TABLES_A_MINUTE_PER_USER);
+	return false;
+}
+
 static int ask(struct path_table *table, uid_t user)
 {
 	const struct path_cache *cache = table->tables->cache;
@@ -171,6 +198,7 @@ static int await_table(struct path_tables *tables, struct path_table *known,
 
 	if (!known || !known->request.transaction) {
 		struct path_table *idle = idle_slot(tables, lookup->user);
+		int err;
 
 		if (!idle) {
 			limit_reached(
@@ -180,12 +208,17 @@ static int await_table(struct path_tables *tables, struct path_table *known,
 				lookup->user, PATH_TABLES_MAX, PATH_TABLES_PER_USER_MAX);
 			return -ENOBUFS;
 		}
+		if (!user_is_privileged(lookup->user) && !charge(tables, lookup->user))
+			return -EDQUOT;
 		if (!known) {
 			table = idle;
 			*table = (struct path_table){ .spec = *spec, .tables = tables };
 		}
-		if (ask(table, lookup->user))
-			return -ENOBUFS;
+		err = ask(table, lookup->user);
+		if (err == -ENOMEM)
+			out_of_memory(config->runtime, "a prefetch was refused");
+		if (err)
+			return err;
 	}
 	waiters_add(&table->waiters, lookup);
 	return 0;

@@ -9,6 +9,9 @@
 /* Under way at once. Each holds the SA up for as long as a query for every port would. */
 #define PATH_TABLES_MAX 16
 #define PATH_TABLES_PER_USER_MAX 4
+/* For unprivileged users, who could otherwise keep the SA busy with one table after another. */
+#define PATH_TABLES_A_MINUTE 32
+#define PATH_TABLES_A_MINUTE_PER_USER 8
 
 #define PATH_TABLE_COUNTERS(X)                                        \
 	X(path_tables, "tables of paths that prefetches have cached") \
@@ -30,17 +33,23 @@ struct path_table {
 	struct lookup *waiters;
 };
 
+struct table_charge {
+	uid_t user;
+	msec_t until;
+};
+
 /* Embedded, zeroed, by its owner, who fills in the first part. */
 struct path_tables {
 	struct path_cache *cache;
 	struct peer_table *peers;
 
 	struct path_table slots[PATH_TABLES_MAX];
+	struct table_charge charges[PATH_TABLES_A_MINUTE];
 	uint32_t partition_size; /* the paths in the last table; 0 before the first */
 	struct path_table_counters counters;
 };
 
-/* The prefetch may be done before this returns. */
+/* The prefetch may be done before this returns. -EDQUOT: too many tables in the last minute. */
 void path_tables_prefetch(struct path_tables *tables, struct prefetch *prefetch);
 /* This also cancels every query, and forgets which tables are in the cache. */
 void path_tables_take_waiters(struct path_tables *tables, struct lookup **waiters);

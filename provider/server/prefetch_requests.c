@@ -29,6 +29,14 @@ static int explain(const struct adapter *adapter, int err, struct why *why)
 		return fail(why, err,
 			    "an adapter asks for at most %u tables at once, and %u for one user",
 			    PATH_TABLES_MAX, PATH_TABLES_PER_USER_MAX);
+	case EDQUOT:
+		return fail(
+			why, -ENOBUFS,
+			"an unprivileged user may ask the SA for at most %u tables a minute, and "
+			"all of them together for %u",
+			PATH_TABLES_A_MINUTE_PER_USER, PATH_TABLES_A_MINUTE);
+	case ENOMEM:
+		return fail(why, err, "the provider is out of memory");
 	case EOVERFLOW:
 		return fail(why, -ENOBUFS, "the SA's table was cut short, or has over %u paths",
 			    RESOLVER_PATHS_MAX);

@@ -303,7 +303,43 @@ static void no_user_takes_all_the_tables(void)
 	fake_subnet_destroy(subnet);
 }
 
-UNIT_MAIN(TEST(a_full_subnet_stays_cached_until_the_timeout),
+static int fetch_as(uid_t user, uint32_t flags)
+{
+	struct caller caller;
+
+	start_with(&caller, (struct prefetch){ .lookup = { .user = user, .query.flags = flags } });
+	if (!caller.done)
+		send_table(10, 0, RMPP_ACTIVE_AND_FIRST);
+	REQUIRE(caller.done);
+	return caller.err;
+}
+
+static void no_user_keeps_the_sa_busy_with_one_table_after_another(void)
+{
+	const uid_t first = 60001;
+
+	begin();
+	for (uid_t i = 0; i < PATH_TABLES_A_MINUTE; i++) {
+		uid_t user = first + i / PATH_TABLES_A_MINUTE_PER_USER;
+
+		CHECK_EQUAL(fetch_as(user, IBAT_QUERY_FRESH), 0);
+		if ((i + 1) % PATH_TABLES_A_MINUTE_PER_USER == 0)
+			CHECK_EQUAL(fetch_as(user, IBAT_QUERY_FRESH), -EDQUOT);
+	}
+	CU_ASSERT(fake_limit_reached(&subnet->time, LIMIT_PATH_TABLES));
+	CHECK_EQUAL(fetch_as(first - 1, IBAT_QUERY_FRESH), -EDQUOT);
+	CHECK_EQUAL(fetch_as(first, 0), 0);
+	CHECK_EQUAL(subnet->path_queries, PATH_TABLES_A_MINUTE);
+	CHECK_EQUAL(fetch_as(0, IBAT_QUERY_FRESH), 0);
+	fake_subnet_run(subnet, 59999);
+	CHECK_EQUAL(fetch_as(first, IBAT_QUERY_FRESH), -EDQUOT);
+	fake_subnet_run(subnet, 1);
+	CHECK_EQUAL(fetch_as(first, IBAT_QUERY_FRESH), 0);
+	fake_subnet_destroy(subnet);
+}
+
+UNIT_MAIN(TEST(no_user_keeps_the_sa_busy_with_one_table_after_another),
+	  TEST(a_full_subnet_stays_cached_until_the_timeout),
 	  TEST(a_table_replaces_what_was_published), TEST(a_bad_table_changes_nothing),
 	  TEST(a_slow_sa_is_seldom_asked_again), TEST(a_late_table_does_not_undo_a_move),
 	  TEST(an_event_voids_a_table_and_one_on_its_way),
