@@ -56,11 +56,18 @@ groups:
           summary: "ServeKernel is set on {{ $labels.instance }}, but ibatd is not answering the kernel."
 
       - alert: IbatTableNearlyFull
-        expr: ibat_table_entries / ibat_table_limit > 0.9
+        # Expired paths stay in the cache until it is full, so a healthy node fills it too.
+        expr: ibat_table_entries{table!="paths"} / ibat_table_limit > 0.9
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "A table of {{ $labels.table }} on {{ $labels.instance }} is over 90% full."
+
+      - alert: IbatLimitReached
+        expr: ibat_limit_reached{finding="error"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "ibatd has reached its limit {{ $labels.limit }} on {{ $labels.instance }}. Run ibatctl doctor there."
 
       - alert: IbatSettingsUnsafe
         expr: ibat_settings_valid * ibat_settings_current == 0

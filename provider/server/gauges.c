@@ -2,6 +2,7 @@
 #include "provider/server/gauges.h"
 
 #include "common/path_record.h"
+#include "provider/base/limits.h"
 #include "provider/ipoib/guest_state.h"
 #include "provider/kernel/roce_hops.h"
 #include "provider/registry/review.h"
@@ -80,6 +81,17 @@ static void service_gauges(const struct subject *service, const struct config *c
 	      config_compare_with_disk(config, &why) == DRIFT_NONE);
 }
 
+static void limit_gauges(const struct subject *service, const struct adapter_set *set)
+{
+	adapter_set_report_limit(set);
+	for (enum limit limit = 0; limit < LIMIT_KINDS; limit++)
+		labelled_gauge(service, "limit_reached",
+			       "1 if the limit has been reached in the last five minutes",
+			       json_pack("{ss ss}", "limit", limit_name(limit), "finding",
+					 limit_is_harmless(limit) ? "advice" : "error"),
+			       limit_is_reported(set->runtime, limit));
+}
+
 static void latency_histogram(const struct subject *port, const struct sa_latency *latency)
 {
 	static const struct metric metric = { "sa_latency_seconds", "histogram",
@@ -120,6 +132,7 @@ static void port_gauges(const struct subject *subject, struct port *port)
 	      "1 if the port is active and the SA has not left its latest requests unanswered",
 	      active && !sa_client_unanswered(sa));
 	latency_histogram(subject, sa_client_latency(sa));
+	port_probe_sa(port);
 }
 
 static void adapter_tables(const struct subject *subject, struct adapter *adapter)
@@ -189,6 +202,7 @@ void report_gauges_to(struct adapter_set *set, const struct acm_server *acm,
 	struct adapter *adapter;
 
 	service_gauges(&subject, set->config, acm);
+	limit_gauges(&subject, set);
 	json_decref(subject.name);
 	LL_FOREACH(set->ports, shared) {
 		subject = (struct subject){ sink, "port", port_name(shared->port) };

@@ -106,6 +106,8 @@ tests:
       - {series: 'ibat_table_limit{instance="bad",adapter="ib0",table="peers"}', values: '65536x30'}
       - {series: 'ibat_table_entries{instance="good",adapter="ib0",table="peers"}', values: '500x30'}
       - {series: 'ibat_table_limit{instance="good",adapter="ib0",table="peers"}', values: '65536x30'}
+      - {series: 'ibat_table_entries{instance="good",adapter="ib0",table="paths"}', values: '131072x30'}
+      - {series: 'ibat_table_limit{instance="good",adapter="ib0",table="paths"}', values: '131072x30'}
     alert_rule_test:
       - alertname: IbatTableNearlyFull
         eval_time: 20m
@@ -113,6 +115,19 @@ tests:
           - exp_labels: {adapter: ib0, table: peers, instance: bad, severity: warning}
             exp_annotations:
               summary: A table of peers on bad is over 90% full.
+
+  - interval: 1m
+    input_series:
+      - {series: 'ibat_limit_reached{instance="bad",service="ibatd",limit="groups",finding="error"}', values: '0x8 1x5'}
+      - {series: 'ibat_limit_reached{instance="good",service="ibatd",limit="groups",finding="error"}', values: '0x30'}
+      - {series: 'ibat_limit_reached{instance="good",service="ibatd",limit="held-frames",finding="advice"}', values: '1x30'}
+    alert_rule_test:
+      - alertname: IbatLimitReached
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {service: ibatd, limit: groups, finding: error, instance: bad, severity: warning}
+            exp_annotations:
+              summary: ibatd has reached its limit groups on bad. Run ibatctl doctor there.
 
   - interval: 1m
     input_series:

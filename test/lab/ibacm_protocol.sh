@@ -171,6 +171,8 @@ for _ in {1..24}; do
 	holders+=($!)
 done
 wait_until "when places run short, other users cannot connect" prints 600 stat -c %a "$place/ibacm.sock"
+assert_eq "which the doctor tells" ibacm-clients "$(limits_found on h1)"
+assert_match "and a gauge" 'limit="ibacm-clients",finding="error"\} 1' "$(on h1 ibatctl stats --prometheus)"
 kill "${holders[@]}"
 wait_until "until some are free" prints 666 stat -c %a "$place/ibacm.sock"
 

@@ -62,6 +62,10 @@ assert_ge "the histogram has the join and the path" 2 "$(value sa_latency_second
 assert_eq "in its last bucket" "$(value sa_latency_seconds_count)" "$(value sa_latency_seconds_bucket Inf)"
 assert_ok "and its buckets are cumulative" sort -nc <(value sa_latency_seconds_bucket)
 
+assert_eq "the manual names every limit" "" "$(sed -n 's/^ibat_limit_reached.*limit="\([^"]*\)".*/\1/p' "$metrics" |
+	grep -vxFf <(grep -oP '(?<=\x60)[a-z-]+(?=\x60)' "$source_dir/docs/reliability.md") || true)"
+assert_eq "no limit has been reached" 0 "$(value limit_reached error | sort -u)"
+
 assert_eq "it does not stand in for ibacm" "0 0" "$(value ibacm_enabled) $(value ibacm_serving)"
 set_on h1 IbacmDirectory "$scratch/acm"
 set_on h1 ServeIbacm 1
