@@ -8,6 +8,8 @@ install(CODE "
     \"\$ENV{DESTDIR}\${unit_dir}/ibatd.service\" @ONLY)
   list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${unit_dir}/ibatd.service\")")
 
+install(FILES 70-ibat.link DESTINATION lib/systemd/network)
+
 # bash-completion loads a file by the name of the command.
 foreach(program ibatctl ibatd ibat-lab)
   install(FILES completion.bash RENAME ${program}

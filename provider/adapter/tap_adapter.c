@@ -101,7 +101,7 @@ static int set_mac(struct nic_adapter *card, struct ibat_mac *mac, struct why *w
 	if (!err && !kept && !mac_equal(&interface.address.mac, mac))
 		err = netns_set_mac(adapter->netns, adapter->ifindex, mac);
 	/* Only now, so that the host makes its link-local address from the right MAC. */
-	if (!err && mac_is_zero(&tap->label.mac))
+	if (!err && mac_is_zero(&tap->label.mac) && adapter->settings.auto_up)
 		err = netns_set_up(adapter->netns, adapter->ifindex);
 	if (err)
 		return fail(why, err, "cannot bring the interface up as %s: %s",

@@ -172,6 +172,9 @@ const struct setting setting_table[] = {
 	  "DHCP requests carry the client identifier that the Windows driver would send "
 	  "(Windows), one made from the port GUID (Guid), or the DHCP client's own (Host)",
 	  FIELD(dhcp_client_id), .choices = client_ids },
+	{ "AutoUp", SETTING_NUMBER, 1, 0, 1, LIVE | OWN_LINK,
+	  "With 0, ibat leaves a new interface down, for a network manager to bring up",
+	  FIELD(auto_up) },
 	{ "Guests", SETTING_NUMBER, 1, 0, 1, LIVE | OWN_LINK,
 	  "With 0, ibat drops frames whose source is not the adapter's own MAC address",
 	  FIELD(guests) },

@@ -43,6 +43,7 @@ struct settings {
 	uint32_t arp_probes;	     /* ArpProbes */
 	uint32_t bypass_rate_check;  /* bypass_check_bcast_rate */
 	uint32_t dhcp_client_id;     /* DhcpClientId: 0 Windows, 1 Guid, 2 Host */
+	uint32_t auto_up;	     /* AutoUp */
 	uint32_t guests;	     /* Guests */
 
 	char guest_routes[SETTING_PATH_SIZE]; /* GuestRoutes */

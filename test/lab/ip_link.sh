@@ -73,6 +73,10 @@ wait_until "a new name is adopted" prints "0:ibe0 3:storage 5:ibe1" names
 stop_and_start
 assert_eq "and kept" "0:ibe0 3:storage 5:ibe1" "$(names)"
 
+set_on h1 AutoUp 0
+on h1 ibatctl reg set Link soft --adapter 7 &>/dev/null
+wait_until "with AutoUp=0 a new interface stays down" prints interface-down adapter_of h1 ibe2 .state
+
 send_tagged() {
 	basenc --base16 -d <<<"FFFFFFFFFFFF02BB000000018100000588B5$(printf %092d 0)" |
 		on h1 socat -u - INTERFACE:ibe0
