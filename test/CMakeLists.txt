@@ -53,6 +53,9 @@ target_link_options(unit_queue_wait PRIVATE LINKER:--wrap=poll,--wrap=connect,--
 target_link_libraries(unit_win32_records PRIVATE ibat_win32)
 target_link_libraries(unit_limits PRIVATE ibat_client)
 target_link_libraries(unit_hosts PRIVATE ibatctl_input)
+target_link_libraries(unit_duplicates PRIVATE ibatctl_input)
+target_sources(unit_duplicates PRIVATE ${PROJECT_SOURCE_DIR}/ibat/ibatctl/address_census.c
+  ${PROJECT_SOURCE_DIR}/ibat/ibatctl/doctor_duplicates.c)
 target_link_options(unit_acm_server PRIVATE LINKER:--wrap=getaddrinfo)
 target_link_options(unit_out_of_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc)
 target_link_options(unit_hosts PRIVATE LINKER:--wrap=getaddrinfo)

@@ -13,12 +13,14 @@ add_library(ibatctl_input STATIC
 target_link_libraries(ibatctl_input PUBLIC ibat_client PkgConfig::JANSSON)
 
 add_executable(ibatctl
+  address_census.c
   audit.c
   bulk.c
   capture.c
   comparison.c
   doctor.c
   doctor_checks.c
+  doctor_duplicates.c
   doctor_hosts.c
   explain.c
   host_lookup.c

@@ -2,8 +2,10 @@
 /* ibatctl doctor: examines the running ibatd, or else a passive one of its own. */
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "ibat/ibatctl/doctor_checks.h"
+#include "ibat/ibatctl/doctor_duplicates.h"
 #include "ibat/ibatctl/doctor_hosts.h"
 #include "ibat/ibatctl/host_lookup.h"
 #include "ibat/ibatctl/passive_daemon.h"
@@ -23,15 +25,51 @@ static int examine_without_daemon(const char *config_file, json_t *findings, siz
 	return err;
 }
 
+static int ask_for_duplicates(struct channel *channel, const struct host_set *hosts,
+			      json_t *duplicates)
+{
+	json_t *ports;
+	int err = fetch_report(channel, "ports", &ports);
+
+	if (err)
+		return err;
+	err = find_duplicates(ports, hosts, duplicates);
+	json_decref(ports);
+	if (err)
+		fprintf(stderr,
+			"ibatctl: note: the test for duplicate IP addresses was left out: %s\n",
+			err == -EPERM ? "it needs root" : strerror(-err));
+	return 0;
+}
+
+/* ibatd may have overheard the same rival. */
+static void add_duplicate(json_t *findings, json_t *duplicate)
+{
+	const json_t *finding;
+	size_t i;
+
+	json_array_foreach(findings, i, finding)
+		if (!strcmp(text_of(finding, "ip"), text_of(duplicate, "ip")) &&
+		    !strcmp(text_of(finding, "interface"), text_of(duplicate, "interface")))
+			return;
+	json_object_update(add_finding(findings, NULL, "duplicate-address", json_string("")),
+			   duplicate);
+}
+
 /* The hosts are asked first, since their answers may show a duplicate, but are reported last. */
 static int examine_with_daemon(struct channel *channel, struct host_set *hosts, json_t *findings,
 			       size_t *adapters)
 {
-	json_t *of_hosts = json_array();
+	json_t *of_hosts = json_array(), *duplicates = json_array();
 	int err = hosts->count ? examine_hosts(channel, hosts, of_hosts) : 0;
 
 	if (!err)
+		err = ask_for_duplicates(channel, hosts, duplicates);
+	if (!err)
 		err = examine_provider(channel, findings, adapters);
+	for (size_t i = 0; i < json_array_size(duplicates); i++)
+		add_duplicate(findings, json_array_get(duplicates, i));
+	json_decref(duplicates);
 	escalate_duplicates(hosts, findings);
 	json_array_extend(findings, of_hosts);
 	json_decref(of_hosts);
