@@ -130,8 +130,8 @@ int config_reload(struct config *config, struct why *why)
 int config_check_strictly(const struct config *config, struct why *why)
 {
 	if (access(config->path, F_OK))
-		log_at(config->log, LOG_WARNING, "%s does not exist, so there is nothing to check",
-		       config->path);
+		log_at(config->log, LOG_WARNING,
+		       "%s: there is no such file, so nothing was checked", config->path);
 	else if (!has_header(config->current.store))
 		return refuse_emptied(config->path, why);
 	return review_refuse(config->current.store, FAULTS_STRICT, why);

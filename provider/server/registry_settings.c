@@ -387,6 +387,11 @@ static void note_effect(struct registry_call *call)
 	const char *reason;
 
 	keys_value(config_store(call->config), call->adapter, setting, &value);
+	if (keys_kept(config_store(call->config), call->adapter, setting))
+		log_at(&call->reply_log, LOG_NOTICE,
+		       "%s stays %s only until ibatd stops, because the file has a mistake in it; "
+		       "\"ibatctl doctor\" names the line",
+		       setting->name, setting_format(setting, &value).chars);
 	reason = setting_no_effect(setting, &value,
 				   service ? SETTING_UNSET : link_of(call, call->adapter));
 	if (reason)

@@ -75,6 +75,8 @@ assert_eq "set corrects it" Auto "$(get PathRecordSource)"
 
 push '"PathRecordSorce"="SA"'
 assert_eq "a misspelt name keeps the running value" Auto "$(get PathRecordSource)"
+assert_match "get says that it is not the file's" 'stays Auto only until ibatd stops' \
+	"$(ibatctl reg get PathRecordSource 2>&1)"
 assert_fails "which a restart would lose" 'not restarted.*did you mean PathRecordSource' ibatctl restart
 push "${adapter[@]}" '"PathRecordSource"="SM"'
 assert_eq "so does a slip on the way to an adapter's key" Auto "$(get PathRecordSource --adapter 0)"

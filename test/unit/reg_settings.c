@@ -224,6 +224,10 @@ static void a_file_may_be_absent_only_if_allowed(void)
 	CHECK_EQUAL(config_open("data", true, &log, &config, &why), -EISDIR);
 	REQUIRE(!config_open("data/absent.reg", true, &log, &config, &why));
 	CHECK_EQUAL(config_adapters(config, NULL, 0), 0);
+	log.write = collect;
+	*warnings = '\0';
+	CHECK_EQUAL(config_check_strictly(config, &why), 0);
+	CHECK_CONTAINS(warnings, "nothing was checked");
 	config_close(config);
 }
 
