@@ -28,8 +28,8 @@ int parse_number(const char *what, const char *text, uint64_t max, uint64_t *num
 	errno = 0;
 	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	if (!isdigit((unsigned char)*text) || *end || errno || *number > max)
-		return usage_error("%s takes a number from 0 to %" PRIu64 ", not \"%s\"", what, max,
-				   text);
+		return usage_error("%s takes a whole number from 0 to %" PRIu64 ", not \"%s\"",
+				   what, max, text);
 	return 0;
 }
 

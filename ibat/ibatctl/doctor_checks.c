@@ -59,7 +59,8 @@ static const struct {
 	{ "no-gid", "give the interface an address, or set GidIndex to an entry that \"ibv_devinfo "
 		    "-v\" lists" },
 	{ "no-path", "see the SM's log for its QoS policy and partitions" },
-	{ "interface-down", "bring it up with \"ip link set\"" },
+	{ "interface-down",
+	  "bring the interface up, or set Enabled to 0 if ibat should not serve it" },
 	{ "no-carrier", "check the cable; for IPoIB, \"dmesg\" says why Linux has not joined" },
 	{ "no-address", "give it one with \"ip address add\"" },
 	{ "sls-differ", "ibatctl reg set PathRecordSource SA" },

@@ -24,8 +24,8 @@ static void follow_device_name(struct port_listener *listener, bool stale)
 
 	if (!strcmp(shared->device, identity->device))
 		return;
-	log_at(shared->set->runtime->log, LOG_INFO, "%s is now %s", shared->device,
-	       identity->device);
+	log_at(shared->set->runtime->log, LOG_INFO, "the device %s has been renamed to %s",
+	       shared->device, identity->device);
 	memcpy(shared->device, identity->device, sizeof(shared->device));
 	answer_writer_invalidate_all(shared->set->answers);
 }
@@ -147,7 +147,7 @@ void adapter_set_interface_down(struct adapter *adapter)
 {
 	struct why why;
 
-	why_set(&why, "it is administratively down: run \"ip link set %s up\"",
+	why_set(&why, "the interface is administratively down: run \"ip link set %s up\"",
 		adapter->settings.interface);
 	adapter_set_state(adapter, ADAPTER_INTERFACE_DOWN, &why);
 }

@@ -431,9 +431,9 @@ static void retire_or_reconfigure(struct desired_set *wanted, struct adapter *ad
 	}
 	if (adapter->ops && adapter->settings.link != IBAT_LINK_KERNEL &&
 	    strcmp(adapter->settings.interface, desired->settings.interface) != 0)
-		adapter_set_warn(wanted->set, "adapter %u is now %s; %s's addresses are gone",
-				 adapter->number, desired->settings.interface,
-				 adapter->settings.interface);
+		adapter_set_warn(
+			wanted->set, "adapter %u now uses %s, so the addresses of %s are gone",
+			adapter->number, desired->settings.interface, adapter->settings.interface);
 	if (adapter->restart_wanted ||
 	    settings_need_restart(&adapter->settings, &desired->settings))
 		stop(adapter, !same_interface(&adapter->settings, &desired->settings));

@@ -174,7 +174,7 @@ int handover_open(struct handover *handover, int fd, struct why *why)
 	*handover = (struct handover){ 0 };
 	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
 	    memcmp(header.magic, HANDOVER_MAGIC, sizeof(header.magic)) != 0)
-		return fail(why, -EBADMSG, "descriptor %d holds none", fd);
+		return fail(why, -EBADMSG, "descriptor %d does not hold a saved state", fd);
 	fcntl(fd, F_SETFD, FD_CLOEXEC);
 	err = read_contents(handover, fd, &header, why);
 	close(fd);

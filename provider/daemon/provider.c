@@ -323,7 +323,9 @@ static void take_over(struct ibat_provider *provider, struct handover *handover)
 
 	if (handover_open(handover, provider->options.resume_fd, &why))
 		log_at(&provider->loop.log, LOG_WARNING,
-		       "starting afresh, without the state that was handed over: %s", why.text);
+		       "ibatd starts with empty caches, because it cannot use the state that was "
+		       "handed over: %s",
+		       why.text);
 	else
 		log_at(&provider->loop.log, LOG_INFO, "version " IBAT_VERSION " is taking over");
 }

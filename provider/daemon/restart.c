@@ -92,10 +92,9 @@ static void on_poll(struct timer *timer)
 		return;
 	}
 	if (err == -EINPROGRESS)
-		why_set(&why, "%s for %d seconds",
-			restart->step == RESTART_TRYING
-				? "the new program has hung"
-				: "settings have been in the course of saving",
+		why_set(&why, "%s did not finish within %d seconds",
+			restart->step == RESTART_TRYING ? "the trial run of the new program"
+							: "saving the settings",
 			STEP_WITHIN / MSEC_PER_SEC);
 	give_up(restart, &why);
 }

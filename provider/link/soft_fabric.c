@@ -253,11 +253,11 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 		return;
 	if (err == -EUSERS)
 		limit_reached(connection->fabric->runtime, LIMIT_SOFT_PEERS, NULL,
-			      "cannot take on a peer of the soft link: the limit is %d peers",
+			      "cannot accept another peer on the soft link: the limit is %d peers",
 			      SOFT_PEERS_MAX);
 	else if (err != -ECONNRESET)
 		log_at(connection->fabric->runtime->log, LOG_WARNING,
-		       "cannot take on a peer of the soft link: %s", strerror(-err));
+		       "cannot accept another peer on the soft link: %s", strerror(-err));
 	disconnect(connection);
 }
 

@@ -213,7 +213,8 @@ static int open_descriptor(struct mad_channel *channel, const struct port_identi
 	if (channel->sa_agent >= 0 && channel->smp_agent >= 0)
 		return 0;
 	umad_close_port(channel->fd);
-	return fail(why, -EPERM, "%s port %u does not let us send %s", port->device, port->number,
+	return fail(why, -EPERM, "%s port %u does not allow ibatd to send %s", port->device,
+		    port->number,
 		    channel->sa_agent < 0 ? "to the SA" : "subnet management packets");
 }
 

@@ -163,7 +163,7 @@ static int change_watch(struct monitor *monitor, const struct request *request, 
 	struct watch_request asked;
 
 	if (!monitor)
-		return fail(why, -ENOENT, "this connection does not monitor");
+		return fail(why, -ENOENT, "this connection has not subscribed to events");
 	request_read(request, &asked, sizeof(asked));
 	remove_watch(monitor, asked.number);
 	return request->operation == OP_WATCH ? add_watch(monitor, &asked, why) : 0;
@@ -226,7 +226,7 @@ void monitors_handle(struct monitors *monitors, struct request *request)
 	if (request->operation != OP_MONITOR)
 		err = change_watch(monitor, request, &why);
 	else if (monitor)
-		err = fail(&why, -EINVAL, "this connection monitors already");
+		err = fail(&why, -EINVAL, "this connection has already subscribed to events");
 	else
 		err = start_monitor(monitors, request, &why);
 

@@ -197,7 +197,7 @@ static int check_user_may_change(struct registry_call *call, struct why *why)
 	if (key && keys_number(store, key, &adapter) && keys_find(store, adapter))
 		return user_is_privileged(call->header.index) ? 0 : refuse_unprivileged(why);
 	if (!setting || setting->flags & SETTING_COMMON_NAME)
-		return fail(why, -ENOENT, "that key is not ours");
+		return fail(why, -ENOENT, "ibat keeps no settings under that key");
 	return fail(why, -ENODEV, "no adapter has that key; 'ibatctl reg' can add one");
 }
 

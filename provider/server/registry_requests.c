@@ -192,7 +192,8 @@ static int admit(struct registry_requests *requests, struct registry_call *call,
 	int err;
 
 	if (!call->handler)
-		return fail(why, -EOPNOTSUPP, "this provider lacks registry operation %#x",
+		return fail(why, -EOPNOTSUPP,
+			    "this version of ibatd does not support registry operation %#x",
 			    call->request->operation);
 	if ((call->handler->edit || call->handler->operation == OP_MAY_CHANGE) &&
 	    !call->request->privileged)

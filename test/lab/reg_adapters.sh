@@ -30,7 +30,7 @@ assert_eq "an interface that goes" "removed ibe1" "$(changes set Enabled 0 --ada
 assert_eq "and comes back" "created ibe1" "$(changes delete Enabled --adapter 2)"
 assert_match "a name that will not outlast a reboot is pointed out" \
 	"ibe1: after a reboot it will be ibe2.*created ibe2 \(adapter 1" "$(reg set Link soft --adapter 1)"
-assert_match "as is a renaming" "adapter 2 is now ibe7; ibe1's addresses are gone" \
+assert_match "as is a renaming" "adapter 2 now uses ibe7, so the addresses of ibe1 are gone" \
 	"$(reg set Interface ibe7 --adapter 2)"
 assert_match "so is an adapter that cannot start" 'note: ibe. is down: .*nowhere' \
 	"$(reg set NetNamespace nowhere --adapter 2)"

@@ -76,7 +76,7 @@ install_script 'last=${*: -1}' \
 	"exec '$real' \"\$@\""
 assert_fails "a state of an unknown version ends its connections" 'could not use the state' ibatctl restart
 wait_until "but the new program serves" ibatctl ports
-assert_match "and says why it dropped it" 'starting afresh.*has version [0-9]+, and this program knows only 1' \
+assert_match "and says why it dropped it" 'starts with empty caches.*has version [0-9]+, and this program knows only 1' \
 	"$(<"$scratch/ibatd.log")"
 daemon_stop
 

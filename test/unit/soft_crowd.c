@@ -85,7 +85,7 @@ static void a_link_with_all_its_peers_turns_another_away(void)
 	hide_members(SOFT_PEERS_MAX);
 	late = cable_plug(&cable, cable_binding(2));
 	CHECK_TEXT(last_message.text,
-		   "cannot take on a peer of the soft link: the limit is 127 peers");
+		   "cannot accept another peer on the soft link: the limit is 127 peers");
 	late->ops->close(late);
 	full->ops->close(full);
 	finish(SOFT_PEERS_MAX);

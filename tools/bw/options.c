@@ -43,8 +43,8 @@ static uint32_t number(const char *option, unsigned long least, unsigned long mo
 	unsigned long value = strtoul(optarg, &end, 10);
 
 	if (end == optarg || *end || value < least || value > most)
-		errx(EXIT_USAGE, "--%s takes a number from %lu to %lu, not \"%s\"", option, least,
-		     most, optarg);
+		errx(EXIT_USAGE, "--%s takes a whole number from %lu to %lu, not \"%s\"", option,
+		     least, most, optarg);
 	return (uint32_t)value;
 }
 
