@@ -72,6 +72,7 @@ foreach(source ${program_sources})
     $<TARGET_NAME_IF_EXISTS:ibat> test_support PkgConfig::RDMACM)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endforeach()
+target_sources(cm_compare PRIVATE programs/cm_compare/answers.c programs/cm_compare/arrangement.c)
 target_link_libraries(monitor_calls PRIVATE ibat_client)
 target_link_libraries(ping6d PRIVATE ibat-provider)
 
