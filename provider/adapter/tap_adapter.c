@@ -12,6 +12,7 @@
 #include "provider/adapter/nic_adapter.h"
 #include "provider/adapter/tap_label.h"
 #include "provider/base/hash.h"
+#include "provider/base/shortage.h"
 #include "provider/host/interface_table.h"
 #include "provider/host/interfaces.h"
 #include "provider/host/netns_host.h"
@@ -214,9 +215,13 @@ static bool take_state(struct tap_adapter *tap, const struct interface *interfac
 static void follow_interface(struct tap_adapter *tap)
 {
 	struct interface interface;
+	int err = locate(tap, &interface);
 
 	/* A TAP's descriptor fails once the interface has been deleted, or its namespace has. */
-	if (locate(tap, &interface))
+	if (is_shortage(err))
+		timer_arm(tap->card.adapter->runtime->clock, &tap->moved_check,
+			  SHORTAGE_RETRY_MSEC);
+	else if (err)
 		adapter_request_restart(tap->card.adapter);
 	else if (take_state(tap, &interface))
 		partition_review(&tap->card.partition, false);

@@ -209,13 +209,16 @@ static int apply(struct nl_msg *message, void *context)
 	const struct rtgenmsg *header = nlmsg_data(nlmsg_hdr(message));
 	uint16_t type = nlmsg_hdr(message)->nlmsg_type;
 	struct update *update = context;
+	int result = 0;
 
 	update->message = nlmsg_hdr(message);
 	/* A bridge reports a port's coming and going in link messages of its own family. */
 	if (type == RTM_NEWADDR || type == RTM_DELADDR)
-		nl_msg_parse(message, update_address, context);
+		result = nl_msg_parse(message, update_address, context);
 	else if (header->rtgen_family == AF_UNSPEC)
-		nl_msg_parse(message, update_interface, context);
+		result = nl_msg_parse(message, update_interface, context);
+	if (result == -NLE_NOMEM)
+		update->err = -ENOMEM;
 	return NL_OK;
 }
 

@@ -125,7 +125,7 @@ static int receive_event(struct nl_msg *message, void *context)
 
 static void load(struct neighbour_mirror *mirror)
 {
-	netlink_discard_events(mirror->events);
+	netlink_discard_unread(mirror->events);
 	neighbour_table_clear(&mirror->table);
 	mirror->in_step = true;
 	if (netlink_dump(mirror->requests, RTM_GETNEIGH, sizeof(struct ndmsg), receive_entry,

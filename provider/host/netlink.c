@@ -42,7 +42,7 @@ int netlink_read_events(struct nl_sock *sock, unsigned int limit)
 	return result >= 0 || result == -NLE_AGAIN ? 0 : -ENOBUFS;
 }
 
-void netlink_discard_events(struct nl_sock *sock)
+void netlink_discard_unread(struct nl_sock *sock)
 {
 	while (recv(nl_socket_get_fd(sock), NULL, 0, MSG_DONTWAIT) >= 0 || errno == ENOBUFS)
 		;
@@ -113,6 +113,8 @@ int netlink_request(struct nl_sock *sock, struct nl_msg *request, nl_recvmsg_msg
 
 	if (refusal || result >= 0)
 		return refusal;
+	/* A reply that was left unread would be taken for that of the next request, for ever. */
+	netlink_discard_unread(sock);
 	if (result == -NLE_DUMP_INTR)
 		return -EINTR;
 	return result == -NLE_NOMEM ? -ENOMEM : -EIO;

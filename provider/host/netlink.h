@@ -15,7 +15,7 @@ int netlink_open_events(struct nl_sock **sock, nl_recvmsg_msg_cb_t receive, void
 /* Hands on up to limit waiting events. -ENOBUFS if some were lost. */
 int netlink_read_events(struct nl_sock *sock, unsigned int limit);
 /* Events from before a loss must not be applied on top of a table read after it. */
-void netlink_discard_events(struct nl_sock *sock);
+void netlink_discard_unread(struct nl_sock *sock);
 
 /* A request with its family's header. NULL if memory is short, which netlink_request() reports. */
 struct nl_msg *netlink_message(int type, int flags, const void *header, size_t size);

@@ -126,7 +126,7 @@ static void resync(struct timer *timer)
 {
 	struct netns *netns = container_of(timer, struct netns, resync_timer);
 
-	netlink_discard_events(netns->events);
+	netlink_discard_unread(netns->events);
 	route_watch_clear(&netns->routes);
 	tell(netns, 0, NETNS_ROUTE);
 	if (interface_table_load(&netns->interfaces, netns->requests)) {

@@ -204,14 +204,15 @@ static void on_membership(struct membership *membership)
 	nic_group_settle(join->group);
 }
 
-void nic_group_join(struct multicast_group *group, enum member_role role)
+int nic_group_join(struct multicast_group *group, enum member_role role)
 {
 	struct group_join *join = role == MEMBER_RECEIVER ? &group->receiver : &group->sender;
 	struct nic *nic = group->nic;
 	struct umad_sa_mcmember_record template = nic->broadcast;
+	int err;
 
 	if (join->active)
-		return;
+		return 0;
 	member_set_mgid(&template, mgid_of(group));
 	join->group = group;
 	join->started_at = clock_now(nic->clock);
@@ -220,13 +221,14 @@ void nic_group_join(struct multicast_group *group, enum member_role role)
 		.settings = nic->config.settings,
 		.changed = on_membership,
 	};
-	join->active = !groups_join(port_groups(nic->config.partition->port), &join->membership,
-				    &template);
-	if (!join->active) {
+	err = groups_join(port_groups(nic->config.partition->port), &join->membership, &template);
+	join->active = !err;
+	if (err) {
 		nic->counters.groups_over_limit++;
 		group->unanswered = true;
 	}
 	nic_group_settle(group);
+	return err;
 }
 
 void nic_group_stop_listening(struct multicast_group *group)

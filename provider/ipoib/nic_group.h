@@ -59,14 +59,14 @@ static inline bool group_join_pending(const struct group_join *join)
 }
 
 struct multicast_group *nic_group_find(struct nic *nic, const struct tx_key *key);
-/* Finds or adds it. NULL if the table is full of groups that are of as much use. */
+/* Finds or adds it. NULL without memory, or if the table is full of groups of as much use. */
 struct multicast_group *nic_group_need(struct nic *nic, const struct tx_key *key,
 				       enum group_use use);
 void nic_group_remove(struct nic *nic, struct multicast_group *group);
 void nic_groups_remove(struct nic *nic);
 
 /* Does nothing if the group is joined, or being joined, in that role. */
-void nic_group_join(struct multicast_group *group, enum member_role role);
+int nic_group_join(struct multicast_group *group, enum member_role role);
 void nic_group_stop_listening(struct multicast_group *group);
 /* Brings the attachment and the transmit entry into line with the memberships. */
 void nic_group_settle(struct multicast_group *group);

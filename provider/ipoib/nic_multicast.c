@@ -45,6 +45,12 @@ enum admission {
 	ADMIT_ANY,
 };
 
+static void follow_later(struct nic *nic)
+{
+	out_of_memory(nic->config.runtime, "joining a multicast group has to wait");
+	timer_arm(nic->clock, &nic->follow_host, SHORTAGE_RETRY_MSEC);
+}
+
 /*
  * Marks groups as listed, from the end because Linux lists the newest first. Returns how many found
  * no room.
@@ -68,6 +74,8 @@ static size_t admit(struct nic *nic, const struct ibat_ip *ips, size_t count, en
 		if (group) {
 			group->listed = true;
 			++*listed;
+		} else if (*listed < limit) {
+			follow_later(nic);
 		} else {
 			refused++;
 		}
@@ -94,9 +102,9 @@ static void listen_to(struct nic *nic, const struct ibat_ip *ips, size_t count)
 	HASH_ITER(hh, nic->groups, group, next) {
 		if (group->listed && group->attach_failed)
 			nic_group_settle(group);
-		else if (group->listed)
-			nic_group_join(group, MEMBER_RECEIVER);
-		else if (group->receiver.active)
+		else if (group->listed && nic_group_join(group, MEMBER_RECEIVER) == -ENOMEM)
+			follow_later(nic);
+		else if (!group->listed && group->receiver.active)
 			nic_group_stop_listening(group);
 	}
 }
@@ -109,7 +117,7 @@ static void follow_host(struct timer *timer)
 
 	nic->follow_due = false;
 	if (!ips) {
-		timer_arm(nic->clock, timer, SHORTAGE_RETRY_MSEC);
+		follow_later(nic);
 		return;
 	}
 	listen_to(nic, ips, count);
@@ -239,8 +247,12 @@ static void solicit_by_broadcast(struct nic *nic, const uint8_t *frame, size_t l
 
 static void refuse_new_group(struct nic *nic)
 {
-	nic->counters.groups_over_limit++;
 	nic->counters.tx_no_group++;
+	if (HASH_COUNT(nic->groups) < GROUP_TABLE_MAX) {
+		out_of_memory(nic->config.runtime, "a multicast packet was dropped");
+		return;
+	}
+	nic->counters.groups_over_limit++;
 	limit_reached(nic->config.runtime, LIMIT_SEND_GROUPS, nic->config.settings->interface,
 		      "the adapter is at its limit of %u multicast groups, so packets for further "
 		      "groups are dropped",

@@ -238,6 +238,13 @@ static bool postpone(struct soft_fabric *fabric)
 	return true;
 }
 
+static void miss_peer(struct soft_fabric *fabric)
+{
+	out_of_memory(fabric->runtime, "new peers of the soft link have to wait");
+	fabric->peer_missed = true;
+	timer_arm(fabric->runtime->clock, &fabric->resume, SHORTAGE_RETRY_MSEC);
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
 	struct soft_connection *connection = context;
@@ -255,6 +262,8 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 		limit_reached(connection->fabric->runtime, LIMIT_SOFT_PEERS, NULL,
 			      "cannot accept another peer on the soft link: the limit is %d peers",
 			      SOFT_PEERS_MAX);
+	else if (err == -ENOMEM)
+		miss_peer(connection->fabric);
 	else if (err != -ECONNRESET)
 		log_at(connection->fabric->runtime->log, LOG_WARNING,
 		       "cannot accept another peer on the soft link: %s", strerror(-err));
@@ -289,19 +298,10 @@ static void on_incoming(evutil_socket_t listener, short what, void *context)
 	int fd;
 
 	while ((fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
-		add_connection(fabric, fd);
+		if (!add_connection(fabric, fd))
+			miss_peer(fabric);
 	if (is_shortage(-errno))
 		timer_arm(fabric->runtime->clock, &fabric->resume, SHORTAGE_RETRY_MSEC);
-}
-
-static void resume(struct timer *timer)
-{
-	struct soft_fabric *fabric = container_of(timer, struct soft_fabric, resume);
-	struct soft_connection *connection;
-
-	DL_FOREACH(fabric->connections, connection)
-		event_add(connection->readable, NULL);
-	on_incoming(fabric->listener, EV_READ, fabric);
 }
 
 static int connect_to(struct soft_fabric *fabric, uint32_t qpn)
@@ -322,7 +322,12 @@ static int connect_to(struct soft_fabric *fabric, uint32_t qpn)
 		return err == -ECONNREFUSED || err == -ENOENT || err == -EAGAIN ? 0 : err;
 	}
 	connection = add_connection(fabric, fd);
-	return connection ? add_peer(connection, qpn) : -ENOMEM;
+	if (!connection)
+		return -ENOMEM;
+	err = add_peer(connection, qpn);
+	if (err)
+		disconnect(connection);
+	return err;
 }
 
 static int connect_to_all(struct soft_fabric *fabric)
@@ -339,13 +344,28 @@ static int connect_to_all(struct soft_fabric *fabric)
 		if (!err && !strncmp(name, SOCKET_PREFIX, strlen(SOCKET_PREFIX))) {
 			uint32_t qpn = (uint32_t)strtoul(name + strlen(SOCKET_PREFIX), NULL, 16);
 
-			if (qpn != fabric->self.qpn)
+			if (qpn != fabric->self.qpn && !is_connected(fabric, qpn))
 				err = connect_to(fabric, qpn);
 		}
 		free(entries[i]);
 	}
 	free(entries);
 	return err;
+}
+
+static void resume(struct timer *timer)
+{
+	struct soft_fabric *fabric = container_of(timer, struct soft_fabric, resume);
+	struct soft_connection *connection;
+
+	DL_FOREACH(fabric->connections, connection)
+		event_add(connection->readable, NULL);
+	on_incoming(fabric->listener, EV_READ, fabric);
+	if (!fabric->peer_missed)
+		return;
+	fabric->peer_missed = false;
+	if (is_shortage(connect_to_all(fabric)))
+		miss_peer(fabric);
 }
 
 static int random_qpn(uint32_t *qpn)

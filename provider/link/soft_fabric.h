@@ -45,7 +45,8 @@ struct soft_fabric {
 	uint32_t buffers; /* that one sender may fill now, if more than self says */
 	int directory, listener, wake_fd;
 	struct event *incoming;
-	struct timer resume; /* after a shortage of descriptors */
+	struct timer resume; /* after a shortage of descriptors or memory */
+	bool peer_missed;    /* one was turned away in it, and will not try again */
 	struct soft_connection *connections;
 	struct mailbox *forgotten;   /* peers for the control thread to free */
 	_Atomic uint32_t peer_limit; /* no peer is at or beyond this index */

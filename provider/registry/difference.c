@@ -12,7 +12,7 @@ static struct setting_text describe(const struct setting *setting, const struct 
 
 	if (!entry)
 		return (struct setting_text){ "not set" };
-	if (setting_decode(setting, &entry->data, &value, &ignored))
+	if (setting_decode(setting, entry, &value, &ignored))
 		return (struct setting_text){ "invalid" };
 	return setting_format(setting, &value);
 }

@@ -8,7 +8,7 @@ static bool is_valid(const struct setting *setting, const struct reg_entry *entr
 	struct setting_value value;
 	struct why ignored;
 
-	return entry && !setting_decode(setting, &entry->data, &value, &ignored);
+	return entry && !setting_decode(setting, entry, &value, &ignored);
 }
 
 static const struct reg_entry *running_entry(const struct store *store, const struct store *running,
@@ -88,7 +88,7 @@ int keep_present_values(struct store *imported, struct store_key *key,
 		struct why slip;
 
 		if (!entry || !is_valid(setting, present) ||
-		    !setting_decode(setting, &entry->data, &value, &slip))
+		    !setting_decode(setting, entry, &value, &slip))
 			continue;
 		log_at(log, LOG_WARNING, "%s:%u: %s; keeping the present value", imported->name,
 		       entry->line, slip.text);

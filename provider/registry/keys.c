@@ -17,11 +17,7 @@ struct key_path keys_path(uint32_t adapter)
 
 static bool mentions_ipoib(const struct reg_entry *entry)
 {
-	char *text = entry ? reg_data_text(&entry->data) : NULL;
-	bool found = text && strcasestr(text, "ipoib");
-
-	free(text);
-	return found;
+	return entry && entry->string && strcasestr(entry->string, "ipoib");
 }
 
 /* Every network card has a key in the class. Ours hold a value that the others have no use for. */
@@ -108,7 +104,7 @@ static const struct reg_entry *read_value(const struct store *store, uint32_t ad
 	if (!entry)
 		entry = store_value(keys_find(store, adapter), setting->name);
 	if (!entry || keys_check_scope(setting, adapter, &ignored) ||
-	    setting_decode(setting, &entry->data, value, &ignored))
+	    setting_decode(setting, entry, value, &ignored))
 		return NULL;
 	return entry;
 }

@@ -12,6 +12,7 @@ static void free_entry(struct reg_entry *entry)
 {
 	free(entry->name);
 	free(entry->data.bytes.data);
+	free(entry->string);
 	free(entry->text);
 	free(entry->comment);
 	free(entry);
@@ -27,7 +28,7 @@ struct reg_entry *reg_file_add(struct reg_file *file, struct reg_entry *after,
 		return NULL;
 	entry->kind = kind;
 	entry->name = name ? strdup(name) : NULL;
-	if ((name && !entry->name) || (data && reg_data_copy(data, &entry->data))) {
+	if ((name && !entry->name) || (data && reg_entry_set_data(entry, data))) {
 		free_entry(entry);
 		return NULL;
 	}
@@ -46,6 +47,37 @@ void reg_file_clear(struct reg_file *file)
 		file->entries = entry->next;
 		free_entry(entry);
 	}
+}
+
+static int decode_string(const struct reg_data *data, char **string)
+{
+	struct bytes text;
+	int err;
+
+	*string = NULL;
+	if (data->type != REGISTRY_STRING && data->type != REGISTRY_EXPAND_STRING)
+		return 0;
+	err = recode(UTF16, UTF8, data->bytes.data, data->bytes.size, &text);
+	if (!err)
+		*string = strdup(text.data);
+	free(text.data);
+	return *string || err == -EILSEQ ? 0 : -ENOMEM;
+}
+
+int reg_entry_set_data(struct reg_entry *entry, const struct reg_data *data)
+{
+	struct reg_data copy;
+	char *string;
+
+	if (reg_data_copy(data, &copy) || decode_string(data, &string)) {
+		free(copy.bytes.data);
+		return -ENOMEM;
+	}
+	free(entry->data.bytes.data);
+	free(entry->string);
+	entry->data = copy;
+	entry->string = string;
+	return 0;
 }
 
 int reg_data_copy(const struct reg_data *data, struct reg_data *copy)
@@ -71,18 +103,6 @@ int reg_data_from_number(uint32_t number, struct reg_data *data)
 
 	return reg_data_copy(
 		&(struct reg_data){ REGISTRY_DWORD, { (char *)&stored, sizeof(stored) } }, data);
-}
-
-char *reg_data_text(const struct reg_data *data)
-{
-	struct bytes text;
-
-	if (data->type != REGISTRY_STRING && data->type != REGISTRY_EXPAND_STRING)
-		return NULL;
-	if (!recode(UTF16, UTF8, data->bytes.data, data->bytes.size, &text))
-		return text.data;
-	free(text.data);
-	return NULL;
 }
 
 bool reg_data_number(const struct reg_data *data, uint32_t *number)

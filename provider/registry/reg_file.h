@@ -29,6 +29,9 @@ struct reg_entry {
 	enum reg_entry_kind kind;
 	char *name; /* a key's path or a value's name */
 	struct reg_data data;
+	/* A string's text up to its first NUL, else NULL. With it, reading a setting needs no
+	 * memory. */
+	char *string;
 
 	unsigned int line;
 	char *text;    /* as read, with its line end; NULL once it must be written anew */
@@ -68,12 +71,12 @@ struct reg_entry *reg_file_add(struct reg_file *file, struct reg_entry *after,
 
 void reg_file_clear(struct reg_file *file);
 
+/* Takes a copy. After a failure the entry is as it was. */
+int reg_entry_set_data(struct reg_entry *entry, const struct reg_data *data);
+
 int reg_data_copy(const struct reg_data *data, struct reg_data *copy);
 int reg_data_from_text(const char *text, struct reg_data *data);
 int reg_data_from_number(uint32_t number, struct reg_data *data);
-
-/* A string's text up to its first NUL, to be freed; NULL if it is not a string. */
-char *reg_data_text(const struct reg_data *data);
 
 /* False if it is not a dword. */
 bool reg_data_number(const struct reg_data *data, uint32_t *number);

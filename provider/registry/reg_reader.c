@@ -178,6 +178,17 @@ static int read_data(struct reader *reader, struct reg_data *data)
 	return refuse(reader, "expected \"text in quotes\", dword:, hex: or - after the = sign");
 }
 
+static int read_entry_data(struct reader *reader, struct reg_entry *entry)
+{
+	struct reg_data data = { 0 };
+	int err = read_data(reader, &data);
+
+	if (!err)
+		err = reg_entry_set_data(entry, &data);
+	free(data.bytes.data);
+	return err;
+}
+
 static int read_value(struct reader *reader, struct reg_entry *entry, bool named)
 {
 	int err = named ? read_string(reader) : 0;
@@ -192,7 +203,7 @@ static int read_value(struct reader *reader, struct reg_entry *entry, bool named
 	if (!take(reader, "="))
 		return refuse(reader, "expected = after the value's name");
 	entry->kind = take(reader, "-") ? ENTRY_DELETE_VALUE : ENTRY_VALUE;
-	err = entry->kind == ENTRY_VALUE ? read_data(reader, &entry->data) : 0;
+	err = entry->kind == ENTRY_VALUE ? read_entry_data(reader, entry) : 0;
 	if (err)
 		return err;
 	if (!at_end(reader))

@@ -65,7 +65,7 @@ static bool fault_in_setting(struct review *review, uint32_t adapter, const stru
 		why_set(why, "%s, so it has no effect", why->text);
 		return true;
 	}
-	if (setting_decode(setting, &entry->data, &value, why)) {
+	if (setting_decode(setting, entry, &value, why)) {
 		note_fault(review, FAULT_VALUE, entry, why);
 		if (mention_kept(review, adapter, setting, entry, why))
 			return true;

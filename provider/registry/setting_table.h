@@ -84,7 +84,7 @@ struct setting_value setting_default(const struct setting *setting);
 /* A refusal states the range. */
 int setting_parse(const struct setting *setting, const char *text, struct setting_value *value,
 		  struct why *why);
-int setting_decode(const struct setting *setting, const struct reg_data *data,
+int setting_decode(const struct setting *setting, const struct reg_entry *entry,
 		   struct setting_value *value, struct why *why);
 
 bool setting_is_unset(const struct setting *setting, const struct setting_value *value);

@@ -147,20 +147,15 @@ int setting_parse(const struct setting *setting, const char *text, struct settin
 		    has_control_character(text) ? "text with a control character" : text);
 }
 
-int setting_decode(const struct setting *setting, const struct reg_data *data,
+int setting_decode(const struct setting *setting, const struct reg_entry *entry,
 		   struct setting_value *value, struct why *why)
 {
 	bool numeric = setting_is_numeric(setting);
-	char *text = reg_data_text(data);
-	int err;
 
-	if (text) {
-		err = setting_parse(setting, text, value, why);
-		free(text);
-		return err;
-	}
+	if (entry->string)
+		return setting_parse(setting, entry->string, value, why);
 	*value = setting_default(setting);
-	if (!numeric || !reg_data_number(data, &value->number))
+	if (!numeric || !reg_data_number(&entry->data, &value->number))
 		return fail(why, -EINVAL, "%s must be a string%s", setting->name,
 			    numeric ? " or a dword" : "");
 	if (is_acceptable(setting, value))

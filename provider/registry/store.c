@@ -371,8 +371,7 @@ int store_set(struct store *store, struct store_key *key, const char *name,
 		entry = value->entry;
 		free(entry->text);
 		entry->text = NULL;
-		free(entry->data.bytes.data);
-		return reg_data_copy(data, &entry->data) ? no_memory(why) : 0;
+		return reg_entry_set_data(entry, data) ? no_memory(why) : 0;
 	}
 	entry = reg_file_add(&store->file, key->last_entry, ENTRY_VALUE, name, data);
 	if (!entry)

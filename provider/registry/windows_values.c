@@ -23,15 +23,13 @@ static const struct {
 	  "SendChksum and RecvChksum, or ethtool on one of Linux's own interfaces" },
 };
 
-static bool is_number(const struct reg_data *data)
+static bool is_number(const struct reg_entry *entry)
 {
-	char *text = reg_data_text(data);
-	bool number = text ? isdigit((unsigned char)*text) &&
-				      !text[strspn(text, "0123456789abcdefxABCDEFX")]
-			   : data->type == REGISTRY_DWORD;
+	const char *text = entry->string;
 
-	free(text);
-	return number;
+	if (!text)
+		return entry->data.type == REGISTRY_DWORD;
+	return isdigit((unsigned char)*text) && !text[strspn(text, "0123456789abcdefxABCDEFX")];
 }
 
 bool windows_value_is_setting(const struct store_key *key, const struct reg_entry *entry)
@@ -42,7 +40,7 @@ bool windows_value_is_setting(const struct store_key *key, const struct reg_entr
 		if (!strcasecmp(entry->name, bookkeeping[i]))
 			return false;
 	/* NDIS's standard keywords start with a star. */
-	return *entry->name == '*' || store_subkey(dialog, entry->name) || is_number(&entry->data);
+	return *entry->name == '*' || store_subkey(dialog, entry->name) || is_number(entry);
 }
 
 const char *windows_value_counterpart(const char *name)

@@ -128,14 +128,21 @@ static int check_setting(const struct registry_call *call, const struct store *s
 			 const struct store_key *key, struct why *why)
 {
 	const struct setting *setting = setting_find(call->name);
+	const struct reg_entry *entry;
+	struct reg_file trial = { 0 };
 	struct setting_value value;
 	uint32_t adapter;
+	int err;
 
 	if (!setting || !keys_number(store, key, &adapter) || !keys_find(store, adapter))
 		return 0;
 	if (keys_check_scope(setting, adapter, why))
 		return -EINVAL;
-	return setting_decode(setting, &call->data, &value, why);
+	entry = reg_file_add(&trial, NULL, ENTRY_VALUE, call->name, &call->data);
+	err = entry ? setting_decode(setting, entry, &value, why)
+		    : fail(why, -ENOMEM, "out of memory");
+	reg_file_clear(&trial);
+	return err;
 }
 
 static int set_value(struct registry_call *call, struct store *store, struct why *why)

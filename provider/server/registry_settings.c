@@ -229,7 +229,7 @@ static bool already_holds(const struct reg_entry *entry, const struct setting *s
 	struct setting_value value;
 	struct why ignored;
 
-	return entry && !setting_decode(setting, &entry->data, &value, &ignored) &&
+	return entry && !setting_decode(setting, entry, &value, &ignored) &&
 	       !strcmp(setting_format(setting, &value).chars,
 		       setting_format(setting, wanted).chars);
 }

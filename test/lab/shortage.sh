@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# A daemon can open no descriptor for a while. Its traffic goes on, and the rest heals by itself.
+# A daemon gets no descriptor, or no memory, for a while. Its traffic goes on, and the rest heals.
 # shellcheck source=test/support/faults.sh
 source "$(dirname "$0")/../support/faults.sh"
 # shellcheck source=test/support/ipoib.sh
@@ -35,3 +35,21 @@ wait_until "the doctor tells afterwards" prints system limits_found on h1
 wait_until "a peer that came meanwhile is reached" reaches h1 192.0.2.3
 assert_multicast h3 ibe0 h1 ibe0 239.1.2.3
 assert_eq "by the same daemon" "$pid" "$(daemon_pid h1)"
+
+# The limit is below what it has, so it gets no more, and a sweep uses up what was free.
+pid=$(daemon_pid h2)
+printf '2001:db8::1:%x\n' {1..30000} >"$scratch/absent"
+prlimit --pid "$pid" --data=1:
+assert_fails "a sweep fails" . on h2 ibatctl resolve --timeout 500 --hosts "$scratch/absent"
+wait_until "the log tells of the lack of memory" grep -qE 'enough memory|out of memory' "$lab/h2/ibatd.log"
+ibat-lab restart "$lab" h3
+on h2 ip address add 2001:db8::78/64 dev ibe0 nodad
+wait_until "traffic goes on" reaches h1 192.0.2.2
+
+prlimit --pid "$pid" --data=unlimited:
+assert_match "the doctor tells afterwards" system "$(limits_found on h2)"
+wait_until "an address that came meanwhile works" reaches h1 2001:db8::78
+wait_until "and so does a peer" reaches h2 192.0.2.3
+assert_ok "and lookups" on h2 ibatctl resolve 192.0.2.3
+assert_multicast h3 ibe0 h2 ibe0 239.1.2.4
+assert_eq "by the same daemon" "$pid" "$(daemon_pid h2)"
