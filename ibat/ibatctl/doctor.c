@@ -10,6 +10,12 @@
 #include "ibat/ibatctl/host_lookup.h"
 #include "ibat/ibatctl/passive_daemon.h"
 
+struct examination {
+	const char *config_file;
+	struct host_set hosts;
+	bool duplicates; /* takes ARP from 0.0.0.0, which is never sent unasked */
+};
+
 static int examine_without_daemon(const char *config_file, json_t *findings, size_t *adapters)
 {
 	struct passive_daemon passive;
@@ -35,11 +41,11 @@ static int ask_for_duplicates(struct channel *channel, const struct host_set *ho
 		return err;
 	err = find_duplicates(ports, hosts, duplicates);
 	json_decref(ports);
-	if (err)
-		fprintf(stderr,
-			"ibatctl: note: the test for duplicate IP addresses was left out: %s\n",
-			err == -EPERM ? "it needs root" : strerror(-err));
-	return 0;
+	if (err == -EPERM)
+		return failure_set(IBAT_CAUSE_DENIED, "only root can use --duplicates");
+	return err ? failure_set(IBAT_CAUSE_SYSTEM, "cannot look for duplicate addresses: %s",
+				 strerror(-err))
+		   : 0;
 }
 
 /* ibatd may have overheard the same rival. */
@@ -57,13 +63,14 @@ static void add_duplicate(json_t *findings, json_t *duplicate)
 }
 
 /* The hosts are asked first, since their answers may show a duplicate, but are reported last. */
-static int examine_with_daemon(struct channel *channel, struct host_set *hosts, json_t *findings,
-			       size_t *adapters)
+static int examine_with_daemon(struct channel *channel, struct examination *examination,
+			       json_t *findings, size_t *adapters)
 {
+	struct host_set *hosts = &examination->hosts;
 	json_t *of_hosts = json_array(), *duplicates = json_array();
 	int err = hosts->count ? examine_hosts(channel, hosts, of_hosts) : 0;
 
-	if (!err)
+	if (!err && examination->duplicates)
 		err = ask_for_duplicates(channel, hosts, duplicates);
 	if (!err)
 		err = examine_provider(channel, findings, adapters);
@@ -76,17 +83,18 @@ static int examine_with_daemon(struct channel *channel, struct host_set *hosts, 
 	return err;
 }
 
-static int examine(struct channel *channel, const char *config_file, struct host_set *hosts,
-		   json_t *findings, size_t *adapters)
+static int examine(struct channel *channel, struct examination *examination, json_t *findings,
+		   size_t *adapters)
 {
-	if (!config_file) {
+	if (!examination->config_file) {
 		int err = channel_connect(channel);
 
 		if (err != -ECONNREFUSED)
-			return err ? err : examine_with_daemon(channel, hosts, findings, adapters);
+			return err ? err
+				   : examine_with_daemon(channel, examination, findings, adapters);
 		add_finding(findings, NULL, "not-running", failure_json());
 	}
-	return examine_without_daemon(config_file, findings, adapters);
+	return examine_without_daemon(examination->config_file, findings, adapters);
 }
 
 static size_t count_errors(const json_t *findings)
@@ -121,19 +129,18 @@ static void print_findings(const json_t *findings, size_t adapters, size_t hosts
 		printf("Every step works for %zu host%s.\n", hosts, hosts == 1 ? "" : "s");
 }
 
-static int examine_and_print(const struct invocation *invocation, const char *config_file,
-			     struct host_set *hosts)
+static int examine_and_print(const struct invocation *invocation, struct examination *examination)
 {
 	json_t *findings = json_array();
 	size_t adapters = 0, count;
 	int err;
 
-	err = examine(invocation->channel, config_file, hosts, findings, &adapters);
+	err = examine(invocation->channel, examination, findings, &adapters);
 	count = count_errors(findings);
 	if (!err && invocation->json)
 		err = print_json(json_incref(findings));
 	else if (!err)
-		print_findings(findings, adapters, hosts->count);
+		print_findings(findings, adapters, examination->hosts.count);
 	json_decref(findings);
 	if (err || !count)
 		return err;
@@ -144,17 +151,20 @@ static int examine_and_print(const struct invocation *invocation, const char *co
 static int run_doctor(const struct invocation *invocation)
 {
 	static const struct option options[] = { { "config", required_argument, NULL, 'c' },
+						 { "duplicates", no_argument, NULL, 'd' },
 						 { "hosts", required_argument, NULL, 'H' },
 						 { "suffix", required_argument, NULL, 's' },
 						 { 0 } };
-	struct host_set hosts = { .model.by = IBAT_BY_IP, .limit = HOST_SET_MAX };
+	struct examination examination = { .hosts = { .model.by = IBAT_BY_IP,
+						      .limit = HOST_SET_MAX } };
 	struct query_options given = { 0 };
-	const char *config_file = NULL;
 	int option, result;
 
 	while ((option = next_option(invocation, options)) != -1) {
 		if (option == 'c')
-			config_file = optarg;
+			examination.config_file = optarg;
+		else if (option == 'd')
+			examination.duplicates = true;
 		else if (option == 's')
 			given.suffix = optarg;
 		else if (option != 'H')
@@ -164,13 +174,15 @@ static int run_doctor(const struct invocation *invocation)
 		else
 			given.host_file = optarg;
 	}
-	if (config_file && (given.host_file || optind < invocation->argc))
+	if (examination.config_file && examination.duplicates)
+		return usage_error("--duplicates needs the running ibatd, so leave out --config");
+	if (examination.config_file && (given.host_file || optind < invocation->argc))
 		return usage_error("only the running ibatd can test hosts, so leave out --config");
 
-	result = hosts_gather(invocation, &given, &hosts);
+	result = hosts_gather(invocation, &given, &examination.hosts);
 	if (!result)
-		result = examine_and_print(invocation, config_file, &hosts);
-	host_set_free(&hosts);
+		result = examine_and_print(invocation, &examination);
+	host_set_free(&examination.hosts);
 	return result;
 }
 
@@ -185,8 +197,9 @@ const struct command command_doctor = {
 		"The exit status is 1 if any finding is an error, and 0 if there is only "
 		"advice.\n\n"
 		"Options:\n"
-		"  --config FILE        examine these settings instead of the running "
-		"ibatd\n" HOST_OPTIONS_HELP "\nExamples:\n"
+		"  --config FILE        examine these settings instead of the running ibatd\n"
+		"  --duplicates         also ask who else has this node's or a HOST's "
+		"address\n" HOST_OPTIONS_HELP "\nExamples:\n"
 		"  ibatctl doctor\n"
 		"  ibatctl doctor --suffix -ib 'node[01-16]'\n"
 		"  ibatctl doctor --config new.reg\n"

@@ -62,6 +62,15 @@ rival_is_found() {
 ip -n peer address add 192.0.2.1/24 dev ib1
 wait_until "another node that uses our address" rival_is_found
 
+duplicates() {
+	{ ibatctl doctor --duplicates --json || true; } |
+		jq -r 'map(select(.check == "duplicate-address").ip) | sort | join(" ")'
+}
+ip address add 192.0.2.9/24 dev ib0
+ip -n peer address add 192.0.2.9/24 dev ib1
+ip -n peer address add 2001:db8:1::1/64 dev ib1 nodad
+wait_until "--duplicates finds quiet rivals too" prints "192.0.2.1 192.0.2.9 2001:db8:1::1" duplicates
+
 ip -n peer address flush dev ib1
 ip address flush dev ib0
 roce_up

@@ -44,7 +44,8 @@ on h3 ip address add 192.0.2.2/32 dev ibe0
 wait_until "two answers for a named host" prints "192.0.2.2 error" duplicates h1 192.0.2.2
 assert_eq "are only advice to a bystander" "192.0.2.2 advice" "$(duplicates h1)"
 assert_match "with both ports" "fe80::2:0:0:[23]1 and fe80::2:0:0:[23]1" "$(found h1 .cause)"
-wait_until "the address's owner finds a rival that sends nothing" prints "192.0.2.2 error" duplicates h2
+wait_until "on request, the address's owner finds a rival that sends nothing" \
+	prints "192.0.2.2 error" duplicates h2 --duplicates
 on h2 ip address del 192.0.2.2/24 dev ibe0
 wait_until "until it gives the address up" prints "" duplicates h2
 
