@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "provider/base/shortage.h"
 #include "provider/ipoib/nic_to_link.h"
 #include "provider/port/link_values.h"
 
@@ -151,6 +152,8 @@ void nic_group_settle(struct multicast_group *group)
 		       gid_text(&mgid).chars, strerror(-err));
 	}
 	group->attach_failed = err;
+	if (is_shortage(err))
+		timer_arm(nic->clock, &nic->follow_host, SHORTAGE_RETRY_MSEC);
 
 	if (joined(join)) {
 		group->refusal_span = 0;

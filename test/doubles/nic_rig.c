@@ -208,8 +208,9 @@ static void link_unbind(struct link *link)
 
 static int link_attach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)
 {
-	rig.attached_mlids += mlid;
-	return 0;
+	if (!rig.attach_error)
+		rig.attached_mlids += mlid;
+	return rig.attach_error;
 }
 
 static void link_detach(struct link *link, const struct ibat_gid *mgid, uint16_t mlid)

@@ -36,8 +36,9 @@ struct rig {
 	unsigned int sends, starts, joins, memberships;
 	struct membership *membership; /* the last to join */
 	int attached_mlids;	       /* their sum */
-	struct ibat_gid winofed_gid;   /* the last sender that was taken for WinOFED */
-	unsigned int host_listens;     /* to this many groups */
+	int attach_error;
+	struct ibat_gid winofed_gid; /* the last sender that was taken for WinOFED */
+	unsigned int host_listens;   /* to this many groups */
 
 	struct rig_receiver {
 		struct ibat_ip ip;

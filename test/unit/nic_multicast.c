@@ -33,6 +33,21 @@ static void a_group_that_is_made_anew_is_followed(void)
 	rig_finish();
 }
 
+static void an_attach_that_lacked_memory_is_repeated(void)
+{
+	rig_start();
+	rig.host_listens = 1;
+	rig_update();
+	fake_clock_advance(&rig.fake, 100);
+	rig.attach_error = -ENOMEM;
+	sa_answers(0, 0xc001);
+	CHECK_EQUAL(rig.attached_mlids, 0xc000);
+	rig.attach_error = 0;
+	fake_clock_advance(&rig.fake, 1100);
+	CHECK_EQUAL(rig.attached_mlids, 0xc000 + 0xc001);
+	rig_finish();
+}
+
 static void roce_groups_take_the_overrides(void)
 {
 	rig_start();
@@ -227,6 +242,7 @@ UNIT_MAIN(TEST(a_sweep_of_live_neighbours_shuts_no_sender_out),
 	  TEST(a_sweep_of_groups_displaces_no_sender_in_use),
 	  TEST(past_the_limit_the_newest_listeners_are_refused),
 	  TEST(without_the_sa_a_solicitation_is_broadcast),
+	  TEST(an_attach_that_lacked_memory_is_repeated),
 	  TEST(a_group_that_is_made_anew_is_followed), TEST(roce_groups_take_the_overrides),
 	  TEST(an_absent_group_is_asked_for_less_and_less),
 	  TEST(a_sender_stays_only_while_it_sends),

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "provider/registry/config.h"
+#include "provider/registry/keys.h"
 #include "test/support/fake_subnet.h"
 #include "test/support/unit.h"
 
@@ -101,4 +103,35 @@ static void a_lasting_shortage_heals_when_it_ends(void)
 	fail_everywhere(UINT_MAX);
 }
 
-UNIT_MAIN(TEST(one_failure_heals), TEST(a_lasting_shortage_heals_when_it_ends))
+/* Else a shortage would move a node from SA to Broadcast, or remove its adapters. */
+static void settings_are_read_without_memory(void)
+{
+	static struct logger quiet;
+	FILE *file = tmpfile();
+	struct settings settings;
+	struct config *config;
+	uint32_t adapter;
+	size_t adapters;
+	struct why why;
+	char path[32];
+
+	REQUIRE(file);
+	fputs(REG_HEADER_5 "\n[" SERVICE_PATH "]\n\"PathRecordSource\"=\"SA\"\n"
+			   "[" CLASS_PATH "\\0003]\n\"DriverDesc\"=\"IPoIB\"\n",
+	      file);
+	REQUIRE(!fflush(file));
+	snprintf(path, sizeof(path), "/dev/fd/%d", fileno(file));
+	REQUIRE(!config_open(path, false, &quiet, &config, &why));
+	granted = refused = 0;
+	to_refuse = UINT_MAX;
+	adapters = config_adapters(config, &adapter, 1);
+	config_settings(config, 3, &settings);
+	granted = UINT_MAX;
+	CHECK_EQUAL(adapters, 1);
+	CHECK_EQUAL(settings.path_source, PATHS_FROM_SA);
+	config_close(config);
+	fclose(file);
+}
+
+UNIT_MAIN(TEST(settings_are_read_without_memory), TEST(one_failure_heals),
+	  TEST(a_lasting_shortage_heals_when_it_ends))
