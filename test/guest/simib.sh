@@ -15,9 +15,9 @@ check() { # WHAT EXPECTED UD_CHECK-ARGUMENT...
 	assert_eq "$1" "$2" "$(ud_check "${@:3}" 2>&1)"
 }
 
-# The switch
+# The switch. With no -C, libibumad takes any device, and a virtual function cannot send SMPs.
 assert_eq "OpenSM manages three adapters on a switch" 3 \
-	"$(ibnetdiscover | grep -c '^\[1\].*"simib switch"')"
+	"$(ibnetdiscover -C simib0 | grep -c '^\[1\].*"simib switch"')"
 check "the third is reached" "$arrives" send simib0 simib2
 check "a LID of nobody's is not" "$lost" send simib0 simib2 -d 999
 check "path bits choose among a port's LIDs" "success, received from LID $((lid0 + 1)) at path bits 3" \
