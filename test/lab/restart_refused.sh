@@ -98,7 +98,7 @@ daemon_stop
 as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 ambient=(--inh-caps +net_admin --ambient-caps +net_admin)
 chmod a+rx "$scratch"
-if ! "${as_nobody[@]}" "${ambient[@]}" ibatctl --version &>/dev/null; then
+if ! "${as_nobody[@]}" "${ambient[@]}" ibatd --version &>/dev/null; then
 	skip_check "other users" "it takes root, and a build that others may run"
 	exit 0
 fi

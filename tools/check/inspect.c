@@ -106,7 +106,9 @@ static void cm_query(int cm, uint32_t id, uint32_t option, void *response, uint1
 
 static int show_route(const char *ip)
 {
-	uint8_t paths[sizeof(struct rdma_ucm_query_path_resp) + sizeof(struct ib_path_rec_data)];
+	/* Most kernels write a path only if some room is left after it. */
+	uint8_t paths[sizeof(struct rdma_ucm_query_path_resp) +
+		      2 * sizeof(struct ib_path_rec_data)];
 	struct rdma_ucm_query_addr_resp source = { 0 };
 	struct ib_path_rec_data primary;
 	struct addrinfo *destination;
