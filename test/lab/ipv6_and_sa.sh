@@ -19,6 +19,13 @@ wait_until "the SA still gives paths" on h1 ibatctl resolve --from sa 192.0.2.2
 
 set_on h1 PathCacheTimeout 1
 sm kill
-wait_until "without the SM a lookup finds a peer by IPv6" prints 12 resolved h1 2001:db8::2 .dlid
-wait_until "and the host finds another" reaches h1 2001:db8::3
-assert_ge "through the broadcast group" 1 "$(counter h1 nd_by_broadcast)"
+
+# For their first seconds the peers announce themselves, and so need not be asked.
+found_by_broadcast() {
+	local before
+	before=$(counter h1 nd_by_broadcast)
+	on h1 ip neighbour flush dev ibe0
+	reaches h1 2001:db8::3 && (($(counter h1 nd_by_broadcast) > before))
+}
+wait_until "without the SM the host finds a peer through the broadcast group" found_by_broadcast
+wait_until "and a lookup finds another" prints 12 resolved h1 2001:db8::2 .dlid
