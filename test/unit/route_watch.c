@@ -22,8 +22,13 @@ static void enter(void)
 	own_netns_enter(&own);
 	run_ip("address add 192.0.2.1/24 dev near\n"
 	       "address add 2001:db8::1/64 dev near nodad\n"
-	       "address add fe80::1/64 dev near nodad\n"
-	       "link add name other up type veth peer name peer\n"
+	       "address add fe80::1/64 dev near nodad");
+	/*
+	 * Even with nodad, a work queue announces an IPv6 address and then adds its local route. It
+	 * holds the RTNL for both, so the commands below come after them.
+	 */
+	RUN_UNTIL(&own, netns_addresses(own.netns, ifindex_of("near"), NULL, 0) == 3);
+	run_ip("link add name other up type veth peer name peer\n"
 	       "link set peer up\n"
 	       "address add 198.51.100.1/24 dev other");
 	RUN_UNTIL(&own, netns_interface_named(own.netns, "other") &&
