@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <net/ethernet.h>
 #include <net/if.h>
-#include <net/if_arp.h>
-#include <netinet/icmp6.h>
 #include <netpacket/packet.h>
 #include <poll.h>
 #include <stddef.h>
@@ -13,12 +11,10 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "common/arp.h"
+#include "common/nd_message.h"
 #include "common/util.h"
 
-#define IPOIB_ADDRESS_SIZE 20
-#define IPV4_SIZE 4
-#define ND_HOP_LIMIT 255
-#define ND_OPTION_UNIT 8
 #define PACKET_MAX 256
 /* Every node on the link has to look at each question. */
 #define PAUSE_MS 1
@@ -34,6 +30,29 @@ static const struct sockaddr_ll *link_of(const struct ifaddrs *entry)
 	return entry->ifa_addr && entry->ifa_addr->sa_family == AF_PACKET
 		       ? (const void *)entry->ifa_addr
 		       : NULL;
+}
+
+static enum link_form form_of(const struct sockaddr_ll *link)
+{
+	return link->sll_hatype == ARPHRD_INFINIBAND ? FORM_IPOIB : FORM_ETHERNET;
+}
+
+static bool has_lladdr(const struct ifaddrs *entry)
+{
+	const struct sockaddr_ll *link = link_of(entry);
+
+	return link && link->sll_halen == lladdr_size(form_of(link));
+}
+
+/* With IPoIB's flags, or the peers that hear us would stop using connected mode. */
+static struct lladdr_pair own_lladdr(const struct ifaddrs *entry)
+{
+	const uint8_t *bytes = hardware_address(entry->ifa_addr);
+	struct lladdr_pair own = { 0 };
+
+	lladdr_read(form_of(link_of(entry)), bytes, &own);
+	own.address.flags = bytes[0];
+	return own;
 }
 
 static bool read_ip(const struct sockaddr *address, struct ibat_ip *ip)
@@ -94,10 +113,7 @@ static struct census_question *find_question(struct census *census, int ifindex,
 
 static bool can_ask_on(const struct ifaddrs *entry)
 {
-	const struct sockaddr_ll *link = link_of(entry);
-
-	return link && entry->ifa_broadaddr && !(entry->ifa_flags & IFF_NOARP) &&
-	       (link->sll_halen == ETH_ALEN || link->sll_halen == IPOIB_ADDRESS_SIZE);
+	return has_lladdr(entry) && entry->ifa_broadaddr && !(entry->ifa_flags & IFF_NOARP);
 }
 
 int census_add(struct census *census, const char *interface, const struct ibat_ip *ip)
@@ -141,88 +157,68 @@ int census_add_own(struct census *census, const char *interface)
 static void ask_by_arp(const struct census *census, const struct census_question *question)
 {
 	const struct sockaddr_ll *link = link_of(question->link);
-	const struct arphdr header = { htons(link->sll_hatype), htons(ETHERTYPE_IP),
-				       link->sll_halen, IPV4_SIZE, htons(ARPOP_REQUEST) };
-	size_t party = link->sll_halen + IPV4_SIZE;
-	uint8_t packet[PACKET_MAX] = { 0 }, *sender = packet + sizeof(header);
-	struct ibat_ip source = { 0 };
+	struct arp_message arp = { .operation = ARPOP_REQUEST,
+				   .sender = own_lladdr(question->link),
+				   .sender_ip = ip_from_v4(0),
+				   .target_ip = question->ip };
 	union {
 		struct sockaddr_ll link;
-		uint8_t bytes[sizeof(struct sockaddr_ll) + IPOIB_ADDRESS_SIZE];
+		uint8_t bytes[sizeof(struct sockaddr_ll) + sizeof(struct ipoib_address)];
 	} to = { .link = { .sll_family = AF_PACKET,
 			   .sll_protocol = htons(ETHERTYPE_ARP),
 			   .sll_ifindex = link->sll_ifindex,
 			   .sll_halen = link->sll_halen } };
+	uint8_t packet[ARP_SIZE_MAX];
 
 	if (!question->ours)
-		read_ip(question->source->ifa_addr, &source);
-	memcpy(packet, &header, sizeof(header));
-	memcpy(sender, hardware_address(question->link->ifa_addr), link->sll_halen);
-	memcpy(sender + link->sll_halen, source.raw + 12, IPV4_SIZE);
-	memcpy(sender + party + link->sll_halen, question->ip.raw + 12, IPV4_SIZE);
+		read_ip(question->source->ifa_addr, &arp.sender_ip);
 	memcpy(to.bytes + offsetof(struct sockaddr_ll, sll_addr),
 	       hardware_address(question->link->ifa_broadaddr), link->sll_halen);
-	sendto(census->arp_fd, packet, sizeof(header) + 2 * party, 0, (const void *)&to,
+	sendto(census->arp_fd, packet, arp_write(form_of(link), &arp, packet), 0, (const void *)&to,
 	       sizeof(to));
-}
-
-/* The address is at the option's end, since IPoIB's padding comes first (RFC 4391, 9.3). */
-static size_t nd_option_size(const struct sockaddr_ll *link)
-{
-	size_t units =
-		(sizeof(struct nd_opt_hdr) + link->sll_halen + ND_OPTION_UNIT - 1) / ND_OPTION_UNIT;
-
-	return units * ND_OPTION_UNIT;
 }
 
 static void ask_by_nd(const struct census *census, const struct census_question *question)
 {
 	const struct sockaddr_ll *link = link_of(question->link);
-	struct sockaddr_in6 to = {
-		.sin6_family = AF_INET6,
-		.sin6_addr.s6_addr = { 0xff, 0x02, [11] = 0x01, 0xff, question->ip.raw[13],
-				       question->ip.raw[14], question->ip.raw[15] },
-		.sin6_scope_id = (uint32_t)link->sll_ifindex,
-	};
-	uint8_t packet[PACKET_MAX] = { ND_NEIGHBOR_SOLICIT };
-	uint8_t *option = packet + sizeof(struct nd_neighbor_solicit);
-	size_t size = nd_option_size(link);
+	const struct nd_message nd = { .type = ND_NEIGHBOR_SOLICIT,
+				       .target_ip = question->ip,
+				       .has_source = true,
+				       .source = own_lladdr(question->link) };
+	struct ibat_ip group = nd_solicited_node(&question->ip);
+	struct sockaddr_in6 to = { .sin6_family = AF_INET6,
+				   .sin6_scope_id = (uint32_t)link->sll_ifindex };
+	uint8_t message[ND_MESSAGE_SIZE_MAX];
 
-	memcpy(packet + offsetof(struct nd_neighbor_solicit, nd_ns_target), &question->ip,
-	       sizeof(question->ip));
-	option[0] = ND_OPT_SOURCE_LINKADDR;
-	option[1] = (uint8_t)(size / ND_OPTION_UNIT);
-	memcpy(option + size - link->sll_halen, hardware_address(question->link->ifa_addr),
-	       link->sll_halen);
-	sendto(census->nd_fd, packet, (size_t)(option + size - packet), 0, (const void *)&to,
-	       sizeof(to));
+	memcpy(&to.sin6_addr, &group, sizeof(group));
+	sendto(census->nd_fd, message, nd_message_write(form_of(link), &nd, message), 0,
+	       (const void *)&to, sizeof(to));
 }
 
 /* One InfiniBand port may have several QPNs, so only its GID counts. */
-static struct address_text port_text(const uint8_t *address, size_t size)
+static struct address_text port_text(enum link_form form, struct lladdr_pair lladdr)
 {
-	struct ibat_gid gid;
-	struct ibat_mac mac;
-
-	if (size == IPOIB_ADDRESS_SIZE) {
-		memcpy(&gid, address + size - sizeof(gid), sizeof(gid));
-		return gid_text(&gid);
-	}
-	memcpy(&mac, address, sizeof(mac));
-	return mac_text(&mac);
+	return form == FORM_IPOIB ? gid_text(&lladdr.address.gid) : mac_text(&lladdr.mac);
 }
 
 /* By default, Linux answers for any of a host's addresses on every one of its ports. */
-static void note_holder(const struct census *census, struct census_question *question,
-			const uint8_t *address)
+static bool is_own_port(const struct census *census, const struct address_text *port)
 {
-	size_t size = link_of(question->link)->sll_halen;
-	struct address_text holder = port_text(address, size);
-
 	for (const struct ifaddrs *entry = census->interfaces; entry; entry = entry->ifa_next)
-		if (link_of(entry) && link_of(entry)->sll_halen == size &&
-		    !strcmp(port_text(hardware_address(entry->ifa_addr), size).chars, holder.chars))
-			return;
+		if (has_lladdr(entry) &&
+		    !strcmp(port_text(form_of(link_of(entry)), own_lladdr(entry)).chars,
+			    port->chars))
+			return true;
+	return false;
+}
+
+static void note_holder(struct census *census, int ifindex, const struct ibat_ip *ip,
+			struct address_text holder)
+{
+	struct census_question *question = find_question(census, ifindex, ip);
+
+	if (!question || is_own_port(census, &holder))
+		return;
 	for (size_t i = 0; i < question->holder_count; i++)
 		if (!strcmp(question->holders[i].chars, holder.chars))
 			return;
@@ -230,46 +226,31 @@ static void note_holder(const struct census *census, struct census_question *que
 		question->holders[question->holder_count++] = holder;
 }
 
-static void receive_arp(struct census *census)
+static enum link_form form_on(const struct census *census, int ifindex)
 {
-	uint8_t packet[PACKET_MAX] = { 0 }, *sender = packet + sizeof(struct arphdr);
-	struct ibat_ip ip = ip_from_v4(0);
-	struct census_question *question;
-	struct sockaddr_ll from = { 0 };
-	struct arphdr header;
-	ssize_t length = recvfrom(census->arp_fd, packet, sizeof(packet), MSG_DONTWAIT,
-				  (void *)&from, &(socklen_t){ sizeof(from) });
-
-	memcpy(&header, packet, sizeof(header));
-	if (length < (ssize_t)sizeof(header) + header.ar_hln + IPV4_SIZE ||
-	    header.ar_op != htons(ARPOP_REPLY) || header.ar_pro != htons(ETHERTYPE_IP) ||
-	    from.sll_pkttype == PACKET_OTHERHOST)
-		return;
-	memcpy(ip.raw + 12, sender + header.ar_hln, IPV4_SIZE);
-	question = find_question(census, from.sll_ifindex, &ip);
-	if (question && header.ar_hln == link_of(question->link)->sll_halen)
-		note_holder(census, question, sender);
+	for (const struct ifaddrs *entry = census->interfaces; entry; entry = entry->ifa_next)
+		if (link_of(entry) && link_of(entry)->sll_ifindex == ifindex)
+			return form_of(link_of(entry));
+	return FORM_ETHERNET;
 }
 
-static void read_nd_options(struct census *census, struct census_question *question,
-			    const uint8_t *option, const uint8_t *end)
+static void receive_arp(struct census *census)
 {
-	const struct sockaddr_ll *link = link_of(question->link);
+	uint8_t packet[PACKET_MAX];
+	struct sockaddr_ll from = { 0 };
+	ssize_t length = recvfrom(census->arp_fd, packet, sizeof(packet), MSG_DONTWAIT,
+				  (void *)&from, &(socklen_t){ sizeof(from) });
+	enum link_form form = form_on(census, from.sll_ifindex);
+	struct arp_message arp;
 
-	while (end - option >= ND_OPTION_UNIT) {
-		size_t size = (size_t)option[1] * ND_OPTION_UNIT;
-
-		if (!size || size > (size_t)(end - option))
-			return;
-		if (option[0] == ND_OPT_TARGET_LINKADDR && size == nd_option_size(link))
-			note_holder(census, question, option + size - link->sll_halen);
-		option += size;
-	}
+	if (length > 0 && from.sll_pkttype != PACKET_OTHERHOST &&
+	    !arp_read(form, packet, (size_t)length, &arp) && arp.operation == ARPOP_REPLY)
+		note_holder(census, from.sll_ifindex, &arp.sender_ip, port_text(form, arp.sender));
 }
 
 static void receive_nd(struct census *census)
 {
-	uint8_t packet[PACKET_MAX] = { 0 };
+	uint8_t packet[PACKET_MAX];
 	union {
 		struct cmsghdr header;
 		uint8_t bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
@@ -279,21 +260,19 @@ static void receive_nd(struct census *census)
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
 	ssize_t length = recvmsg(census->nd_fd, &message, MSG_DONTWAIT);
-	struct census_question *question;
-	struct nd_neighbor_advert advert;
 	struct in6_pktinfo arrival;
-	struct ibat_ip ip;
+	struct nd_message nd;
+	enum link_form form;
 
-	memcpy(&advert, packet, sizeof(advert));
-	/* Proxies and anycast addresses, which may share a target, do not override. */
-	if (length < (ssize_t)sizeof(advert) || advert.nd_na_type != ND_NEIGHBOR_ADVERT ||
-	    !(advert.nd_na_flags_reserved & ND_NA_FLAG_OVERRIDE) || !CMSG_FIRSTHDR(&message))
+	if (length < 0 || !CMSG_FIRSTHDR(&message))
 		return;
 	memcpy(&arrival, CMSG_DATA(&control.header), sizeof(arrival));
-	memcpy(&ip, &advert.nd_na_target, sizeof(ip));
-	question = find_question(census, (int)arrival.ipi6_ifindex, &ip);
-	if (question)
-		read_nd_options(census, question, packet + sizeof(advert), packet + length);
+	form = form_on(census, (int)arrival.ipi6_ifindex);
+	/* Proxies and anycast addresses, which may share a target, do not override. */
+	if (!nd_message_read(form, packet, (size_t)length, &nd) && nd.flags & ND_FLAG_OVERRIDE &&
+	    nd.has_target)
+		note_holder(census, (int)arrival.ipi6_ifindex, &nd.target_ip,
+			    port_text(form, nd.target));
 }
 
 static void listen_for(struct census *census, unsigned int ms)

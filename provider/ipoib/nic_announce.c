@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
+#include "common/arp.h"
 #include "provider/ipoib/nic_multicast.h"
 #include "provider/ipoib/nic_to_link.h"
-#include "provider/wire/arp.h"
 #include "provider/wire/nd.h"
 
 /* Repeated because it may be lost, and because our peers may be coming up too. */

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 
+#include "common/arp.h"
 #include "provider/base/limits.h"
 #include "provider/ipoib/nic_announce.h"
 #include "provider/ipoib/nic_guest_probe.h"
 #include "provider/ipoib/nic_multicast.h"
-#include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
 #include "provider/wire/igmp_mld.h"
 #include "provider/wire/nd.h"

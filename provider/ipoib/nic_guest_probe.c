@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "provider/wire/arp.h"
+#include "common/arp.h"
 #include "provider/wire/igmp_mld.h"
 #include "provider/wire/nd.h"
 

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 
+#include "common/arp.h"
 #include "provider/ipoib/nic_dhcp.h"
 #include "provider/ipoib/nic_guest_learn.h"
 #include "provider/ipoib/nic_guest_probe.h"
 #include "provider/ipoib/nic_unicast.h"
-#include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
 #include "provider/wire/ip_packet.h"
 #include "provider/wire/nd.h"

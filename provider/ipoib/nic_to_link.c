@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
+#include "common/arp.h"
 #include "provider/ipoib/nic_dhcp.h"
-#include "provider/wire/arp.h"
 #include "provider/wire/classify.h"
 #include "provider/wire/nd.h"
 

@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/arp.h"
 #include "common/path_record.h"
 #include "provider/ipoib/nic_announce.h"
 #include "provider/ipoib/nic_to_link.h"
-#include "provider/wire/arp.h"
 #include "provider/wire/ip_packet.h"
 
 #define SOLICIT_INTERVAL_MSEC 1000

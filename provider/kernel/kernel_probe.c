@@ -5,8 +5,8 @@
 #include <event2/event.h>
 #include <net/ethernet.h>
 
+#include "common/arp.h"
 #include "provider/port/link_values.h"
-#include "provider/wire/arp.h"
 
 #define RECEIVE_BATCH 64
 

@@ -1,5 +1,4 @@
 ibat_layer(wire
-  arp.c
   checksum.c
   checksum_engine.c
   classify.c

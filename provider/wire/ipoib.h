@@ -6,7 +6,7 @@
 #include <endian.h>
 #include <infiniband/umad_sa_mcm.h>
 
-#include "common/address.h"
+#include "common/lladdr.h"
 
 #define IPOIB_QKEY_DEFAULT 0x0b1b
 #define QPN_MULTICAST 0xffffff
@@ -16,26 +16,6 @@ struct ipoib_header {
 	ibat_be16 ethertype;
 	ibat_be16 reserved;
 };
-
-/* The 20-byte link address. A UD-only node sends the flags clear and ignores them on receipt. */
-struct ipoib_address {
-	uint8_t flags;
-	uint8_t qpn[3];
-	struct ibat_gid gid;
-};
-
-static inline uint32_t ipoib_address_qpn(const struct ipoib_address *address)
-{
-	return (uint32_t)(address->qpn[0] << 16 | address->qpn[1] << 8 | address->qpn[2]);
-}
-
-static inline struct ipoib_address ipoib_address_make(uint32_t qpn, const struct ibat_gid *gid)
-{
-	return (struct ipoib_address){
-		.qpn = { (uint8_t)(qpn >> 16), (uint8_t)(qpn >> 8), (uint8_t)qpn },
-		.gid = *gid,
-	};
-}
 
 static inline const struct ibat_gid *member_mgid(const struct umad_sa_mcmember_record *group)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include "provider/wire/arp.h"
+#include "common/arp.h"
 #include "test/support/packets.h"
 
 #define GID_1 "fe80000000000000 0002c90300000001"

@@ -11,9 +11,9 @@
 
 #include <ibat/ibat.h>
 
+#include "common/arp.h"
 #include "provider/base/event_clock.h"
 #include "provider/link/soft.h"
-#include "provider/wire/arp.h"
 
 #define FIRST_LID 100
 #define HOSTS_MAX (0xbfff - FIRST_LID)

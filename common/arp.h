@@ -6,12 +6,12 @@
  * To overhear, arp_read(FORM_IPOIB, ...) and use sender_ip and sender.address. To probe,
  * arp_write(FORM_IPOIB, ...) an ARPOP_REQUEST with sender.address, sender_ip and target_ip set.
  */
-#ifndef PROVIDER_WIRE_ARP_H
-#define PROVIDER_WIRE_ARP_H
+#ifndef COMMON_ARP_H
+#define COMMON_ARP_H
 
 #include <net/if_arp.h>
 
-#include "provider/wire/lladdr.h"
+#include "common/lladdr.h"
 
 #define ARP_SIZE_MAX 56
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "provider/wire/arp.h"
+#include "common/arp.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <net/ethernet.h>
 

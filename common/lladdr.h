@@ -1,9 +1,30 @@
 /* SPDX-License-Identifier: MIT */
 /* A link address as ARP and ND carry it: six bytes on the host's side, twenty on the fabric's. */
-#ifndef PROVIDER_WIRE_LLADDR_H
-#define PROVIDER_WIRE_LLADDR_H
+#ifndef COMMON_LLADDR_H
+#define COMMON_LLADDR_H
 
-#include "provider/wire/ipoib.h"
+#include "common/address.h"
+
+/* IPoIB's 20-byte link address. A UD-only node sends the flags clear and ignores them on receipt.
+ */
+struct ipoib_address {
+	uint8_t flags;
+	uint8_t qpn[3];
+	struct ibat_gid gid;
+};
+
+static inline uint32_t ipoib_address_qpn(const struct ipoib_address *address)
+{
+	return (uint32_t)(address->qpn[0] << 16 | address->qpn[1] << 8 | address->qpn[2]);
+}
+
+static inline struct ipoib_address ipoib_address_make(uint32_t qpn, const struct ibat_gid *gid)
+{
+	return (struct ipoib_address){
+		.qpn = { (uint8_t)(qpn >> 16), (uint8_t)(qpn >> 8), (uint8_t)qpn },
+		.gid = *gid,
+	};
+}
 
 enum link_form {
 	FORM_ETHERNET,
