@@ -21,7 +21,7 @@
 #define PORT "18520"
 #define BLOCK_SIZE 65536
 #define MESSAGE_SIZE 256 /* the smallest MTU there is */
-#define PATIENCE_MS 30000
+#define TIMEOUT_MS 30000
 
 /* The server's block, as it tells the client when it accepts. In network byte order. */
 struct target {
@@ -115,7 +115,7 @@ static struct ibv_wc await_completion(struct ibv_cq *cq)
 	struct ibv_wc done;
 
 	for (int waited = 0; ibv_poll_cq(cq, 1, &done) < 1; waited++) {
-		if (waited == PATIENCE_MS)
+		if (waited == TIMEOUT_MS)
 			errx(EXIT_FAILURE, "the peer has fallen silent");
 		Sleep(1);
 	}
@@ -199,7 +199,7 @@ static int call(struct sockaddr *local, struct sockaddr *remote)
 	if (FAILED(result))
 		errx(EXIT_FAILURE, "IbatQueryPath failed with error %d; ibatctl resolve says why",
 		     HRESULT_CODE(result));
-	check(rdma_resolve_addr(id, local, remote, PATIENCE_MS), "rdma_resolve_addr");
+	check(rdma_resolve_addr(id, local, remote, TIMEOUT_MS), "rdma_resolve_addr");
 	errno = -ibat_rdma_set_path(id, &path);
 	check(errno, "ibat_rdma_set_path");
 	mr = start_queue_pair(id, 0);

@@ -21,7 +21,7 @@
 #define TCP_PORT 18519
 #define QKEY 0x11111111
 #define MESSAGE_MAX 256 /* the smallest MTU there is */
-#define PATIENCE_SECONDS 30
+#define TIMEOUT_SECONDS 30
 
 struct buffers {
 	char out[MESSAGE_MAX];
@@ -217,12 +217,12 @@ static void post_send(struct endpoint *end, uint32_t qpn, const char *text)
 
 static void await_completion(struct endpoint *end)
 {
-	time_t deadline = time(NULL) + PATIENCE_SECONDS;
+	time_t deadline = time(NULL) + TIMEOUT_SECONDS;
 	struct ibv_wc done;
 
 	while (ibv_poll_cq(end->cq, 1, &done) < 1) {
 		if (time(NULL) > deadline)
-			errx(EXIT_FAILURE, "no message came in %d seconds", PATIENCE_SECONDS);
+			errx(EXIT_FAILURE, "no message came in %d seconds", TIMEOUT_SECONDS);
 		usleep(1000);
 	}
 	if (done.status != IBV_WC_SUCCESS)

@@ -9,7 +9,7 @@ static int ask_provider(struct channel *channel, const struct ibat_query *query,
 	struct reply reply;
 	int err;
 
-	err = channel_call_within(channel, lookup_patience_ms(query), OP_RESOLVE, query,
+	err = channel_call_within(channel, lookup_timeout_ms(query), OP_RESOLVE, query,
 				  sizeof(*query), &reply);
 	if (err)
 		return err;

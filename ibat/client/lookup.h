@@ -10,7 +10,7 @@
 #define TIMEOUT_GRACE_MS 1000
 
 /* For channel_call_within(). */
-static inline uint64_t lookup_patience_ms(const struct ibat_query *query)
+static inline uint64_t lookup_timeout_ms(const struct ibat_query *query)
 {
 	return query->timeout_ms ? (uint64_t)query->timeout_ms + TIMEOUT_GRACE_MS : 0;
 }

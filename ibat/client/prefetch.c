@@ -28,7 +28,7 @@ static int ask_provider(struct channel *channel, const struct prefetch_request *
 			struct prefetch_reply *answer)
 {
 	struct reply reply;
-	int err = channel_call_within(channel, lookup_patience_ms(&request->query), OP_PREFETCH,
+	int err = channel_call_within(channel, lookup_timeout_ms(&request->query), OP_PREFETCH,
 				      request, sizeof(*request), &reply);
 
 	if (err)

@@ -10,7 +10,7 @@
 #include "ibat/ibatctl/host_lookup.h"
 #include "ibat/ibatctl/passive_daemon.h"
 
-struct examination {
+struct doctor_request {
 	const char *config_file;
 	struct host_set hosts;
 	bool duplicates; /* takes ARP from 0.0.0.0, which is never sent unasked */
@@ -63,14 +63,14 @@ static void add_duplicate(json_t *findings, json_t *duplicate)
 }
 
 /* The hosts are asked first, since their answers may show a duplicate, but are reported last. */
-static int examine_with_daemon(struct channel *channel, struct examination *examination,
+static int examine_with_daemon(struct channel *channel, struct doctor_request *request,
 			       json_t *findings, size_t *adapters)
 {
-	struct host_set *hosts = &examination->hosts;
+	struct host_set *hosts = &request->hosts;
 	json_t *of_hosts = json_array(), *duplicates = json_array();
 	int err = hosts->count ? examine_hosts(channel, hosts, of_hosts) : 0;
 
-	if (!err && examination->duplicates)
+	if (!err && request->duplicates)
 		err = ask_for_duplicates(channel, hosts, duplicates);
 	if (!err)
 		err = examine_provider(channel, findings, adapters);
@@ -83,18 +83,18 @@ static int examine_with_daemon(struct channel *channel, struct examination *exam
 	return err;
 }
 
-static int examine(struct channel *channel, struct examination *examination, json_t *findings,
+static int examine(struct channel *channel, struct doctor_request *request, json_t *findings,
 		   size_t *adapters)
 {
-	if (!examination->config_file) {
+	if (!request->config_file) {
 		int err = channel_connect(channel);
 
 		if (err != -ECONNREFUSED)
 			return err ? err
-				   : examine_with_daemon(channel, examination, findings, adapters);
+				   : examine_with_daemon(channel, request, findings, adapters);
 		add_finding(findings, NULL, "not-running", failure_json());
 	}
-	return examine_without_daemon(examination->config_file, findings, adapters);
+	return examine_without_daemon(request->config_file, findings, adapters);
 }
 
 static size_t count_errors(const json_t *findings)
@@ -129,18 +129,18 @@ static void print_findings(const json_t *findings, size_t adapters, size_t hosts
 		printf("Every step works for %zu host%s.\n", hosts, hosts == 1 ? "" : "s");
 }
 
-static int examine_and_print(const struct invocation *invocation, struct examination *examination)
+static int examine_and_print(const struct invocation *invocation, struct doctor_request *request)
 {
 	json_t *findings = json_array();
 	size_t adapters = 0, count;
 	int err;
 
-	err = examine(invocation->channel, examination, findings, &adapters);
+	err = examine(invocation->channel, request, findings, &adapters);
 	count = count_errors(findings);
 	if (!err && invocation->json)
 		err = print_json(json_incref(findings));
 	else if (!err)
-		print_findings(findings, adapters, examination->hosts.count);
+		print_findings(findings, adapters, request->hosts.count);
 	json_decref(findings);
 	if (err || !count)
 		return err;
@@ -155,16 +155,16 @@ static int run_doctor(const struct invocation *invocation)
 						 { "hosts", required_argument, NULL, 'H' },
 						 { "suffix", required_argument, NULL, 's' },
 						 { 0 } };
-	struct examination examination = { .hosts = { .model.by = IBAT_BY_IP,
-						      .limit = HOST_SET_MAX } };
+	struct doctor_request request = { .hosts = { .model.by = IBAT_BY_IP,
+						     .limit = HOST_SET_MAX } };
 	struct query_options given = { 0 };
 	int option, result;
 
 	while ((option = next_option(invocation, options)) != -1) {
 		if (option == 'c')
-			examination.config_file = optarg;
+			request.config_file = optarg;
 		else if (option == 'd')
-			examination.duplicates = true;
+			request.duplicates = true;
 		else if (option == 's')
 			given.suffix = optarg;
 		else if (option != 'H')
@@ -174,15 +174,15 @@ static int run_doctor(const struct invocation *invocation)
 		else
 			given.host_file = optarg;
 	}
-	if (examination.config_file && examination.duplicates)
+	if (request.config_file && request.duplicates)
 		return usage_error("--duplicates needs the running ibatd, so leave out --config");
-	if (examination.config_file && (given.host_file || optind < invocation->argc))
+	if (request.config_file && (given.host_file || optind < invocation->argc))
 		return usage_error("only the running ibatd can test hosts, so leave out --config");
 
-	result = hosts_gather(invocation, &given, &examination.hosts);
+	result = hosts_gather(invocation, &given, &request.hosts);
 	if (!result)
-		result = examine_and_print(invocation, &examination);
-	host_set_free(&examination.hosts);
+		result = examine_and_print(invocation, &request);
+	host_set_free(&request.hosts);
 	return result;
 }
 

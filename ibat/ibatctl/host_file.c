@@ -90,9 +90,9 @@ static void drop_process_counts(struct host_set *set, struct line *line)
 
 		if (!is_number_at(line, i) || (line->has_commas && in_run))
 			line->words[kept++] = line->words[i];
-		else if (line->has_commas && !set->doubtful_line &&
+		else if (line->has_commas && !set->ambiguous_line &&
 			 isdigit((unsigned char)before[strlen(before) - 1]))
-			set->doubtful_line = line->number;
+			set->ambiguous_line = line->number;
 	}
 	line->count = kept;
 }

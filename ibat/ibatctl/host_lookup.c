@@ -32,11 +32,11 @@ int hosts_gather(const struct invocation *invocation, const struct query_options
 		return result;
 	if (options->host_file && !set->count)
 		return failure_set(IBAT_CAUSE_INVALID, "the host file names no host");
-	if (set->doubtful_line)
+	if (set->ambiguous_line)
 		fprintf(stderr,
 			"ibatctl: %s, line %zu: a number after a comma is taken for a count of "
 			"processes; for several hosts write node[1,2]\n",
-			set->file_name, set->doubtful_line);
+			set->file_name, set->ambiguous_line);
 	if (set->count <= 1)
 		return host_names_look_up(set);
 	progress_show("Looking up names");

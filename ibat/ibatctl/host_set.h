@@ -39,7 +39,7 @@ struct host_set {
 	size_t limit;
 
 	const char *file_name;
-	size_t doubtful_line; /* the first such as node1,2, which could mean two hosts; or 0 */
+	size_t ambiguous_line; /* the first such as node1,2, which could mean two hosts; or 0 */
 	struct host *hosts;
 	size_t count, capacity;
 };

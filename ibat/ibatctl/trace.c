@@ -13,7 +13,7 @@
 int trace_lookup(struct channel *channel, const struct ibat_query *query, struct trace_reply *trace)
 {
 	struct reply reply;
-	int err = channel_call_within(channel, lookup_patience_ms(query), OP_TRACE, query,
+	int err = channel_call_within(channel, lookup_timeout_ms(query), OP_TRACE, query,
 				      sizeof(*query), &reply);
 
 	if (err == -EOPNOTSUPP) {

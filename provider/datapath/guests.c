@@ -10,7 +10,7 @@
  * False if the address has been reported in this second. Two that share a bit do so only for that
  * second, since the next has another hash.
  */
-static bool is_news(struct reported_addresses *reported, const struct ibat_ip *ip)
+static bool should_report(struct reported_addresses *reported, const struct ibat_ip *ip)
 {
 	uint32_t second = (uint32_t)(monotonic_now() / MSEC_PER_SEC);
 	struct live_key key = live_key_for_ip(ip);
@@ -32,7 +32,7 @@ struct ibat_mac guest_destination(struct datapath *datapath, const struct ibat_i
 
 	if (receiver)
 		return receiver->mac;
-	if ((hop != ip || datapath->seeking_guests) && is_news(&datapath->wanted, hop))
+	if ((hop != ip || datapath->seeking_guests) && should_report(&datapath->wanted, hop))
 		upcall_address_wanted(&datapath->upcalls, hop);
 	return datapath->identity.mac;
 }
@@ -45,7 +45,7 @@ static void note_source(struct datapath *datapath, const struct ibat_mac *mac,
 
 	if (receiver && mac_equal(&receiver->mac, mac))
 		atomic_store_explicit(&receiver->has_sent, true, memory_order_relaxed);
-	else if (is_news(&datapath->seen, ip))
+	else if (should_report(&datapath->seen, ip))
 		upcall_address_seen(&datapath->upcalls, ip, mac);
 }
 

@@ -16,7 +16,7 @@ struct group {
 	uint8_t held;	/* JoinState bits that the SA has given us */
 	uint8_t unsure; /* those that we may hold, for want of an answer */
 	uint8_t asked;	/* those of the request under way */
-	bool confirmed; /* nothing has happened since to cast doubt on held and record */
+	bool confirmed; /* nothing has happened since to make held and record stale */
 	bool inherited; /* from the provider before this one, and not yet reconciled */
 	bool old_sa;	/* it refused UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER */
 	msec_t confirmed_at;

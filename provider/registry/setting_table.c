@@ -93,7 +93,7 @@ static const char *const client_ids[] = { "Windows", "Guid", "Host" };
 #define LIVE SETTING_LIVE
 #define OPTIONAL SETTING_OPTIONAL
 #define COMMON SETTING_COMMON_NAME
-#define OWN_LINK SETTING_NOT_KERNEL
+#define NOT_KERNEL SETTING_NOT_KERNEL
 
 /* Name, type, default, least, most, flags; meaning; the rest. */
 /* clang-format off */
@@ -102,7 +102,7 @@ const struct setting setting_table[] = {
 	  "Broadcast builds each path from the broadcast group, and SA asks the SA for it. Auto "
 	  "gives the Broadcast path until the SA's has arrived",
 	  FIELD(path_source), .choices = path_sources },
-	{ "BulkPathQuery", SETTING_NUMBER, 1, 0, 1, LIVE | OWN_LINK,
+	{ "BulkPathQuery", SETTING_NUMBER, 1, 0, 1, LIVE | NOT_KERNEL,
 	  "With 1, heavy IP traffic to a peer uses the SA's path even under Broadcast, if the "
 	  "group is slower than the port", FIELD(bulk_path_query) },
 	{ "PathCacheTimeout", SETTING_NUMBER, 300, 0, 2592000, LIVE,
@@ -156,65 +156,65 @@ const struct setting setting_table[] = {
 	  "The adapter uses this MAC address instead of the one derived from its port GUID",
 	  FIELD(network_address), .rule = &address_rule },
 
-	{ "PayloadMtu", SETTING_NUMBER, UNSET, 512, 4092, LIVE | OPTIONAL | OWN_LINK,
+	{ "PayloadMtu", SETTING_NUMBER, UNSET, 512, 4092, LIVE | OPTIONAL | NOT_KERNEL,
 	  "The interface has this IP MTU. With auto, its MTU follows the broadcast group's",
 	  FIELD(payload_mtu) },
-	{ "BCJoinRetry", SETTING_NUMBER, 50, 0, 1000, LIVE | OWN_LINK,
+	{ "BCJoinRetry", SETTING_NUMBER, 50, 0, 1000, LIVE | NOT_KERNEL,
 	  "After the SA has refused this many attempts to join the broadcast group, ibat tries "
 	  "only every 5 minutes. A value of 0 acts as 1", FIELD(join_retries) },
-	{ "MCLeaveRescan", SETTING_NUMBER, 260, 1, 3600, LIVE | OWN_LINK,
+	{ "MCLeaveRescan", SETTING_NUMBER, 260, 1, 3600, LIVE | NOT_KERNEL,
 	  "ibat looks for idle multicast groups to leave at this interval, in seconds",
 	  FIELD(leave_rescan) },
-	{ "bypass_check_bcast_rate", SETTING_NUMBER, 0, 0, ANY, LIVE | OWN_LINK,
+	{ "bypass_check_bcast_rate", SETTING_NUMBER, 0, 0, ANY, LIVE | NOT_KERNEL,
 	  "If this is not 0, ibat tries to join the broadcast group even if the port is slower "
 	  "than the group", FIELD(bypass_rate_check) },
-	{ "DhcpClientId", SETTING_CHOICE, 0, 0, 2, LIVE | OWN_LINK,
+	{ "DhcpClientId", SETTING_CHOICE, 0, 0, 2, LIVE | NOT_KERNEL,
 	  "DHCP requests carry the client identifier that the Windows driver would send "
 	  "(Windows), one made from the port GUID (Guid), or the DHCP client's own (Host)",
 	  FIELD(dhcp_client_id), .choices = client_ids },
-	{ "AutoUp", SETTING_NUMBER, 1, 0, 1, LIVE | OWN_LINK,
+	{ "AutoUp", SETTING_NUMBER, 1, 0, 1, LIVE | NOT_KERNEL,
 	  "With 0, ibat leaves a new interface down, for a network manager to bring up",
 	  FIELD(auto_up) },
-	{ "Guests", SETTING_NUMBER, 1, 0, 1, LIVE | OWN_LINK,
+	{ "Guests", SETTING_NUMBER, 1, 0, 1, LIVE | NOT_KERNEL,
 	  "With 0, ibat drops frames whose source is not the adapter's own MAC address",
 	  FIELD(guests) },
-	{ "GuestRoutes", SETTING_TEXT, 0, 0, 0, LIVE | OPTIONAL | OWN_LINK,
+	{ "GuestRoutes", SETTING_TEXT, 0, 0, 0, LIVE | OPTIONAL | NOT_KERNEL,
 	  "If a guest acts as a router, list the networks that lie behind it here",
 	  FIELD(guest_routes), .rule = &guest_routes_rule },
-	{ "RqDepth", SETTING_NUMBER, 512, 128, 1024, OWN_LINK,
+	{ "RqDepth", SETTING_NUMBER, 512, 128, 1024, NOT_KERNEL,
 	  "The receive queue has this many entries. If neither this nor RecvRatio is set, a "
 	  "faster port gets more", FIELD(receive_depth), .given = GIVEN_RECEIVE_BUFFERS },
-	{ "SqDepth", SETTING_NUMBER, 512, 128, 1024, OWN_LINK,
+	{ "SqDepth", SETTING_NUMBER, 512, 128, 1024, NOT_KERNEL,
 	  "The send queue has this many entries, rounded to a multiple of 128",
 	  FIELD(send_depth), .rule = &send_depth_rule },
 	{ "RqLowWatermark", SETTING_NUMBER, 4, 2, 8, SETTING_SOFT_ONLY,
 	  "Under SoftLossless, a waiting sender resumes when the number of free receive buffers "
 	  "reaches RqDepth divided by this value", FIELD(receive_low_watermark) },
-	{ "RecvRatio", SETTING_NUMBER, 1, 1, 10, OWN_LINK,
+	{ "RecvRatio", SETTING_NUMBER, 1, 1, 10, NOT_KERNEL,
 	  "The number of receive buffers is RqDepth times this value",
 	  FIELD(receive_ratio), .given = GIVEN_RECEIVE_BUFFERS },
-	{ "SendChksum", SETTING_NUMBER, 1, 0, 2, OWN_LINK,
+	{ "SendChksum", SETTING_NUMBER, 1, 0, 2, NOT_KERNEL,
 	  "The checksums of outgoing packets are computed by Linux (0), by ibat (1), or not at "
 	  "all (2). With 2, every peer needs RecvChksum=2", FIELD(send_checksum) },
-	{ "RecvChksum", SETTING_NUMBER, 1, 0, 2, OWN_LINK,
+	{ "RecvChksum", SETTING_NUMBER, 1, 0, 2, NOT_KERNEL,
 	  "The checksums of incoming packets are verified by Linux (0), by ibat (1), or not at "
 	  "all (2)", FIELD(receive_checksum) },
-	{ "*InterruptModeration", SETTING_NUMBER, 1, 0, 1, COMMON | OWN_LINK,
+	{ "*InterruptModeration", SETTING_NUMBER, 1, 0, 1, COMMON | NOT_KERNEL,
 	  "With 1 and Link=verbs, the HCA collects packets for up to 8 microseconds before it "
 	  "wakes ibatd", FIELD(interrupt_moderation) },
-	{ "BigTcp", SETTING_NUMBER, 1, 0, 1, OWN_LINK,
+	{ "BigTcp", SETTING_NUMBER, 1, 0, 1, NOT_KERNEL,
 	  "With 1, ibat may join received TCP segments into frames larger than 64 KiB, if the "
 	  "kernel accepts them", FIELD(big_tcp) },
-	{ "lso", SETTING_NUMBER, 1, 0, 1, COMMON | OWN_LINK,
+	{ "lso", SETTING_NUMBER, 1, 0, 1, COMMON | NOT_KERNEL,
 	  "With 1, Linux hands ibat large TCP sends, and ibat segments them (large send offload)",
 	  FIELD(lso) },
-	{ "*LsoV1IPv4", SETTING_NUMBER, 1, 0, 1, COMMON | OWN_LINK,
+	{ "*LsoV1IPv4", SETTING_NUMBER, 1, 0, 1, COMMON | NOT_KERNEL,
 	  "Large send offload applies to IPv4 if lso is 1 and either this or *LsoV2IPv4 is 1",
 	  FIELD(lso_v1_ipv4) },
-	{ "*LsoV2IPv4", SETTING_NUMBER, 1, 0, 1, COMMON | OWN_LINK,
+	{ "*LsoV2IPv4", SETTING_NUMBER, 1, 0, 1, COMMON | NOT_KERNEL,
 	  "Large send offload applies to IPv4 if lso is 1 and either this or *LsoV1IPv4 is 1",
 	  FIELD(lso_v2_ipv4) },
-	{ "*LsoV2IPv6", SETTING_NUMBER, 1, 0, 1, COMMON | OWN_LINK,
+	{ "*LsoV2IPv6", SETTING_NUMBER, 1, 0, 1, COMMON | NOT_KERNEL,
 	  "Large send offload applies to IPv6 if both lso and this are 1", FIELD(lso_v2_ipv6) },
 
 	{ "SoftFabric", SETTING_TEXT, 0, 0, 0, OPTIONAL | SETTING_SOFT_ONLY,
@@ -226,14 +226,14 @@ const struct setting setting_table[] = {
 	{ "SoftLossless", SETTING_NUMBER, 0, 0, 1, SETTING_SOFT_ONLY,
 	  "With 1, a sender on the soft link waits for a receiver that has no free buffer, "
 	  "instead of dropping the packet", FIELD(soft_lossless) },
-	{ "GroupMtu", SETTING_NUMBER, UNSET, 256, 4096, OPTIONAL | OWN_LINK,
+	{ "GroupMtu", SETTING_NUMBER, UNSET, 256, 4096, OPTIONAL | NOT_KERNEL,
 	  "If there is no subnet manager, the broadcast group has this MTU. With auto, it has "
 	  "the port's MTU", FIELD(group_mtu), .rule = &mtu_rule },
-	{ "GroupRate", SETTING_NUMBER, 10, 5, 1200, OWN_LINK,
+	{ "GroupRate", SETTING_NUMBER, 10, 5, 1200, NOT_KERNEL,
 	  "If there is no subnet manager, the broadcast group has this rate in Gb/s. If you set "
 	  "it, the soft link sends no faster",
 	  FIELD(group_rate), .rule = &rate_rule, .given = GIVEN_GROUP_RATE },
-	{ "GroupQKey", SETTING_BITS, 0x0b1b, 0, ANY, OWN_LINK,
+	{ "GroupQKey", SETTING_BITS, 0x0b1b, 0, ANY, NOT_KERNEL,
 	  "If there is no subnet manager, the broadcast group has this Q_Key", FIELD(group_qkey) },
 
 	{ "Discover", SETTING_NUMBER, 1, 0, 1, LIVE | SETTING_SERVICE_ONLY | COMMON,

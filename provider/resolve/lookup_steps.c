@@ -233,7 +233,7 @@ static void watch_qpn(struct pass *pass)
 }
 
 /* The SA knows no GID by a subnet's former prefix, and only the peer can give its new one. */
-static bool prefix_in_doubt(const struct pass *pass)
+static bool prefix_may_be_stale(const struct pass *pass)
 {
 	const struct peer_address *latest = pass->interface ? pass->interface->addresses : NULL;
 
@@ -244,7 +244,7 @@ static bool prefix_in_doubt(const struct pass *pass)
 static int take_sa_path(struct pass *pass, const struct cached_path *path)
 {
 	if (path->err == -EHOSTUNREACH && pass->lookup->query.by == IBAT_BY_MAC &&
-	    prefix_in_doubt(pass))
+	    prefix_may_be_stale(pass))
 		return confirm(pass, &pass->interface->addresses->ip);
 	if (path->err)
 		return path->err;

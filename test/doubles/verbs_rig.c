@@ -114,7 +114,7 @@ void await_sent(unsigned int count)
 		if (fake.outstanding)
 			fake_complete(DEPTH);
 		else
-			REQUIRE(wakes_within(PATIENCE_MS));
+			REQUIRE(wakes_within(TIMEOUT_MS));
 	}
 	CHECK_EQUAL(fake.sent_count, count);
 }

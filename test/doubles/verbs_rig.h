@@ -10,7 +10,7 @@
 
 #define DEPTH 16
 #define MTU 4096
-#define PATIENCE_MS 60000
+#define TIMEOUT_MS 60000
 
 extern struct fake_clock fake_clock;
 extern struct link *subject;

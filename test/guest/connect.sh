@@ -43,11 +43,11 @@ assert_transfer() {
 	local moved='65536 bytes written, 256 sent' server
 	[[ -z ${6-} ]] || moved='0 bytes written, 256 sent'
 	: >"$scratch/server.log"
-	"${at_server[@]}" timeout $patience ibat-connect "${@:6}" "$5" >"$scratch/server" 2>>"$scratch/server.log" &
+	"${at_server[@]}" timeout $wait_limit ibat-connect "${@:6}" "$5" >"$scratch/server" 2>>"$scratch/server.log" &
 	server=$!
 	wait_until "$1: the server listens" grep listening "$scratch/server.log"
 	assert_eq "$1: the client" "verified on $2: $moved" \
-		"$(timeout $patience ibat-connect "${@:6}" "$4" "$5")"
+		"$(timeout $wait_limit ibat-connect "${@:6}" "$4" "$5")"
 	wait $server || fail "$1: $(<"$scratch/server.log")"
 	assert_eq "$1: the server" "verified on $3: $moved" "$(<"$scratch/server")"
 }

@@ -50,7 +50,7 @@ ibatctl reg set Discover 0
 becomes eth7 -
 ibatctl reg delete Discover
 becomes eth7 up
-assert_ok "we do not hold up the removal of a device" timeout "$patience" rdma link del rxe7
+assert_ok "we do not hold up the removal of a device" timeout "$wait_limit" rdma link del rxe7
 becomes eth7 -
 reaches_peer "the other adapter is none the worse"
 

@@ -93,7 +93,7 @@ rm -f /usr/sbin/policy-rc.d
 cp --remove-destination "$build_dir/bin/ibatd" /usr/bin
 assert_silent "an upgrade hands over too" upgrade
 assert_eq "to the new file" /usr/bin/ibatd "$(managed readlink "/proc/$(main_pid)/exe")"
-patience=20 wait_until "the peer is told the new QPN" peer_follows
+wait_limit=20 wait_until "the peer is told the new QPN" peer_follows
 wait_until "and reaches it" ip netns exec peer ping -c 1 -W 2 198.51.100.1
 kill $job $pinger
 wait $job || fail "the job did not survive"

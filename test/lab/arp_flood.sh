@@ -15,7 +15,7 @@ start_on h1 ping -q -i 0.05 192.0.2.2 >/dev/null
 
 forge_arp "$(on h1 ibatctl reg get SoftFabric)" 11 "$(adapter_of h1 ibe0 .qpn)" &
 forger=$!
-patience=300 wait_until "the table has been overrun twice" counter_reaches h1 peers_evicted 131072
+wait_limit=300 wait_until "the table has been overrun twice" counter_reaches h1 peers_evicted 131072
 assert_ok "the peer in use is still known by its MAC" on h1 ibatctl mac-to-gid "$mac"
 assert_ok "and answers" on h1 ping -c 3 -i 0.2 -w 30 192.0.2.2
 for host in 1 2 3 4 5; do

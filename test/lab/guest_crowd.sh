@@ -32,7 +32,7 @@ exec sleep 600
 END
 mkdir "$scratch/namespaces"
 start_on h1 sh -e "$scratch/crowd" "$scratch/namespaces" "$(adapter_of h2 ibe0 .mac)" >"$scratch/ready"
-patience=300 wait_until "the namespaces are there" grep -q ready "$scratch/ready"
+wait_limit=300 wait_until "the namespaces are there" grep -q ready "$scratch/ready"
 
 # ping gives up when ARP does, after three seconds, which a busy machine can exceed.
 # shellcheck disable=SC2016

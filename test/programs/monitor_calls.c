@@ -13,7 +13,7 @@
 #include "provider/server/monitors.h"
 #include "test/support/unit.h"
 
-#define PATIENCE_MS 60000
+#define TIMEOUT_MS 60000
 
 static struct ibat *ibat;
 static struct ibat_monitor *monitor;
@@ -48,7 +48,7 @@ static struct ibat_event next_event(void)
 	struct ibat_event event;
 
 	do
-		REQUIRE(poll(&readable, 1, PATIENCE_MS) == 1);
+		REQUIRE(poll(&readable, 1, TIMEOUT_MS) == 1);
 	while (ibat_monitor_read(monitor, 0, &event) || event.type == IBAT_EVENT_ADDRESS_ADDED);
 	return event;
 }

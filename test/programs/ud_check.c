@@ -16,7 +16,7 @@
 #define DEPTH 8
 #define QKEY 0x1234
 #define PAYLOAD_MAX 4096
-#define PATIENCE_SECONDS 60
+#define TIMEOUT_SECONDS 60
 
 struct endpoint {
 	struct ibv_context *context;
@@ -224,7 +224,7 @@ int main(int argc, char **argv)
 {
 	struct ibv_port_attr port;
 
-	alarm(PATIENCE_SECONDS);
+	alarm(TIMEOUT_SECONDS);
 	parse_options(argc, argv);
 	argv += optind;
 	open_endpoint(&from, argv[1], DEPTH);

@@ -116,11 +116,11 @@ assert_fails() { # WHAT REGEX COMMAND...: it fails, and says so on standard erro
 	assert_match "$1" "$2" "$errors"
 }
 
-# wait_until WHAT COMMAND...: repeats COMMAND until it succeeds, for $patience seconds at most.
+# wait_until WHAT COMMAND...: repeats COMMAND until it succeeds, for $wait_limit seconds at most.
 wait_until() {
-	local end=$((SECONDS + ${patience:-60})) output=$scratch/wait.$BASHPID
+	local end=$((SECONDS + ${wait_limit:-60})) output=$scratch/wait.$BASHPID
 	until "${@:2}" >"$output" 2>&1; do
-		((SECONDS < end)) || mismatch "$1" "success of ${*:2} in ${patience:-60} s" "$(<"$output")"
+		((SECONDS < end)) || mismatch "$1" "success of ${*:2} in ${wait_limit:-60} s" "$(<"$output")"
 		sleep "${pause:-0.1}"
 	done
 	pass "$1"

@@ -28,7 +28,7 @@ enter_guest() { # ARGUMENT...
 export IBAT_REPORTS=$VMLAB_OUT
 
 # Emulated programs are slow, and slower still on a busy machine.
-patience=120
+wait_limit=120
 opensm_log=/run/opensm.log
 
 subnets_up() {

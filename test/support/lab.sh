@@ -129,5 +129,5 @@ flood_stop() {
 	flood_flows "$2"
 	kill "${flood_pid[$2]}"
 	wait "${flood_pid[$2]}" || true
-	patience=10 wait_until "$1" prints "${flood_excused[$2]}" unanswered_echoes "$2"
+	wait_limit=10 wait_until "$1" prints "${flood_excused[$2]}" unanswered_echoes "$2"
 }

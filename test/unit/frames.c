@@ -14,7 +14,7 @@
 #include "test/support/packets.h"
 #include "test/support/tcp_frame.h"
 
-#define PATIENCE_SECONDS 120
+#define TIMEOUT_SECONDS 120
 #define RESEND_MSEC 20
 #define MSS 1000
 #define TCP_HEADERS (ETH_HLEN + sizeof(struct iphdr) + sizeof(struct tcphdr))
@@ -78,7 +78,7 @@ static void begin(const char *setting)
 {
 	snprintf(fabric, sizeof(fabric), "/tmp/ibat-frames-XXXXXX");
 	REQUIRE(mkdtemp(fabric));
-	deadline = time(NULL) + PATIENCE_SECONDS;
+	deadline = time(NULL) + TIMEOUT_SECONDS;
 	open_host(&a, "SoftLid=1", setting);
 	open_host(&b, "SoftLid=2", setting);
 }
@@ -250,7 +250,7 @@ static void calls_may_follow_each_other_at_once(void)
 	begin(NULL);
 	for (int round = 0; round < 100; round++) {
 		ibat_frames_close(b.frames);
-		deadline = time(NULL) + PATIENCE_SECONDS;
+		deadline = time(NULL) + TIMEOUT_SECONDS;
 		open_host(&b, "SoftLid=2", NULL);
 		REQUIRE(give_address(&b, "192.0.2.2", 33) == -EINVAL);
 		REQUIRE(!ibat_frames_set_addresses(b.frames, NULL, 0));

@@ -113,7 +113,7 @@ static void a_number_that_may_be_a_host_is_noted(void)
 {
 	begin();
 	CHECK_TEXT(parsed("a,4\nn1 4\nn2,3\nn4,5"), "a n1 n2 n4");
-	CHECK_EQUAL(set.doubtful_line, 3);
+	CHECK_EQUAL(set.ambiguous_line, 3);
 }
 
 static void etc_hosts_gives_its_real_addresses(void)
@@ -135,7 +135,7 @@ static void grid_engines_file_gives_each_lines_host(void)
 	};
 
 	check_examples(examples, ARRAY_SIZE(examples));
-	CHECK_EQUAL(set.doubtful_line, 0);
+	CHECK_EQUAL(set.ambiguous_line, 0);
 }
 
 static void ibacms_file_gives_hosts_or_gids(void)

@@ -16,7 +16,7 @@
 
 #define WAIT_UNTIL(condition)                                      \
 	for (int waited = 0; !(condition); waited++, usleep(1000)) \
-	REQUIRE(waited < PATIENCE_MS)
+	REQUIRE(waited < TIMEOUT_MS)
 
 static _Thread_local bool on_packet_thread;
 static void *(*packet_loop)(void *context);

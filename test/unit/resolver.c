@@ -95,21 +95,21 @@ static void a_large_job_costs_one_query_per_peer(void)
 static void a_dead_peer_delays_no_other(void)
 {
 	struct fake_subnet *subnet = started(PATHS_FROM_SA);
-	struct ibat_query impatient = query_for_host(subnet, 2);
+	struct ibat_query without_waiting = query_for_host(subnet, 2);
 	struct fake_lookup dead;
 	struct ibat_path path;
 
 	subnet->hosts[2].dead = true;
 	fake_lookup_start(subnet, &dead, query_for_host(subnet, 2));
 	path_to(subnet, 3);
-	impatient.flags = IBAT_QUERY_NO_WAIT;
-	CHECK_EQUAL(fake_resolve(subnet, impatient, &path), -EINPROGRESS);
-	impatient.flags = IBAT_QUERY_KNOWN_ONLY;
-	CHECK_EQUAL(fake_resolve(subnet, impatient, &path), -EINPROGRESS);
+	without_waiting.flags = IBAT_QUERY_NO_WAIT;
+	CHECK_EQUAL(fake_resolve(subnet, without_waiting, &path), -EINPROGRESS);
+	without_waiting.flags = IBAT_QUERY_KNOWN_ONLY;
+	CHECK_EQUAL(fake_resolve(subnet, without_waiting, &path), -EINPROGRESS);
 	CU_ASSERT_FALSE(dead.done);
 	fake_subnet_run(subnet, 3000);
 	CHECK_EQUAL(dead.err, -EHOSTDOWN);
-	CHECK_EQUAL(fake_resolve(subnet, impatient, &path), -ENXIO);
+	CHECK_EQUAL(fake_resolve(subnet, without_waiting, &path), -ENXIO);
 	fake_subnet_destroy(subnet);
 }
 

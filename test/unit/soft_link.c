@@ -397,7 +397,7 @@ static void a_lossless_link_waits_once_for_a_stopped_peer(void)
 		sleep_until_woken(a);
 	CU_ASSERT(link_counter(a, "soft_tx_no_buffer") >= 1);
 
-	/* One that crawls gets what it has room for, and no more patience. */
+	/* One that crawls gets what it has room for, and no sender waits for it again. */
 	take(b, 31);
 	CHECK_EQUAL(fill(a, at(2, b)), 31);
 	CHECK_EQUAL(send_bytes(a, at(2, b), 64), -ENOBUFS);

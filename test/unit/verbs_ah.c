@@ -120,7 +120,7 @@ static void datagrams_wait_in_order_for_a_neighbour(void)
 	CHECK_EQUAL(send_some(ah, 1), 1);
 	settle();
 	fake_neighbour_answer(2, 0);
-	REQUIRE(wakes_within(PATIENCE_MS));
+	REQUIRE(wakes_within(TIMEOUT_MS));
 	CHECK_EQUAL(send_some(ah, 1), -EAGAIN);
 	subject->ops->destroy_ah(subject, ah);
 	await_sent(3 * DEPTH + 1);
@@ -145,14 +145,14 @@ static void dead_neighbours_stall_nobody(void)
 	for (uint8_t peer = 10; peer < 30; peer++)
 		fake_neighbour_answer(peer, ETIMEDOUT);
 	for (settle(); counter("link_address_failures") < 20; settle())
-		REQUIRE(wakes_within(PATIENCE_MS));
+		REQUIRE(wakes_within(TIMEOUT_MS));
 	CHECK_EQUAL(counter("link_held_dropped"), 20 * held);
 	CHECK_CONTAINS(fake_clock.last_message, "cannot make an address handle for fe80::");
 
 	/* One that comes back is tried again. */
 	fake_neighbour_answer(10, 0);
 	for (int tries = 0; send_some(ah_to(10), 1) < 0; tries++)
-		REQUIRE(!poll(NULL, 0, 10) && tries < PATIENCE_MS / 10);
+		REQUIRE(!poll(NULL, 0, 10) && tries < TIMEOUT_MS / 10);
 	await_sent(3);
 	rig_end();
 }
@@ -187,7 +187,7 @@ static void silent_neighbours_share_a_pool_and_leave_room_for_others(void)
 		for (uint8_t peer = first; peer < first + silent; peer++)
 			fake_neighbour_answer(peer, ETIMEDOUT);
 		for (settle(); counter("link_held_dropped") < (int64_t)(round + 1) * held; settle())
-			REQUIRE(wakes_within(PATIENCE_MS));
+			REQUIRE(wakes_within(TIMEOUT_MS));
 	}
 	fake_neighbour_answer(200, 0);
 	fake_neighbour_answer(201, 0);

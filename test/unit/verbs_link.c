@@ -289,7 +289,7 @@ static void a_queue_pair_beyond_repair_drops_and_sleeps(void)
 	/* It is tried again, though there is nothing to send. */
 	fake.modify_error = 0;
 	while (fake.qp.qp_state != IBV_QPS_RTS) {
-		REQUIRE(wakes_within(PATIENCE_MS));
+		REQUIRE(wakes_within(TIMEOUT_MS));
 		settle();
 	}
 	CHECK_EQUAL(fake.receives_posted, DEPTH);

@@ -17,7 +17,7 @@ static struct fake_clock fake_clock;
 static struct port_identity identity;
 static struct port *port;
 static struct why why;
-static unsigned int changes, doubts;
+static unsigned int changes, stale_changes;
 
 static struct ib_mad_addr sent_to;
 
@@ -51,7 +51,7 @@ int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 static void on_change(struct port_listener *listener, bool stale)
 {
 	changes++;
-	doubts += stale;
+	stale_changes += stale;
 }
 
 static void begin(void)
@@ -63,7 +63,7 @@ static void begin(void)
 	REQUIRE(!verbs_port_find("", SETTING_UNSET, &identity, &why));
 	REQUIRE(!verbs_port_open(&fake_clock.runtime, &identity, &port, &why));
 	port_listen(port, &listener);
-	changes = doubts = 0;
+	changes = stale_changes = 0;
 }
 
 static void end(void)
@@ -135,10 +135,10 @@ static void an_event_has_the_port_read_again(void)
 	fake_event(IBV_EVENT_CLIENT_REREGISTER, 2);
 	fake_event(IBV_EVENT_GID_CHANGE, 1);
 	await_change();
-	CHECK_EQUAL(doubts, 0);
+	CHECK_EQUAL(stale_changes, 0);
 	fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
 	await_change();
-	CHECK_EQUAL(doubts, 1);
+	CHECK_EQUAL(stale_changes, 1);
 
 	fake.pkeys[1] = 0x8001;
 	fake_event(IBV_EVENT_PKEY_CHANGE, 1);
@@ -171,7 +171,7 @@ static void an_event_is_pending_until_the_listeners_have_it(void)
 	/* Wherever the watcher has got to with it. */
 	for (int i = 0; i < 1000; i++)
 		REQUIRE(port_event_pending(port));
-	while (!doubts)
+	while (!stale_changes)
 		await_change();
 	CU_ASSERT(!port_event_pending(port));
 	end();
@@ -212,7 +212,7 @@ static void an_event_on_either_side_of_a_handover_is_not_lost(void)
 		if (when == AFTER)
 			fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
 		take_over(&saved);
-		CHECK_EQUAL(doubts, when != NEVER);
+		CHECK_EQUAL(stale_changes, when != NEVER);
 		end();
 	}
 }
@@ -228,7 +228,7 @@ static void events_go_on_after_a_handover_that_failed(void)
 	fake_event(IBV_EVENT_CLIENT_REREGISTER, 1);
 	fake_clock_advance(&fake_clock, 1);
 	await_change();
-	CHECK_EQUAL(doubts, 1);
+	CHECK_EQUAL(stale_changes, 1);
 	end();
 }
 

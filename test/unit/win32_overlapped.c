@@ -13,7 +13,7 @@
 #include "test/support/fake_provider.h"
 #include "test/support/unit.h"
 
-#define PATIENCE_MS 120000
+#define TIMEOUT_MS 120000
 #define MANY 100
 #define IFINDEX 7
 
@@ -133,7 +133,7 @@ static HRESULT tell(uint32_t order, uint32_t number)
 static void await_held(uint32_t count)
 {
 	for (int tries = 0; tell(COUNT_HELD, count); tries++) {
-		REQUIRE(tries < PATIENCE_MS);
+		REQUIRE(tries < TIMEOUT_MS);
 		Sleep(1);
 	}
 }
@@ -155,7 +155,7 @@ static void a_request_is_pending_until_it_is_answered(void)
 	CU_ASSERT(!HasOverlappedIoCompleted(&request.overlapped));
 	CHECK_EQUAL(result_of(&request, FALSE), ERROR_IO_INCOMPLETE);
 	release(1);
-	CHECK_EQUAL(WaitForSingleObject(event, PATIENCE_MS), WAIT_OBJECT_0);
+	CHECK_EQUAL(WaitForSingleObject(event, TIMEOUT_MS), WAIT_OBJECT_0);
 	CHECK_EQUAL(result_of(&request, FALSE), NO_ERROR);
 	CHECK_EQUAL(request.path.dlid, 42);
 
@@ -165,7 +165,7 @@ static void a_request_is_pending_until_it_is_answered(void)
 
 	request.overlapped.hEvent = NULL;
 	CHECK_EQUAL(ask(device, IBAT_CAUSE_DENIED, 0, &request), ERROR_IO_PENDING);
-	CHECK_EQUAL(WaitForSingleObject(device, PATIENCE_MS), WAIT_OBJECT_0);
+	CHECK_EQUAL(WaitForSingleObject(device, TIMEOUT_MS), WAIT_OBJECT_0);
 	CHECK_EQUAL(result_of(&request, FALSE), ERROR_ACCESS_DENIED);
 	CU_ASSERT(CloseHandle(event));
 	stop();
@@ -285,7 +285,7 @@ static void a_child_finds_its_parents_requests_aborted(void)
 
 static void *wait_for_both(void *events)
 {
-	return (void *)(uintptr_t)WaitForMultipleObjects(2, events, TRUE, PATIENCE_MS);
+	return (void *)(uintptr_t)WaitForMultipleObjects(2, events, TRUE, TIMEOUT_MS);
 }
 
 static void events_behave_as_on_windows(void)
@@ -358,7 +358,7 @@ static void a_timeout_of_zero_is_one_whole_attempt(void)
 		    HRESULT_FROM_WIN32(ERROR_BAD_NET_NAME));
 	CHECK_EQUAL(resolve_path(IBAT_CAUSE_PENDING, 0), E_PENDING);
 	CHECK_EQUAL(resolve_path(IBAT_CAUSE_PENDING, INFINITE), S_OK);
-	CHECK_EQUAL(resolve_path(IBAT_CAUSE_NO_NEIGHBOUR, PATIENCE_MS), E_PENDING);
+	CHECK_EQUAL(resolve_path(IBAT_CAUSE_NO_NEIGHBOUR, TIMEOUT_MS), E_PENDING);
 	stop();
 }
 

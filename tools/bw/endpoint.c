@@ -191,20 +191,20 @@ static bool await_answer(struct endpoint *endpoint, uint16_t asked, uint64_t dea
 static void *run_ping(void *context)
 {
 	struct endpoint *endpoint = context;
-	uint64_t patience = ANSWER_WITHIN_MSEC;
+	uint64_t timeout_ms = ANSWER_WITHIN_MSEC;
 
 	for (uint16_t number = 0; !endpoint->stopping; number++) {
 		uint64_t asked_at = nanoseconds_now(), took;
 
 		send_one(endpoint, number);
-		if (!await_answer(endpoint, number, asked_at + patience * NSEC_PER_MSEC)) {
-			patience *= 2;
+		if (!await_answer(endpoint, number, asked_at + timeout_ms * NSEC_PER_MSEC)) {
+			timeout_ms *= 2;
 			continue;
 		}
 		took = nanoseconds_now() - asked_at;
 		endpoint->round_trips[endpoint->answers++ % ROUND_TRIPS_KEPT] =
 			(uint32_t)MIN(took, UINT32_MAX);
-		patience = ANSWER_WITHIN_MSEC + 4 * took / NSEC_PER_MSEC;
+		timeout_ms = ANSWER_WITHIN_MSEC + 4 * took / NSEC_PER_MSEC;
 	}
 	return NULL;
 }

@@ -3,7 +3,7 @@
 # The lab's background processes. Each has a name, and a record $live/NAME.process of its pid and
 # start time, so that a recycled pid is never signalled.
 
-patience=${IBAT_LAB_TIMEOUT:-60}
+wait_limit=${IBAT_LAB_TIMEOUT:-60}
 
 start_time() { # PID: fails unless it is running
 	local stat fields
@@ -74,12 +74,12 @@ stop_all() { # PATTERN [SIGNAL]
 }
 
 await() { # NAME COMMAND...: repeats COMMAND until it succeeds, for as long as NAME runs
-	local name=$1 end=$((SECONDS + patience))
+	local name=$1 end=$((SECONDS + wait_limit))
 	shift
 	until "$@"; do
 		alive "$name" || die "$name has exited: $(tail -n 5 "$live/$name.output")"
 		((SECONDS < end)) ||
-			die "$name was not ready in $patience s: $(tail -n 5 "$live/$name.output")"
+			die "$name was not ready in $wait_limit s: $(tail -n 5 "$live/$name.output")"
 		sleep 0.02
 	done
 }
