@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "common/address.h"
+#include "common/util.h"
 #include "test/programs/cm_compare/answers.h"
 #include "test/programs/cm_compare/arrangement.h"
 
@@ -92,21 +93,34 @@ static bool differ_by_foreign_sgid(const struct question *question, const struct
 	       !strcmp(describe_ends(sa).chars, describe_ends(&answers->broadcast).chars);
 }
 
+/* Any other failure beside a path is a difference. */
+static bool is_inconclusive(const struct answers *answers)
+{
+	const struct answer *all[] = { &answers->cm, &answers->sa, &answers->broadcast };
+	bool cut_short = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		if (!all[i]->found && !all[i]->cut_short)
+			return false;
+		cut_short |= all[i]->cut_short;
+	}
+	return cut_short;
+}
+
 /* Whether the paths were found, and equal. */
 static bool compare(const struct question *question, int wait_ms)
 {
 	struct answers answers = ask_all(ibat, question, wait_ms);
-	int found = answers.cm.found + answers.sa.found + answers.broadcast.found;
 
-	if (!found) {
+	if (!answers.cm.found && !answers.sa.found && !answers.broadcast.found) {
 		if (question->behind_gateway && answers.sa.cause == IBAT_CAUSE_OFF_LINK)
 			totals.gateway++;
 		else
 			totals.unreachable++;
 		return false;
 	}
-	/* The first may have given up too soon. It must not profit from what the others found. */
-	if (found < 3) {
+	/* One that was cut short must not profit from what the others found. */
+	if (is_inconclusive(&answers)) {
 		totals.repeated++;
 		flush_neighbours();
 		answers = ask_all(ibat, question, LONG_WAIT_MS);

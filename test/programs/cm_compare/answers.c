@@ -47,6 +47,7 @@ static struct answer ask_rdma_cm(const struct question *question, int wait_ms)
 			  v6 ? (const void *)&ends->src_sin6.sin6_addr : &ends->src_sin.sin_addr,
 			  answer.source.chars, sizeof(answer.source.chars));
 	} else {
+		answer.cut_short = wait_ms == SHORT_WAIT_MS && errno == ETIMEDOUT;
 		answer.error = format("%s", strerror(errno));
 	}
 	rdma_destroy_id(id);
@@ -85,6 +86,8 @@ static struct answer ask_ibat(struct ibat *ibat, const struct question *question
 				     parse(&question->destination, &destination)) ||
 	    ibat_lookup(ibat, &query, &path))
 		return (struct answer){ .cause = ibat_last_cause(),
+					.cut_short = wait_ms == SHORT_WAIT_MS &&
+						     ibat_last_cause() == IBAT_CAUSE_DEADLINE,
 					.error = format("%s", ibat_last_error()) };
 	return (struct answer){ .found = true,
 				.path = unpack(&path.record),

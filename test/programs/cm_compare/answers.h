@@ -10,6 +10,7 @@
 
 struct answer {
 	bool found;
+	bool cut_short;	   /* it ran out of SHORT_WAIT_MS, which proves nothing */
 	bool foreign_sgid; /* the path does not start at its device */
 	enum ibat_cause cause;
 	struct ibv_sa_path_rec path;

@@ -230,17 +230,11 @@ static bool ibat_has_address(struct ibat *ibat, const char *text)
 	return found;
 }
 
-/* ibatd reads the kernel's events in order, so it knows all once it knows one more address. */
-void await_arrangement(struct ibat *ibat)
+static void await_address(struct ibat *ibat, struct text ip)
 {
-	struct text marker = format("203.0.113.%u", 128 + seed % 64);
-
-	await_hosts();
-	add(node, "address", format("%s/32 dev %s scope host", marker.chars, interfaces[0].name));
-	await_ip(node);
-	for (unsigned int waited = 0; !ibat_has_address(ibat, marker.chars); waited++) {
+	for (unsigned int waited = 0; !ibat_has_address(ibat, ip.chars); waited++) {
 		if (waited == LONG_WAIT_MS)
-			errx(1, "seed %u: ibatd does not see %s", seed, marker.chars);
+			errx(1, "seed %u: ibatd does not see %s", seed, ip.chars);
 		usleep(1000);
 	}
 }
@@ -255,6 +249,23 @@ struct text address(bool v6, unsigned int subnet, unsigned int number)
 static struct text address_of(const struct interface *interface, bool v6)
 {
 	return address(v6, interface->subnet, interface->number);
+}
+
+/*
+ * ibatd reads the kernel's events in order, so it knows all once it knows one more address. But a
+ * work queue announces IPv6 addresses, so we wait for those first.
+ */
+void await_arrangement(struct ibat *ibat)
+{
+	struct text marker = format("203.0.113.%u", 128 + seed % 64);
+
+	await_hosts();
+	for (size_t i = 0; i < interface_count; i++)
+		if (interfaces[i].host == node && interfaces[i].number)
+			await_address(ibat, address_of(&interfaces[i], true));
+	add(node, "address", format("%s/32 dev %s scope host", marker.chars, interfaces[0].name));
+	await_ip(node);
+	await_address(ibat, marker);
 }
 
 static struct text prefix(bool v6, unsigned int subnet)
