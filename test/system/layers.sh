@@ -27,7 +27,7 @@ assert_eq "the packet path takes small configurations, not the settings" "" \
 
 # walk HEADING: the files in that section's table.
 walk() {
-	sed -n "/^## $1/,/^## /s/^| \`\([a-z_/]*\.c\)\` .*/\1/p" docs/architecture.md
+	sed -n "/^## $1/,/^## /s/^| [0-9]* | \`\([a-z_/]*\.c\)\` .*/\1/p" docs/architecture.md
 }
 
 order=("${layers[@]}" ibat/client ibat/native)
@@ -53,8 +53,9 @@ includes_only ibat/legacy common ibat/client ioctl-shim
 
 assert_eq "only the shim and the legacy API know Windows" "" \
 	"$(grep -rnE '^# *include <(iba/|win)' common provider ibat/{client,native,format,ibatctl} || true)"
-assert_eq "wire has no I/O and no clock" "" \
-	"$(grep -rnE '<(unistd|fcntl)\.h>|<event2/|clock\.h"|clock_gettime' provider/wire || true)"
+assert_eq "the codecs have no I/O and no clock" "" \
+	"$(grep -rnE '<(unistd|fcntl)\.h>|<event2/|clock\.h"|clock_gettime' provider/wire \
+		common/{arp,lladdr,nd_message}.* || true)"
 
 # A source and its header count as one file. Each line is "user used".
 include_edges() { # DIRECTORY
