@@ -484,6 +484,10 @@ static bool start_stopped(struct adapter_set *set)
 		if (adapter->start_error) {
 			forget_running_state(adapter);
 			adapter_set_state(adapter, ADAPTER_FAILED, &why);
+			if (is_shortage(adapter->start_error))
+				limit_reached(set->runtime, LIMIT_SYSTEM,
+					      adapter->settings.interface,
+					      "the adapter has to wait: %s", why.text);
 			all = false;
 		} else {
 			adapter_set_invalidate_choices(set);

@@ -59,8 +59,8 @@ static const struct {
 	[LIMIT_CONTROL_PACKETS] = { "control-packets",
 				    "see with \"ibatctl capture\" who sends so many" },
 	[LIMIT_SOFT_PEERS] = { "soft-peers", "give some of the hosts another SoftFabric" },
-	[LIMIT_SYSTEM] = { "system", "free some memory, or raise ibatd's \"ulimit -n\"; ibatd "
-				     "recovers without a restart" },
+	[LIMIT_SYSTEM] = { "system", "free some memory or disk space, or raise ibatd's "
+				     "\"ulimit -n\"; ibatd recovers without a restart" },
 };
 
 const char *limit_name(enum limit limit)
